@@ -1,0 +1,63 @@
+# Each folder lists its own files in a local.am.
+ACLOCAL_AMFLAGS = -I m4
+
+AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/include -I$(srcdir)/src -Isrc \
+	$(ZLIB_CFLAGS) $(PROTOBUF_CFLAGS) $(LIBDW_CFLAGS) $(LIBCURL_CFLAGS) $(LIBMICROHTTPD_CFLAGS) \
+	$(LIBUNWIND_CFLAGS)
+AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR) \
+	-fvisibility=hidden -fasynchronous-unwind-tables -ffunction-sections -pthread
+
+bin_PROGRAMS =
+noinst_LTLIBRARIES = libbase.la
+check_PROGRAMS =
+check_LTLIBRARIES =
+check_DATA =
+EXTRA_PROGRAMS =
+TESTS =
+BUILT_SOURCES =
+CLEANFILES =
+EXTRA_DIST = LICENSE bootstrap docs scripts
+PHONY_TARGETS = stage
+
+include_HEADERS = include/wickprof.h
+pkgconfig_DATA = wickprof.pc
+
+include src/base/local.am
+
+if READER
+# The reader goes into both the command and the module that a host loads.
+noinst_LTLIBRARIES += libreader.la
+libreader_la_SOURCES =
+nodist_libreader_la_SOURCES =
+libreader_la_LIBADD = libbase.la $(PROTOBUF_LIBS) $(ZLIB_LIBS) $(IBERTY_LIBS) -lm -ldl
+
+bin_PROGRAMS += wickprof
+wickprof_SOURCES =
+wickprof_LDADD = libreader.la
+
+include src/pprof/local.am
+include src/symbol/local.am
+include src/formats/local.am
+include src/view/local.am
+include src/net/local.am
+include src/cli/local.am
+endif
+
+%.pb-c.c %.pb-c.h: %.proto
+	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
+
+# A private installation, so that tests and benchmarks run what a user would.
+STAGE = $(abs_builddir)/stage
+stage: all
+	$(AM_V_GEN)$(MAKE) $(AM_MAKEFLAGS) -s install-exec install-includeHEADERS DESTDIR= \
+		LIBTOOLFLAGS=--silent prefix=$(STAGE) exec_prefix=$(STAGE) bindir=$(STAGE)/bin \
+		libdir=$(STAGE)/lib includedir=$(STAGE)/include >/dev/null
+
+clean-local:
+	rm -rf stage
+
+if TESTS_ENABLED
+include tests/local.am
+endif
+
+.PHONY: $(PHONY_TARGETS)

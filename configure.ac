@@ -1,0 +1,48 @@
+AC_INIT([wickprof], [0.1.0])
+AC_CONFIG_SRCDIR([include/wickprof.h])
+AC_CONFIG_AUX_DIR([build-aux])
+AC_CONFIG_MACRO_DIRS([m4])
+AC_CONFIG_HEADERS([config.h])
+AC_CANONICAL_HOST
+AM_INIT_AUTOMAKE([1.16 foreign subdir-objects tar-ustar -Wall -Wno-portability])
+AM_SILENT_RULES([yes])
+
+AC_PROG_CC
+AC_PROG_CXX
+AM_PROG_AR
+LT_INIT([disable-static pic-only])
+PKG_PROG_PKG_CONFIG
+PKG_INSTALLDIR
+
+AC_ARG_ENABLE([reader],
+  [AS_HELP_STRING([--disable-reader], [build only libwickprof.so, which needs only the C library])],
+  [], [enable_reader=yes])
+AC_ARG_ENABLE([tests], [AS_HELP_STRING([--disable-tests], [leave out the tests])],
+  [], [enable_tests=$enable_reader])
+AC_ARG_ENABLE([werror], [AS_HELP_STRING([--enable-werror], [treat warnings as errors])])
+AM_CONDITIONAL([READER], [test "x$enable_reader" != xno])
+AM_CONDITIONAL([TESTS_ENABLED], [test "x$enable_tests" != xno])
+AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
+
+AS_IF([test "x$enable_reader" != xno], [
+  WP_REQUIRE([ZLIB], [zlib], [zlib1g-dev])
+  WP_REQUIRE([PROTOBUF], [libprotobuf-c], [libprotobuf-c-dev])
+  AC_CHECK_PROGS([PROTOC_C], [protoc-c])
+  AS_IF([test -z "$PROTOC_C"], [WP_MISSING([protoc-c], [protobuf-c-compiler])])
+  AC_CHECK_HEADERS([libiberty/demangle.h demangle.h], [wp_demangle_h=yes; break], [],
+    [#define HAVE_DECL_BASENAME 1])
+  AC_CHECK_LIB([iberty], [rust_demangle_callback], [AC_SUBST([IBERTY_LIBS], [-liberty])])
+  AS_IF([test -z "$wp_demangle_h" || test -z "$IBERTY_LIBS"],
+    [WP_MISSING([libiberty], [libiberty-dev])])])
+AS_IF([test "x$enable_tests" != xno],
+  [WP_REQUIRE([CRITERION], [criterion], [libcriterion-dev, or pass --disable-tests])])
+
+WP_OPTIONAL([LIBDW], [libdw], [libdw], [libdw-dev], [source lines and inline frames])
+WP_OPTIONAL([LIBCURL], [libcurl], [libcurl], [libcurl4-openssl-dev], [pushing to Pyroscope])
+WP_OPTIONAL([LIBMICROHTTPD], [libmicrohttpd], [libmicrohttpd], [libmicrohttpd-dev],
+  [the HTTP endpoints])
+WP_OPTIONAL([LIBUNWIND], [libunwind], [libunwind-generic], [libunwind-dev],
+  [the libunwind back end])
+
+AC_CONFIG_FILES([Makefile wickprof.pc])
+AC_OUTPUT

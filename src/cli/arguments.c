@@ -1,0 +1,82 @@
+#include "cli/arguments.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "cli/help.h"
+
+static int unknown_flag(const struct wp_command *command, const char *argument,
+                        struct wp_error *error) {
+    char flag[64];
+    int result = wp_fail(error, EINVAL, "%s has no option '%.*s'; choose from", command->name,
+                         (int)strcspn(argument, "="), argument);
+    for (size_t i = 0; i < wp_option_count; i++)
+        if (wp_option_table[i].where & command->place)
+            wp_fail(error, EINVAL, "%s --%s", error->text,
+                    wp_option_flag(&wp_option_table[i], flag));
+    wp_fail(error, EINVAL, "%s --help", error->text);
+    return result;
+}
+
+static const struct wp_option *find_letter(char letter, uint32_t place) {
+    for (size_t i = 0; i < wp_option_count; i++)
+        if (wp_option_table[i].letter == letter && (wp_option_table[i].where & place))
+            return &wp_option_table[i];
+    return NULL;
+}
+
+/* Applies the flag or flags in **cursor, and moves *cursor to the last argument used. */
+static int read_flag(const struct wp_command *command, char ***cursor, struct wp_options *options,
+                     struct wp_error *error) {
+    const char *argument = **cursor, *value = NULL;
+    const struct wp_option *option;
+    if (argument[1] == '-') {
+        size_t length = strcspn(argument + 2, "=");
+        option = wp_option_find(argument + 2, length, command->place);
+        if (argument[2 + length])
+            value = argument + 2 + length + 1;
+    } else {
+        const char *letter = argument + 1;
+        while ((option = find_letter(*letter++, command->place)) && *letter &&
+               option->kind == WP_OPTION_FLAG)
+            wp_option_apply(options, option, "1", error);
+        if (*letter)
+            value = letter;
+    }
+    if (!option)
+        return unknown_flag(command, argument, error);
+    if (!value && option->kind == WP_OPTION_FLAG)
+        value = "1";
+    if (!value && !(value = *++*cursor))
+        return wp_fail(error, EINVAL, "%s needs a value: %s", argument, option->argument);
+    return wp_option_apply(options, option, value, error);
+}
+
+int wp_arguments_read(const struct wp_command *command, char **arguments,
+                      struct wp_invocation *invocation, struct wp_error *error) {
+    /* What follows a program's name is the program's own. */
+    bool stop_at_operand = command->place == WP_IN_RUN, flags_ended = false;
+    int count = 0;
+    for (char **cursor = arguments; *cursor; cursor++) {
+        char *argument = *cursor;
+        if (flags_ended || argument[0] != '-' || !argument[1]) {
+            arguments[count++] = argument;
+            flags_ended |= stop_at_operand;
+        } else if (!strcmp(argument, "--")) {
+            flags_ended = true;
+        } else if (!strcmp(argument, "--help") || !strcmp(argument, "-h")) {
+            return WP_ARGUMENTS_HELP;
+        } else {
+            int result = read_flag(command, &cursor, &invocation->options, error);
+            if (result)
+                return result;
+        }
+    }
+    arguments[count] = NULL;
+    invocation->operands = arguments;
+    invocation->operand_count = count;
+    if (count < command->fewest_operands || count > command->most_operands)
+        return wp_fail(error, EINVAL, "usage: wickprof %s [OPTION]... %s", command->name,
+                       command->operands);
+    return 0;
+}

@@ -1,0 +1,44 @@
+/* The HTTP endpoints and the pusher, as their owner sees them. Ordinary code.
+ *
+ * They work on threads of their own, which block every signal and share the descriptor table of
+ * the thread that called wp_net_start. */
+#pragma once
+
+#include "base/buffer.h"
+#include "base/error.h"
+#include "base/options.h"
+#include "pprof/source.h"
+
+struct wp_net;
+
+/* What is served, and what the owner supplies so that this folder needs no other. */
+struct wp_net_host {
+    struct wp_source *source;
+    const char *program;      /* the default service name */
+    const char *command_line; /* the arguments, each ended by a NUL */
+    size_t command_line_size;
+    /* Draws the page for a browser; these are wp_view_html and wp_view_svg. */
+    int (*html)(const struct wp_profile *profile, const struct wp_options *options,
+                struct wp_buffer *out, struct wp_error *error);
+    int (*svg)(const struct wp_profile *profile, const struct wp_options *options,
+               struct wp_buffer *out, struct wp_error *error);
+};
+
+/* Starts what `http` and `push` ask for; *net is NULL when that is nothing. Every bad setting and
+ * a busy port fail here. Both arguments must outlive *net. */
+int wp_net_start(const struct wp_net_host *host, const struct wp_options *options,
+                 struct wp_net **net, struct wp_error *error);
+
+/* Pushes what is left within the deadline, ends the threads and frees `net`, which may be NULL. */
+void wp_net_stop(struct wp_net *net);
+
+struct wp_http_response {
+    int status;
+    const char *content_type; /* static text */
+    struct wp_buffer body;    /* the caller frees it */
+};
+
+/* Answers a GET for `target`, such as "/debug/pprof/heap?seconds=5", on the calling thread and
+ * without libmicrohttpd: the same bytes as the server would send. Returns 0 or -ENOMEM. */
+int wp_net_answer(const struct wp_net_host *host, const struct wp_options *options,
+                  const char *target, struct wp_http_response *response);

@@ -1,0 +1,39 @@
+/* The labels, frames and comments that wickprof's own profiles carry. They are stored in users'
+ * files, so they never change. */
+#pragma once
+
+/* Text labels, ids included: Pyroscope drops numeric ones. A bounded one may read WP_OTHER. */
+#define WP_LABEL_PROGRAM "program"
+#define WP_LABEL_PID "pid"
+#define WP_LABEL_THREAD "thread" /* its name */
+#define WP_LABEL_TID "tid"
+/* On mutex, block, wall and threads samples: "name", "name+0x28" or, with no symbol, "0x7f...". */
+#define WP_LABEL_LOCK "lock"
+/* On the same: mutex, rwlock, cond, semaphore, barrier, join or futex. */
+#define WP_LABEL_WAIT "wait"
+/* On wall and threads samples: running or sleeping. */
+#define WP_LABEL_STATE "state"
+/* On the last live heap of a process that has ended: exit, exec, a signal such as SIGKILL, or
+ * unknown. Such gauges of different processes must not be added up. */
+#define WP_LABEL_ENDED "ended"
+#define WP_LABEL_SPAN "span_id"   /* 16 hex digits */
+#define WP_LABEL_TRACE "trace_id" /* 32 hex digits */
+
+/* Numeric labels, in nanoseconds. */
+#define WP_LABEL_TIMESTAMP "timestamp" /* since the epoch; samples without it have no known time   \
+                                        */
+#define WP_LABEL_WAITED "waited"       /* on threads samples: how long the wait has lasted */
+
+#define WP_OTHER "[other]"
+
+/* Frames that stand for something other than code. */
+#define WP_FRAME_TRUNCATED "[truncated]" /* the root of a stack that is too deep or was cut short  \
+                                          */
+#define WP_FRAME_OVERFLOW "[overflow]"   /* the store was full */
+#define WP_FRAME_UNKNOWN_HOLDER "[unknown holder]"
+#define WP_FRAME_UNKNOWN "[unknown]" /* also the name of code that belongs to no file */
+
+/* Comments. A warning is a whole sentence with its remedy, and every view shows it. Figures read
+ * "key=number": hz, heap_rate, cpu_samples, heap_samples, mutex_samples, block_samples,
+ * wall_samples, dropped_samples, truncated_samples, overflowed_samples, lost_timestamps. */
+#define WP_COMMENT_WARNING "warning: "

@@ -1,0 +1,44 @@
+/* Runs commands as a user would, in a folder of the test's own.
+ *
+ * Commands find the staged `wickprof` on PATH, and these variables set:
+ *   LIB     the staged libwickprof.so      STAGE   the staged prefix
+ *   BUILD   the build tree                 SOURCE  the source tree
+ *   DATA    the public sample files, which may be absent */
+#pragma once
+
+#include <sys/types.h>
+
+#include "base/compiler.h"
+
+/* The text lasts until the test ends. */
+struct outcome {
+    int status; /* the exit status, or 128 + the signal */
+    char *out, *err;
+    double cpu_seconds; /* of the command and the children that it waited for */
+};
+
+/* For a suite's .init and .fini: makes and enters an empty folder; removes it, and ends whatever
+ * the test left running. */
+void enter_scratch(void);
+void leave_scratch(void);
+
+/* Runs a line with `sh -c`. One that takes two minutes is killed, and fails the test. */
+struct outcome shell(const char *format, ...) WP_PRINTF(1);
+/* The same, and fails the test unless the status is 0. */
+struct outcome shell_ok(const char *format, ...) WP_PRINTF(1);
+
+/* Starts `exec LINE` and returns at once. `finish` waits for it. */
+pid_t start(const char *format, ...) WP_PRINTF(1);
+struct outcome finish(pid_t pid);
+
+/* Repeats a line until it succeeds, and fails the test after 30 seconds. */
+void wait_until(const char *format, ...) WP_PRINTF(1);
+
+/* Skip the test when the program is not on PATH, or the sample files are absent. */
+void need_program(const char *name);
+void need_data(void);
+
+#define assert_contains(text, part)                                                                \
+    cr_assert(strstr(text, part), "expected \"%s\" in:\n%s", part, text)
+#define assert_lacks(text, part)                                                                   \
+    cr_assert(!strstr(text, part), "did not expect \"%s\" in:\n%s", part, text)

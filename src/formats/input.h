@@ -1,0 +1,11 @@
+/* Reads a profile in any known format, which its content decides. Ordinary code. */
+#pragma once
+
+#include "base/error.h"
+#include "base/options.h"
+#include "pprof/profile.h"
+
+/* "-" is standard input. The caller frees the profile, which is not symbolized. An error names the
+ * file, the position and the cause. */
+int wp_input_read(const char *path, const struct wp_options *options, struct wp_profile **profile,
+                  struct wp_error *error);

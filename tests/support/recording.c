@@ -1,0 +1,111 @@
+#include "support/recording.h"
+
+#include <criterion/criterion.h>
+#include <ctype.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+
+void enter_with_programs(void) {
+    enter_scratch();
+    char path[8192];
+    snprintf(path, sizeof path, "%s/tests/record/programs:%s/tests/hosts/programs:%s", BUILD_DIR,
+             BUILD_DIR, getenv("PATH"));
+    setenv("PATH", path, 1);
+}
+
+const char *way_name(enum way way) {
+    return way == RUN ? "wickprof run" : "plain preload";
+}
+
+static void add_options(struct wp_buffer *line, enum way way, const char *options) {
+    while (options && *options) {
+        wp_buffer_puts(line, way == RUN ? " --" : " WICKPROF_");
+        for (; *options != '='; options++)
+            wp_buffer_putc(line, way != RUN ? toupper(*options) : *options == '_' ? '-' : *options);
+        size_t length = strcspn(options, " ");
+        wp_buffer_append(line, options, length);
+        options += length + strspn(options + length, " ");
+    }
+}
+
+const char *profiled(const struct setup *setup) {
+    static struct wp_buffer line;
+    const char *allocator = setup->allocator ? setup->allocator : "";
+    const char *output = setup->output ? setup->output : "out.pb.gz";
+    wp_buffer_clear(&line);
+    if (setup->way == PRELOAD)
+        wp_buffer_printf(&line, "env LD_PRELOAD=\"$LIB %s\" WICKPROF_OUTPUT=%s", allocator, output);
+    else if (*allocator)
+        wp_buffer_printf(&line, "env LD_PRELOAD=%s wickprof run -q -o %s", allocator, output);
+    else
+        wp_buffer_printf(&line, "wickprof run -q -o %s", output);
+    /* Lines and inline frames take longer than most of these programs do. */
+    if (!setup->options || !strstr(setup->options, "symbols="))
+        add_options(&line, setup->way, "symbols=names");
+    add_options(&line, setup->way, setup->options);
+    wp_buffer_puts(&line, setup->way == RUN ? " --" : "");
+    return line.data;
+}
+
+struct wp_profile *take_profile(void) {
+    struct wp_profile *profile = load_profiles("out*.pb.gz");
+    shell_ok("rm -f out*.pb.gz");
+    for (size_t i = 0; profile && i < profile->column_count; i++)
+        assert_none(profile, wp_profile_string(profile, profile->columns[i].type),
+                    .module = "libwickprof*");
+    return profile;
+}
+
+struct recording record(const char *command, const struct setup *setup) {
+    struct outcome outcome = shell_ok("%s %s", profiled(setup), command);
+    struct wp_profile *profile = take_profile();
+    cr_assert(profile, "%s wrote no profile of %s:\n%s", way_name(setup->way), command,
+              outcome.err);
+    return (struct recording){outcome, profile, setup->way};
+}
+
+void assert_truth(const struct recording *recording, double tolerance) {
+    const struct wp_profile *profile = recording->profile;
+    char *lines = strdupa(recording->outcome.out);
+    size_t checked = 0;
+    for (char *line; (line = strsep(&lines, "\n"));) {
+        char *rest = strdupa(line);
+        if (strcmp(strsep(&rest, " "), "truth") != 0)
+            continue;
+        const char *column = strsep(&rest, " "), *function = strsep(&rest, " ");
+        double low = strtod(strsep(&rest, " "), NULL), high = strtod(strsep(&rest, " "), NULL);
+        if (wp_profile_find_column(profile, column) < 0)
+            continue;
+        double sum = (double)SUM(profile, column, .function = function, .label = rest);
+        cr_expect(sum >= low * (1 - tolerance) && sum <= high * (1 + tolerance),
+                  "%s gave %.0f for: %s%s", way_name(recording->way), sum, line,
+                  heaviest(profile, column));
+        checked++;
+    }
+    cr_assert(checked, "no truth about %s in:\n%s", column_names(profile), recording->outcome.out);
+}
+
+bool has_library(const char *name) {
+    return !*shell("env LD_PRELOAD=%s true", name).err;
+}
+
+void need_library(const char *name) {
+    if (!has_library(name))
+        cr_skip_test("%s is not installed", name);
+}
+
+void need_root(void) {
+    if (geteuid())
+        cr_skip_test("this needs root");
+}
+
+size_t count_lines(const char *text) {
+    size_t count = 0;
+    for (; *text; text++)
+        count += *text == '\n';
+    return count;
+}

@@ -29,13 +29,15 @@ struct wp_net_host {
 int wp_net_start(const struct wp_net_host *host, const struct wp_options *options,
                  struct wp_net **net, struct wp_error *error);
 
-/* Pushes what is left within the deadline, ends the threads and frees `net`, which may be NULL. */
+/* Pushes what is left within the deadline, ends the threads and frees `net`, which may be NULL.
+ * The caller must have the descriptor table that wp_net_start's caller had. */
 void wp_net_stop(struct wp_net *net);
 
 struct wp_http_response {
     int status;
     const char *content_type; /* static text */
     struct wp_buffer body;    /* the caller frees it */
+    char file_name[32];       /* for Content-Disposition, or empty */
 };
 
 /* Answers a GET for `target`, such as "/debug/pprof/heap?seconds=5", on the calling thread and

@@ -1,0 +1,60 @@
+#include "net/net.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <time.h>
+
+#include "net/pusher.h"
+#include "net/routes.h"
+#include "net/server.h"
+#include "net/task.h"
+
+struct wp_net {
+    struct wp_server *server;
+    struct wp_pusher *pusher;
+};
+
+int wp_net_start(const struct wp_net_host *host, const struct wp_options *options,
+                 struct wp_net **net, struct wp_error *error) {
+    *net = NULL;
+    if (!options->http[0] && !options->push[0])
+        return 0;
+    struct wp_net *started = calloc(1, sizeof *started);
+    if (!started)
+        return wp_fail(error, ENOMEM, "out of memory");
+    int result = options->http[0] ? wp_server_start(host, options, &started->server, error) : 0;
+    if (!result && options->push[0])
+        result = wp_pusher_start(host, options, &started->pusher, error);
+    if (result)
+        wp_net_stop(started);
+    else
+        *net = started;
+    return result;
+}
+
+void wp_net_stop(struct wp_net *net) {
+    if (!net)
+        return;
+    wp_server_stop(net->server);
+    wp_pusher_stop(net->pusher);
+    free(net);
+}
+
+int wp_net_answer(const struct wp_net_host *host, const struct wp_options *options,
+                  const char *target, struct wp_http_response *response) {
+    struct wp_request request = {.host = host, .options = options, .target = target};
+    if (!wp_request_begin(&request)) {
+        struct timespec due = {request.due / WP_NET_SECOND, request.due % WP_NET_SECOND};
+        while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR)
+            continue;
+        wp_request_finish(&request);
+    }
+    int result = request.response.body.failed ? -ENOMEM : 0;
+    *response = (struct wp_http_response){0};
+    if (!result) {
+        *response = request.response;
+        request.response.body = (struct wp_buffer){0};
+    }
+    wp_request_free(&request);
+    return result;
+}

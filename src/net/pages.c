@@ -1,0 +1,155 @@
+#include "net/pages.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "net/prune.h"
+#include "net/secret.h"
+#include "net/shape.h"
+#include "pprof/vocabulary.h"
+
+/* Names may be long, so a short request could otherwise ask for a huge answer. */
+enum { MAX_SYMBOLS_SIZE = 16 << 20 };
+
+static void add_row(struct wp_buffer *out, const char *prefix, const char *route,
+                    const char *about) {
+    wp_buffer_printf(out, "<tr><td><a href=\"%s%s\">%s</a><td>%s<td>", prefix, route, route, about);
+}
+
+void wp_page_index(struct wp_source *source, const char *prefix, struct wp_buffer *out) {
+    uint32_t ever, running;
+    source->types(source, &ever, &running);
+    wp_buffer_puts(out, "<!doctype html>\n<meta charset=\"utf-8\">\n<title>/debug/pprof/</title>\n"
+                        "<style>:root{color-scheme:light dark;font:16px/1.6 system-ui,sans-serif}"
+                        "body{margin:2em}td{padding-right:2em}</style>\n"
+                        "<h1>wickprof</h1>\n<table>\n");
+    add_row(out, prefix, "flamegraph", "Everything recorded so far, for a browser");
+    for (const struct wp_shape *shape = wp_shapes; shape < wp_shapes + WP_SHAPE_COUNT; shape++) {
+        char types[256];
+        wp_buffer_putc(out, '\n');
+        add_row(out, prefix, shape->route, shape->about);
+        if (!(shape->types & running))
+            wp_buffer_puts(out, "off");
+        else
+            wp_buffer_printf(out, "<a href=\"%sflamegraph?types=%s\">graph</a>", prefix,
+                             wp_types_format(shape->types, types, sizeof types));
+        if (shape->types & running & ~WICK_CPU)
+            wp_buffer_printf(out, " <a href=\"%s%s?debug=1\">text</a>", prefix, shape->route);
+    }
+    add_row(out, prefix, "allocs", "The same as heap, opening on everything allocated so far");
+    add_row(out, prefix, "cmdline", "The program's arguments");
+    wp_buffer_puts(out,
+                   "\n</table>\n<p>Add <code>?seconds=N</code> to a profile or a graph for the "
+                   "change over the next N seconds.\n");
+}
+
+void wp_page_command_line(const struct wp_net_host *host, const struct wp_options *options,
+                          struct wp_buffer *out) {
+    for (size_t at = 0; at < host->command_line_size;) {
+        const char *argument = host->command_line + at;
+        size_t length = strnlen(argument, host->command_line_size - at);
+        if (at + length == host->command_line_size)
+            break; /* cut short, perhaps in the middle of a secret */
+        if (at)
+            wp_buffer_putc(out, '\0');
+        wp_buffer_puts(out, wp_secret_appears_in(options, argument) ? "[redacted]" : argument);
+        at += length + 1;
+    }
+}
+
+/* The reader may be a terminal, or a parser of lines. */
+static void add_text(struct wp_buffer *out, const char *text) {
+    for (; *text; text++)
+        wp_buffer_putc(out, (unsigned char)*text < ' ' || *text == '\x7f' ? '?' : *text);
+}
+
+void wp_page_symbols(struct wp_source *source, const char *addresses, struct wp_buffer *out) {
+    struct wp_buffer name = {0};
+    wp_buffer_puts(out, "num_symbols: 1\n");
+    for (const char *at = addresses; *at && out->size < MAX_SYMBOLS_SIZE;) {
+        uint64_t address = *at >= '0' && *at <= '9' ? strtoull(at, NULL, 0) : 0;
+        wp_buffer_clear(&name);
+        if (address && source->name_address(source, address, &name) && name.size) {
+            wp_buffer_printf(out, "%#" PRIx64 " ", address);
+            add_text(out, name.data);
+            wp_buffer_putc(out, '\n');
+        }
+        at += strcspn(at, "+");
+        at += *at == '+';
+    }
+    out->failed |= name.failed;
+    wp_buffer_free(&name);
+}
+
+static void add_labels(const struct wp_profile *profile, size_t sample, struct wp_buffer *out) {
+    const struct wp_label *labels = wp_sample_labels(profile, sample);
+    size_t count = profile->samples.items[sample].label_count;
+    for (size_t i = 0; i < count; i++) {
+        wp_buffer_puts(out, i ? ", " : "# labels: ");
+        add_text(out, wp_profile_string(profile, labels[i].key));
+        wp_buffer_putc(out, '=');
+        if (!labels[i].text)
+            wp_buffer_printf(out, "%" PRId64 " ", labels[i].number);
+        add_text(out, wp_profile_string(profile, labels[i].text ? labels[i].text : labels[i].unit));
+    }
+    wp_buffer_puts(out, count ? "\n" : "");
+}
+
+static void add_location(const struct wp_profile *profile, uint32_t id, struct wp_buffer *out) {
+    const struct wp_location *location = &profile->locations.items[id];
+    if (!location->line_count)
+        wp_buffer_printf(out, "#\t%#" PRIx64 "\n", location->address);
+    for (size_t i = 0; i < location->line_count; i++) {
+        const struct wp_line *line = wp_location_lines(profile, id) + i;
+        const struct wp_function *function = &profile->functions.items[line->function];
+        wp_buffer_printf(out, "#\t%#" PRIx64 "\t", location->address);
+        add_text(out, wp_profile_string(profile, function->name));
+        if (function->file) {
+            wp_buffer_putc(out, '\t');
+            add_text(out, wp_profile_string(profile, function->file));
+            wp_buffer_printf(out, ":%" PRId32, line->line);
+        }
+        wp_buffer_putc(out, '\n');
+    }
+}
+
+void wp_page_stacks(const char *name, const struct wp_profile *profile, struct wp_buffer *out) {
+    uint32_t *order = wp_heaviest_first(profile);
+    out->failed |= !order;
+    wp_buffer_printf(out, "%s profile:", name);
+    for (size_t column = 0; column < profile->column_count; column++) {
+        int64_t total = 0;
+        for (size_t i = 0; i < profile->samples.count; i++)
+            total += wp_sample_values(profile, i)[column];
+        wp_buffer_printf(out, " %s %" PRId64,
+                         profile->column_count == 1
+                             ? "total"
+                             : wp_profile_string(profile, profile->columns[column].type),
+                         total);
+    }
+    wp_buffer_putc(out, '\n');
+    for (size_t i = 0; i < profile->comments.count; i++) {
+        const char *comment = wp_profile_string(profile, profile->comments.items[i]);
+        if (!strncmp(comment, WP_COMMENT_WARNING, strlen(WP_COMMENT_WARNING))) {
+            wp_buffer_puts(out, "# ");
+            add_text(out, comment);
+            wp_buffer_putc(out, '\n');
+        }
+    }
+    for (size_t i = 0; order && i < profile->samples.count; i++) {
+        const uint32_t *frames = wp_sample_frames(profile, order[i]);
+        size_t depth = profile->samples.items[order[i]].depth;
+        for (size_t column = 0; column < profile->column_count; column++)
+            wp_buffer_printf(out, "%" PRId64 " ", wp_sample_values(profile, order[i])[column]);
+        wp_buffer_putc(out, '@');
+        for (size_t frame = 0; frame < depth; frame++)
+            wp_buffer_printf(out, " %#" PRIx64, profile->locations.items[frames[frame]].address);
+        wp_buffer_putc(out, '\n');
+        add_labels(profile, order[i], out);
+        for (size_t frame = 0; frame < depth; frame++)
+            add_location(profile, frames[frame], out);
+        wp_buffer_putc(out, '\n');
+    }
+    free(order);
+}

@@ -1,0 +1,12 @@
+/* The thread that sends the change to Pyroscope every interval. Ordinary code. */
+#pragma once
+
+#include "net/net.h"
+
+struct wp_pusher;
+
+int wp_pusher_start(const struct wp_net_host *host, const struct wp_options *options,
+                    struct wp_pusher **pusher, struct wp_error *error);
+
+/* Sends what is left, for as long as `push_deadline` allows. `pusher` may be NULL. */
+void wp_pusher_stop(struct wp_pusher *pusher);

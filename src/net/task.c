@@ -1,0 +1,57 @@
+#include "net/task.h"
+
+#include <errno.h>
+#include <limits.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/eventfd.h>
+#include <unistd.h>
+
+int64_t wp_net_clock(clockid_t clock) {
+    struct timespec now;
+    clock_gettime(clock, &now);
+    return now.tv_sec * WP_NET_SECOND + now.tv_nsec;
+}
+
+int wp_milliseconds_until(int64_t time) {
+    int64_t left = time - wp_net_clock(CLOCK_MONOTONIC);
+    return left <= 0 ? 0 : (int)WP_MIN(left / WP_NET_MILLISECOND + 1, INT_MAX);
+}
+
+int wp_task_start(struct wp_task *task, const char *name, void *(*run)(void *), void *argument,
+                  struct wp_error *error) {
+    task->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
+    if (task->stop_fd < 0)
+        return wp_fail(error, errno, "cannot start %s: %s", name, strerror(errno));
+
+    /* The thread inherits this mask. A SIGPIPE that it raises stays pending and dies with it. */
+    sigset_t all, old;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &old);
+    int code = pthread_create(&task->thread, NULL, run, argument);
+    pthread_sigmask(SIG_SETMASK, &old, NULL);
+    if (code) {
+        close(task->stop_fd);
+        return wp_fail(error, code, "cannot start %s: %s", name, strerror(code));
+    }
+    pthread_setname_np(task->thread, name);
+    task->started = true;
+    return 0;
+}
+
+void wp_task_stop(struct wp_task *task, int64_t grace) {
+    if (!task->started)
+        return;
+    task->deadline = wp_net_clock(CLOCK_MONOTONIC) + grace;
+    eventfd_write(task->stop_fd, 1);
+    pthread_join(task->thread, NULL);
+    close(task->stop_fd);
+    task->started = false;
+}
+
+void wp_task_sleep_until(struct wp_task *task, int64_t time) {
+    int64_t deadline = task->deadline;
+    struct pollfd stop = {.fd = deadline ? -1 : task->stop_fd, .events = POLLIN};
+    poll(&stop, 1, wp_milliseconds_until(deadline ? WP_MIN(time, deadline) : time));
+}

@@ -1,0 +1,36 @@
+/* A background thread that takes no signals and can be asked to stop. Ordinary code. */
+#pragma once
+
+#include <pthread.h>
+#include <stdatomic.h>
+#include <stdbool.h>
+#include <stdint.h>
+#include <time.h>
+
+#include "base/error.h"
+
+#define WP_NET_MILLISECOND INT64_C(1000000)
+#define WP_NET_SECOND INT64_C(1000000000)
+
+/* Times are CLOCK_MONOTONIC nanoseconds. A zeroed task has not started. */
+struct wp_task {
+    pthread_t thread;
+    bool started;
+    int stop_fd;              /* readable once it is asked to stop */
+    _Atomic int64_t deadline; /* 0 until then; after that, when it must have ended */
+};
+
+int wp_task_start(struct wp_task *task, const char *name, void *(*run)(void *), void *argument,
+                  struct wp_error *error);
+
+/* Gives the task `grace` nanoseconds to end, and waits for it. */
+void wp_task_stop(struct wp_task *task, int64_t grace);
+
+/* For the task itself: sleeps until `time`, or until the request to stop arrives. Once it has
+ * arrived, sleeps no later than the deadline. */
+void wp_task_sleep_until(struct wp_task *task, int64_t time);
+
+int64_t wp_net_clock(clockid_t clock);
+
+/* A timeout for poll: rounded up, never negative. */
+int wp_milliseconds_until(int64_t time);

@@ -7,7 +7,6 @@
 
 #include "pprof/vocabulary.h"
 #include "symbol/demangle.h"
-#include "symbol/dwarf.h"
 #include "symbol/perf_map.h"
 
 #define NO_NAMES WP_COMMENT_WARNING "no names for "
@@ -146,9 +145,8 @@ static int annotate_elf(struct writer *writer, struct wp_module *module,
     if (!result) {
         find_addresses(writer, &lookup);
         wp_lookup_code(&lookup, writer->batch);
-        struct wp_dwarf *dwarf = wp_lookup_dwarf(&lookup);
-        if (dwarf && !writer->batch->names.failed)
-            result = wp_dwarf_resolve(dwarf, writer->batch, write_source, writer);
+        if (!writer->batch->names.failed && !lookup.failed)
+            wp_lookup_source(&lookup, writer->batch, write_source, writer);
     }
     if (lookup.failed)
         result = -ENOMEM;

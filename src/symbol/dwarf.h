@@ -25,6 +25,6 @@ int wp_dwarf_open(struct wp_dwarf **dwarf, struct wp_elf *elf, struct wp_elf *sh
 void wp_dwarf_free(struct wp_dwarf *dwarf);
 
 /* Calls `visit` for each place of a sorted batch that has a source. Reads only the compilation
- * units that hold one. Returns 0 or -ENOMEM. */
+ * units that hold one. Returns 0, or -ENOMEM, after which `dwarf` can only be freed. */
 int wp_dwarf_resolve(struct wp_dwarf *dwarf, const struct wp_batch *batch, wp_source_fn *visit,
                      void *opaque);

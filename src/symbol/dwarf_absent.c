@@ -1,8 +1,16 @@
 /* What stands in for dwarf.c in a build without libdw. */
 #include "symbol/dwarf.h"
 
+#include <stdatomic.h>
+
+#include "base/log.h"
+
 int wp_dwarf_open(struct wp_dwarf **dwarf, struct wp_elf *elf, struct wp_elf *shared) {
     (void)elf, (void)shared;
+    static atomic_bool warned;
+    if (!atomic_exchange(&warned, true))
+        wp_log(WP_LOG_WARNING, "no source lines or inline frames: this wickprof was configured "
+                               "--without-libdw; set symbols to names, or rebuild it");
     *dwarf = NULL;
     return 0;
 }

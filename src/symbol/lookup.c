@@ -4,7 +4,6 @@
 
 #include "symbol/debug_file.h"
 #include "symbol/debuginfod.h"
-#include "symbol/dwarf.h"
 #include "symbol/eh_frame.h"
 #include "symbol/mini_debug.h"
 #include "symbol/plt.h"
@@ -161,7 +160,7 @@ void wp_lookup_data(struct wp_lookup *lookup, struct wp_batch *batch) {
     name_from_tables(lookup, WP_MATCH_DATA, batch);
 }
 
-struct wp_dwarf *wp_lookup_dwarf(struct wp_lookup *lookup) {
+static struct wp_dwarf *open_dwarf(struct wp_lookup *lookup) {
     struct wp_module *module = lookup->module;
     if (module->sought_dwarf || lookup->search->detail != WP_SYMBOLS_FULL)
         return module->dwarf;
@@ -180,4 +179,16 @@ struct wp_dwarf *wp_lookup_dwarf(struct wp_lookup *lookup) {
     }
     module->sought_dwarf = !lookup->failed;
     return module->dwarf;
+}
+
+void wp_lookup_source(struct wp_lookup *lookup, const struct wp_batch *batch, wp_source_fn *visit,
+                      void *opaque) {
+    struct wp_module *module = lookup->module;
+    if (!batch->places.count || !open_dwarf(lookup) ||
+        !wp_dwarf_resolve(module->dwarf, batch, visit, opaque))
+        return;
+    wp_dwarf_free(module->dwarf);
+    module->dwarf = NULL;
+    module->sought_dwarf = false;
+    lookup->failed = true;
 }

@@ -3,6 +3,7 @@
 
 #include "pprof/profile.h"
 #include "symbol/batch.h"
+#include "symbol/dwarf.h"
 #include "symbol/module.h"
 
 /* How much is wanted, and where else to look. */
@@ -36,5 +37,6 @@ bool wp_lookup_link_address(const struct wp_lookup *lookup, const struct wp_mapp
 void wp_lookup_code(struct wp_lookup *lookup, struct wp_batch *batch);
 void wp_lookup_data(struct wp_lookup *lookup, struct wp_batch *batch);
 
-/* The module's DWARF; NULL when it has none, or none is wanted. */
-struct wp_dwarf *wp_lookup_dwarf(struct wp_lookup *lookup);
+/* As wp_dwarf_resolve, when the module has DWARF and lines are wanted. */
+void wp_lookup_source(struct wp_lookup *lookup, const struct wp_batch *batch, wp_source_fn *visit,
+                      void *opaque);

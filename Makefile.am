@@ -40,6 +40,7 @@ include src/symbol/local.am
 include src/formats/local.am
 include src/view/local.am
 include src/net/local.am
+include src/collect/local.am
 include src/cli/local.am
 endif
 

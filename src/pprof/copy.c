@@ -2,7 +2,8 @@
 
 #include <stdlib.h>
 
-bool wp_copy_begin(struct wp_copy *copy, const struct wp_profile *from, struct wp_profile *to) {
+bool wp_copy_begin_bare(struct wp_copy *copy, const struct wp_profile *from,
+                        struct wp_profile *to) {
     *copy = (struct wp_copy){
         .from = from,
         .to = to,
@@ -13,7 +14,11 @@ bool wp_copy_begin(struct wp_copy *copy, const struct wp_profile *from, struct w
     };
     if (!copy->strings || !copy->mappings || !copy->functions || !copy->locations)
         to->failed = true;
-    else if (from->mappings.count > 1)
+    return !to->failed;
+}
+
+bool wp_copy_begin(struct wp_copy *copy, const struct wp_profile *from, struct wp_profile *to) {
+    if (wp_copy_begin_bare(copy, from, to) && from->mappings.count > 1)
         wp_copy_mapping(copy, 1);
     return !to->failed;
 }
@@ -85,9 +90,13 @@ uint32_t wp_copy_location(struct wp_copy *copy, uint32_t location) {
         line.function = wp_copy_function(copy, line.function);
         copy->to->failed |= !wp_vec_push(&copy->lines, line);
     }
-    return copy->locations[location] =
-               wp_profile_add_location(copy->to, wp_copy_mapping(copy, old->mapping), old->address,
-                                       copy->lines.items, copy->lines.count);
+    uint32_t mapping = wp_copy_mapping(copy, old->mapping);
+    uint64_t address = old->address;
+    if (address)
+        address += copy->to->mappings.items[mapping].start -
+                   copy->from->mappings.items[old->mapping].start;
+    return copy->locations[location] = wp_profile_add_location(
+               copy->to, mapping, address, copy->lines.items, copy->lines.count);
 }
 
 void wp_copy_load(struct wp_copy *copy, size_t sample) {

@@ -24,6 +24,8 @@ struct wp_copy {
 /* Also copies the first mapping, which is the executable's. `from` must not change until
  * wp_copy_end, which is called even when this returns false for lack of memory. */
 bool wp_copy_begin(struct wp_copy *copy, const struct wp_profile *from, struct wp_profile *to);
+/* The same with no mapping copied, for a caller that sets `mappings`. Addresses move with them. */
+bool wp_copy_begin_bare(struct wp_copy *copy, const struct wp_profile *from, struct wp_profile *to);
 void wp_copy_end(struct wp_copy *copy);
 
 /* Times, period, comments, frame patterns and the default column's name; not the columns. */

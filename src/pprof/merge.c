@@ -1,0 +1,222 @@
+#include "pprof/merge.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/hash.h"
+#include "pprof/copy.h"
+
+enum { PAGE = 4096 };
+
+/* Where one of an input's columns goes. */
+struct route {
+    size_t column;
+    int64_t factor;
+};
+
+static const struct unit {
+    const char *name, *base;
+    int64_t size;
+} units[] = {
+    {"nanoseconds", "nanoseconds", 1},
+    {"microseconds", "nanoseconds", 1000},
+    {"milliseconds", "nanoseconds", 1000000},
+    {"seconds", "nanoseconds", 1000000000},
+    {"bytes", "bytes", 1},
+    {"kilobytes", "bytes", 1 << 10},
+    {"megabytes", "bytes", 1 << 20},
+};
+
+static const struct unit *find_unit(const char *name) {
+    for (size_t i = 0; i < WP_COUNT(units); i++)
+        if (!strcmp(units[i].name, name))
+            return &units[i];
+    return NULL;
+}
+
+static int too_large(struct wp_error *error) {
+    return wp_fail(error, EOVERFLOW, "the values add up to more than 63 bits");
+}
+
+/* Gives every sample one more value, a zero. */
+static void widen_samples(struct wp_profile *sum) {
+    size_t width = sum->column_count;
+    if (!wp_vec_extend_to(&sum->values, sum->samples.count * width)) {
+        sum->failed = true;
+        return;
+    }
+    for (size_t i = sum->samples.count; i--;) {
+        int64_t *values = wp_sample_values(sum, i);
+        memmove(values, sum->values.items + i * (width - 1), (width - 1) * sizeof *values);
+        values[width - 1] = 0;
+    }
+}
+
+static int convert_units(struct wp_merge *merge, const char *unit, struct route *route,
+                         struct wp_error *error) {
+    struct wp_profile *sum = merge->sum;
+    struct wp_value_type *column = &sum->columns[route->column];
+    const char *present = wp_profile_string(sum, column->unit);
+    if (!strcmp(present, unit))
+        return 0;
+    const struct unit *ours = find_unit(present), *theirs = find_unit(unit);
+    if (!ours || !theirs || strcmp(ours->base, theirs->base) != 0)
+        return wp_fail(error, EINVAL, "its %s is in %s, and cannot be added to %s",
+                       wp_profile_string(sum, column->type), unit, present);
+    route->factor = theirs->size;
+    uint64_t *total = &merge->totals.magnitudes[route->column];
+    if (*total > (uint64_t)(INT64_MAX / ours->size))
+        return too_large(error);
+    *total *= (uint64_t)ours->size;
+    for (size_t i = 0; ours->size > 1 && i < sum->samples.count; i++)
+        wp_sample_values(sum, i)[route->column] *= ours->size;
+    column->unit = wp_profile_add_string(sum, ours->base);
+    return 0;
+}
+
+static int route_columns(struct wp_merge *merge, const struct wp_profile *from,
+                         struct route *routes, struct wp_error *error) {
+    struct wp_profile *sum = merge->sum;
+    for (size_t i = 0; i < from->column_count && !sum->failed; i++) {
+        const char *type = wp_profile_string(from, from->columns[i].type);
+        const char *unit = wp_profile_string(from, from->columns[i].unit);
+        if (wp_profile_find_column(from, type) != (int)i)
+            return wp_fail(error, EINVAL, "it has two sample types named '%s'", type);
+        int column = wp_profile_find_column(sum, type);
+        if (column < 0) {
+            if ((column = wp_profile_add_column(sum, type, unit)) < 0)
+                return wp_fail(error, EFBIG, "over the limit of %d sample types", WP_MAX_COLUMNS);
+            widen_samples(sum);
+        }
+        routes[i] = (struct route){(size_t)column, 1};
+        int result = sum->failed ? 0 : convert_units(merge, unit, &routes[i], error);
+        if (result)
+            return result;
+    }
+    return 0;
+}
+
+/* The length of "key=" when the comment is one of vocabulary.h's counts, else 0. */
+static size_t count_prefix(const char *comment, uint64_t *count) {
+    size_t key = strspn(comment, "abcdefghijklmnopqrstuvwxyz_");
+    if (comment[key] != '=')
+        return 0;
+    const char *digits = comment + key + 1;
+    bool is_count = strstr(comment, "_samples=") || !strncmp(comment, "lost_", strlen("lost_"));
+    if (!is_count || digits[strspn(digits, "0123456789")])
+        return 0;
+    *count = strtoull(digits, NULL, 10);
+    return key + 1;
+}
+
+static void merge_comment(struct wp_profile *sum, const char *comment) {
+    uint64_t count, before = 0;
+    size_t prefix = count_prefix(comment, &count);
+    uint32_t *comments = sum->comments.items;
+    for (size_t i = 0; prefix && i < sum->comments.count; i++) {
+        const char *known = wp_profile_string(sum, comments[i]);
+        if (!strncmp(known, comment, prefix) && count_prefix(known, &before)) {
+            memmove(comments + i, comments + i + 1, (--sum->comments.count - i) * sizeof *comments);
+            break;
+        }
+    }
+    if (sum->comments.count >= WP_MAX_COMMENTS)
+        return;
+    if (prefix)
+        wp_profile_add_comment(sum, "%.*s%" PRIu64, (int)prefix, comment, before + count);
+    else
+        wp_profile_add_comment(sum, "%s", comment);
+}
+
+static void merge_header(struct wp_copy *copy) {
+    const struct wp_profile *from = copy->from;
+    struct wp_profile *sum = copy->to;
+    if (!sum->default_column)
+        sum->default_column = wp_copy_string(copy, from->default_column);
+    if (sum->period_type.type == wp_copy_string(copy, from->period_type.type) &&
+        sum->period_type.unit == wp_copy_string(copy, from->period_type.unit))
+        sum->period = WP_MAX(sum->period, from->period);
+    if (from->time_nanos && (!sum->time_nanos || from->time_nanos < sum->time_nanos))
+        sum->time_nanos = from->time_nanos;
+    if (__builtin_add_overflow(sum->duration_nanos, from->duration_nanos, &sum->duration_nanos))
+        sum->duration_nanos = INT64_MAX;
+    for (size_t i = 0; i < from->comments.count; i++)
+        merge_comment(sum, wp_profile_string(from, from->comments.items[i]));
+}
+
+struct binary {
+    uint64_t name, offset, pages;
+};
+
+static struct binary binary_of(const struct wp_mapping *mapping) {
+    return (struct binary){mapping->build_id ? mapping->build_id : mapping->file, mapping->offset,
+                           (mapping->limit - mapping->start + PAGE - 1) / PAGE};
+}
+
+static uint32_t merge_mapping(struct wp_merge *merge, struct wp_copy *copy, uint32_t id) {
+    struct wp_mapping mapping = copy->from->mappings.items[id];
+    mapping.file = wp_copy_string(copy, mapping.file);
+    mapping.build_id = wp_copy_string(copy, mapping.build_id);
+    struct binary binary = binary_of(&mapping);
+    if (!binary.name)
+        return wp_profile_add_mapping(merge->sum, &mapping);
+    uint64_t hash = wp_hash_bytes(0, &binary, sizeof binary);
+    struct wp_index_search search = wp_index_search(&merge->binaries, hash);
+    for (uint32_t position; (position = wp_index_next(&search));) {
+        struct wp_mapping *known = &merge->sum->mappings.items[position];
+        struct binary other = binary_of(known);
+        if (memcmp(&binary, &other, sizeof binary) != 0)
+            continue;
+        known->has_functions &= mapping.has_functions;
+        known->has_filenames &= mapping.has_filenames;
+        known->has_line_numbers &= mapping.has_line_numbers;
+        known->has_inline_frames &= mapping.has_inline_frames;
+        return position;
+    }
+    uint32_t position = wp_profile_add_mapping(merge->sum, &mapping);
+    merge->sum->failed |= !wp_index_add(&merge->binaries, hash, position);
+    return position;
+}
+
+static int merge_samples(struct wp_merge *merge, struct wp_copy *copy, const struct route *routes,
+                         struct wp_error *error) {
+    const struct wp_profile *from = copy->from;
+    for (uint32_t id = 1; id < from->mappings.count; id++)
+        copy->mappings[id] = merge_mapping(merge, copy, id);
+    for (size_t i = 0; i < from->samples.count; i++) {
+        int64_t *values = wp_copy_sample(copy, i), value;
+        for (size_t j = 0; values && j < from->column_count; j++)
+            if (__builtin_mul_overflow(wp_sample_values(from, i)[j], routes[j].factor, &value) ||
+                !wp_totals_add(&merge->totals, values, routes[j].column, value))
+                return too_large(error);
+    }
+    return 0;
+}
+
+int wp_merge_add(struct wp_merge *merge, const struct wp_profile *profile, struct wp_error *error) {
+    bool first = !merge->sum;
+    if (first && !(merge->sum = wp_profile_new()))
+        return wp_fail(error, ENOMEM, "out of memory");
+    struct route routes[WP_MAX_COLUMNS] = {0};
+    struct wp_copy copy = {0};
+    int result = route_columns(merge, profile, routes, error);
+    if (!result && wp_copy_begin_bare(&copy, profile, merge->sum)) {
+        (first ? wp_copy_header : merge_header)(&copy);
+        result = merge_samples(merge, &copy, routes, error);
+    }
+    wp_copy_end(&copy);
+    return merge->sum->failed ? wp_fail(error, ENOMEM, "out of memory") : result;
+}
+
+struct wp_profile *wp_merge_finish(struct wp_merge *merge) {
+    struct wp_profile *sum = merge->sum;
+    wp_index_free(&merge->binaries);
+    *merge = (struct wp_merge){0};
+    return sum;
+}
+
+void wp_merge_free(struct wp_merge *merge) {
+    wp_profile_free(wp_merge_finish(merge));
+}

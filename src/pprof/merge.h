@@ -1,0 +1,24 @@
+/* Adds profiles up, one at a time. Ordinary code.
+ *
+ * The sum has every input's columns, matched by name, with units converted where they differ. A
+ * binary that was loaded at several addresses becomes one mapping. The time is the earliest, the
+ * duration the sum and the period the largest; the counts in comments add up. */
+#pragma once
+
+#include "base/error.h"
+#include "pprof/limits.h"
+#include "pprof/profile.h"
+
+/* A zeroed merge is empty. */
+struct wp_merge {
+    struct wp_profile *sum; /* NULL until the first profile is added */
+    struct wp_totals totals;
+    struct wp_index binaries; /* the sum's mappings, whatever their address */
+};
+
+/* After a failure the sum is partial, and only wp_merge_free is of use. */
+int wp_merge_add(struct wp_merge *merge, const struct wp_profile *profile, struct wp_error *error);
+
+/* Gives the sum to the caller and leaves the merge empty. */
+struct wp_profile *wp_merge_finish(struct wp_merge *merge);
+void wp_merge_free(struct wp_merge *merge);

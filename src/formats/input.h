@@ -9,3 +9,7 @@
  * file, the position and the cause. */
 int wp_input_read(const char *path, const struct wp_options *options, struct wp_profile **profile,
                   struct wp_error *error);
+
+/* The same for bytes in memory. */
+int wp_input_parse(const void *bytes, size_t size, const struct wp_options *options,
+                   struct wp_profile **profile, struct wp_error *error);

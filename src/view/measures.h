@@ -1,0 +1,47 @@
+/* What a profile's columns mean, under wickprof's names or Go's. Ordinary code. */
+#pragma once
+
+#include "base/error.h"
+#include "pprof/profile.h"
+#include "view/units.h"
+
+/* In the order of the report. */
+enum wp_subject {
+    WP_SUBJECT_CPU,
+    WP_SUBJECT_ALLOCATED,
+    WP_SUBJECT_LIVE,
+    WP_SUBJECT_HOLDING,
+    WP_SUBJECT_WAITING,
+    WP_SUBJECT_DELAY, /* Go's name for either of those two */
+    WP_SUBJECT_WALL,
+    WP_SUBJECT_THREADS,
+    WP_SUBJECT_OTHER,
+};
+
+struct wp_measure {
+    size_t column;
+    const char *name, *unit_name; /* the profile's */
+    const char *title;
+    enum wp_subject subject;
+    struct wp_unit unit;
+    unsigned wrapper; /* the wp_trait of the frames to skip, or 0 */
+    bool is_gauge;
+    int count_column; /* the objects or events behind these bytes or this time, or -1 */
+    bool is_count;    /* it is another column's count_column, and is shown beside that one */
+};
+
+struct wp_measure wp_measure_of(const struct wp_profile *profile, size_t column);
+
+/* Fills `measures` with the columns that get a table of their own, in order; returns how many. */
+size_t wp_measures_list(const struct wp_profile *profile,
+                        struct wp_measure measures[static WP_MAX_COLUMNS]);
+
+WP_INLINE bool wp_measure_is_wait(const struct wp_measure *measure) {
+    return measure->subject >= WP_SUBJECT_HOLDING && measure->subject <= WP_SUBJECT_DELAY;
+}
+
+int64_t wp_column_total(const struct wp_profile *profile, size_t column);
+
+/* Sets chosen[i] for each column that a `types` list names. */
+int wp_columns_choose(const struct wp_profile *profile, const char *types,
+                      bool chosen[static WP_MAX_COLUMNS], struct wp_error *error);

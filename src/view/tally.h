@@ -1,0 +1,31 @@
+/* One column added up by function. Ordinary code. */
+#pragma once
+
+#include "view/parts.h"
+
+/* The words of the `sort` option. */
+enum wp_sort { WP_SORT_SELF, WP_SORT_TOTAL };
+
+struct wp_row {
+    uint32_t name;
+    uint32_t site; /* its costliest line: by self, or by total if it has no self */
+    int64_t self, total;
+    int64_t count; /* self in the measure's count_column */
+};
+
+/* A zeroed one is ready. It may be reused with the same stacks, at a cost that depends only on the
+ * part's samples. */
+struct wp_tally {
+    WP_VEC(struct wp_row) rows;
+    int64_t count;
+
+    struct wp_tally_name *names;
+    struct wp_tally_site *sites;
+    WP_VEC(uint32_t) used_sites;
+};
+
+/* Fills tally->rows, sorted. Self goes to the first frame that is not one of the measure's
+ * wrappers, and a function counts once in a stack however often it recurs. */
+void wp_tally(struct wp_tally *tally, struct wp_stacks *stacks, const struct wp_measure *measure,
+              const struct wp_part *part, enum wp_sort sort);
+void wp_tally_free(struct wp_tally *tally);

@@ -1,0 +1,13 @@
+/* Which functions only pass an allocation or a wait along, judged by name. Ordinary code. */
+#pragma once
+
+enum wp_trait {
+    WP_TRAIT_HEAP_WRAPPER = 1 << 0,
+    WP_TRAIT_LOCK_WRAPPER = 1 << 1,
+    WP_TRAIT_ACQUIRES = 1 << 2, /* a wait under it is for a lock */
+    WP_TRAIT_RELEASES = 1 << 3, /* a sample under it is the holder's */
+    WP_TRAIT_IDLES = 1 << 4,    /* a wait under it is for work, or for another thread */
+};
+
+/* The wp_trait flags of a function. */
+unsigned wp_traits_of(const char *name);

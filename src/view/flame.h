@@ -40,4 +40,5 @@ void wp_flame_free(struct wp_flame *flame);
 bool wp_flame_shows(const struct wp_flame *flame, uint32_t node);
 
 /* `warnings` is as wp_put_warnings makes it, and may be added to. */
-void wp_flame_write(const struct wp_flame *flame, struct wp_buffer *warnings, struct wp_buffer *out);
+void wp_flame_write(const struct wp_flame *flame, struct wp_buffer *warnings,
+                    struct wp_buffer *out);

@@ -191,8 +191,8 @@ static void put_locks(struct document *document) {
     wp_json_array(out, "waits");
     for (size_t i = 0; i < locks.waits.count; i++) {
         const struct wp_wait *wait = &locks.waits.items[i];
-        const int64_t fields[] = {wait->sample, wait->lock,             wait->role,
-                                  wait->site,   wait->cost.nanoseconds, wait->cost.count};
+        const int64_t fields[] = {wait->sample,           wait->lock,      wait->role, wait->site,
+                                  wait->cost.nanoseconds, wait->cost.count};
         for (size_t k = 0; k < WP_COUNT(fields); k++)
             put_item(out, fields[k]);
     }

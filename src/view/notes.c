@@ -23,8 +23,8 @@ const char *wp_program_name(const struct wp_profile *profile) {
     return *name ? name : "profile";
 }
 
-static void add_count(struct wp_phrase *extent, struct wp_stacks *stacks,
-                      const char *key, const char *plural) {
+static void add_count(struct wp_phrase *extent, struct wp_stacks *stacks, const char *key,
+                      const char *plural) {
     if (!wp_profile_find_string(stacks->profile, key))
         return;
     struct wp_parts parts;
@@ -37,8 +37,8 @@ static void add_count(struct wp_phrase *extent, struct wp_stacks *stacks,
     }
     size_t used = strlen(extent->text);
     if (count > 1)
-        snprintf(extent->text + used, sizeof extent->text - used, "%s%zu%s %s", used ? ", " : "", count, more ? "+" : "",
-                         plural);
+        snprintf(extent->text + used, sizeof extent->text - used, "%s%zu%s %s", used ? ", " : "",
+                 count, more ? "+" : "", plural);
     wp_parts_free(&parts);
 }
 
@@ -87,17 +87,18 @@ static void warn_of_few(struct wp_buffer *out, const struct wp_profile *profile,
             cpu = samples_behind(profile, measure, "cpu_samples", unit.kind == kind ? period : 0);
         else if (!strcmp(measure->name, "samples"))
             cpu = fmin(cpu, samples_behind(profile, measure, "cpu_samples", 1));
-        else if ((measure->subject == WP_SUBJECT_ALLOCATED || measure->subject == WP_SUBJECT_LIVE) &&
+        else if ((measure->subject == WP_SUBJECT_ALLOCATED ||
+                  measure->subject == WP_SUBJECT_LIVE) &&
                  rate > 1 && isinf(heap))
             heap = samples_behind(profile, measure, "heap_samples",
                                   kind == WP_UNIT_BYTES && !measure->is_gauge ? rate : 0);
     }
     if (cpu < FEW_SAMPLES)
         wp_warn(out, "Only %.0f CPU sample%s, so shares are rough: run longer or raise --hz.", cpu,
-             cpu == 1 ? "" : "s");
+                cpu == 1 ? "" : "s");
     if (heap < FEW_SAMPLES)
         wp_warn(out, "Only %.0f heap sample%s, so sizes are rough: lower --heap-rate.", heap,
-             heap == 1 ? "" : "s");
+                heap == 1 ? "" : "s");
 }
 
 static void warn_of_lost(struct wp_buffer *out, const struct wp_profile *profile) {
@@ -120,9 +121,9 @@ static void warn_of_lost(struct wp_buffer *out, const struct wp_profile *profile
         all += fmax((double)figure(profile, kinds[i]), 0);
     if (all > 0 && truncated >= all * MUCH_TRUNCATED)
         wp_warn(out,
-             "%s of stacks are " WP_FRAME_TRUNCATED ", so callers' totals are low: raise "
-             "--max-depth, or build with unwind tables.",
-             wp_percent(truncated, all).text);
+                "%s of stacks are " WP_FRAME_TRUNCATED ", so callers' totals are low: raise "
+                "--max-depth, or build with unwind tables.",
+                wp_percent(truncated, all).text);
 }
 
 static bool warn_of_unnamed(struct wp_buffer *out, struct wp_stacks *stacks,
@@ -150,9 +151,9 @@ static bool warn_of_unnamed(struct wp_buffer *out, struct wp_stacks *stacks,
     if (unnamed == 0 || unnamed < all * MUCH_UNNAMED)
         return false;
     wp_warn(out,
-         "%s of %s is in code with no names%s%s: install its debug symbols or set "
-         "DEBUGINFOD_URLS, then use `wickprof symbolize`.",
-         wp_percent(unnamed, all).text, measure->name, *library ? ", as in " : "", library);
+            "%s of %s is in code with no names%s%s: install its debug symbols or set "
+            "DEBUGINFOD_URLS, then use `wickprof symbolize`.",
+            wp_percent(unnamed, all).text, measure->name, *library ? ", as in " : "", library);
     return true;
 }
 
@@ -166,9 +167,9 @@ static void warn_of_stuck(struct wp_buffer *out, struct wp_stacks *stacks,
         wp_states_find(&states, stacks, measure, &parts.list.items[i]);
         if ((stuck = states.stuck))
             wp_warn(out,
-                 "Possible deadlock: %" PRId64 " thread%s waited over a second for a lock, and "
-                 "had not got it. See which with `wickprof report -t threads`.",
-                 stuck, stuck == 1 ? "" : "s");
+                    "Possible deadlock: %" PRId64 " thread%s waited over a second for a lock, and "
+                    "had not got it. See which with `wickprof report -t threads`.",
+                    stuck, stuck == 1 ? "" : "s");
         wp_states_free(&states);
     }
     wp_parts_free(&parts);

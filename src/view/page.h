@@ -21,9 +21,9 @@ enum wp_style { WP_PLAIN, WP_BOLD, WP_DIM, WP_TITLE, WP_WARM, WP_HOT, WP_GOOD };
 
 struct wp_page {
     struct wp_screen screen;
-    size_t rows;      /* the most rows that a table needs to add */
-    bool fixed_rows;  /* the user chose `rows`, so nothing is left out to fit */
-    size_t column;    /* the cells used on the current line */
+    size_t rows;     /* the most rows that a table needs to add */
+    bool fixed_rows; /* the user chose `rows`, so nothing is left out to fit */
+    size_t column;   /* the cells used on the current line */
 
     struct wp_buffer text;
     WP_VEC(struct wp_page_line) lines;

@@ -42,7 +42,8 @@ static void put_rows(struct report *report, const struct wp_measure *measure, do
             break;
         wp_page_line(page, rank + i);
         wp_page_cell(page, WP_BOLD, WP_AMOUNT_CELL, wp_amount(self, measure->unit).text);
-        wp_page_cell(page, wp_share_style(self, whole), WP_SHARE_CELL, wp_percent(self, whole).text);
+        wp_page_cell(page, wp_share_style(self, whole), WP_SHARE_CELL,
+                     wp_percent(self, whole).text);
         wp_page_cell(page, WP_PLAIN, WP_AMOUNT_CELL, wp_amount(total, measure->unit).text);
         wp_page_cell(page, WP_PLAIN, WP_SHARE_CELL + 1,
                      shows_objects(measure) ? wp_amount((double)row->count, WP_COUNTS).text
@@ -66,7 +67,8 @@ static void put_functions(struct report *report, const struct wp_measure *measur
         wp_page_put(page, WP_PLAIN, ", %s cores",
                     wp_decimal(whole * measure->unit.scale / duration, 2).text);
     if (duration > 0 && measure->subject == WP_SUBJECT_ALLOCATED)
-        wp_page_put(page, WP_PLAIN, ", %s/s", wp_amount(whole * 1e9 / duration, measure->unit).text);
+        wp_page_put(page, WP_PLAIN, ", %s/s",
+                    wp_amount(whole * 1e9 / duration, measure->unit).text);
     if (*part->name)
         wp_page_put(page, WP_BOLD, "  (%s)", part->name);
     if (heads)

@@ -35,7 +35,7 @@ static void put_cost(struct wp_page *page, const struct wp_locks *locks, const s
 }
 
 static void put_parties(struct wp_page *page, const struct wp_stacks *stacks,
-const struct wp_lock *lock, size_t rank) {
+                        const struct wp_lock *lock, size_t rank) {
     static const char *const roles[WP_ROLE_COUNT] = {"held by", "waiter", "at"};
     size_t position = 0;
     for (size_t i = 0; i < lock->party_count; i++) {
@@ -106,7 +106,8 @@ static void put_idle(struct wp_page *page, const struct wp_stacks *stacks,
     if (!locks->contended_count)
         put_heads(page, 1, "waiter");
     for (size_t i = 0; i < count; i++) {
-        if (wp_page_omits(page, i, wp_cost_weight(locks, first[i].cost), wp_cost_weight(locks, sum)))
+        if (wp_page_omits(page, i, wp_cost_weight(locks, first[i].cost),
+                          wp_cost_weight(locks, sum)))
             break;
         wp_page_line(page, i * 2);
         put_cost(page, locks, &first[i], sum);

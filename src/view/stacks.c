@@ -71,7 +71,8 @@ static void add_location(struct wp_stacks *stacks, uint32_t id, uint32_t *names)
         const struct wp_function *function = &profile->functions.items[line->function];
         uint32_t string = function->name ? function->name : function->system_name;
         if (string && !names[line->function])
-            names[line->function] = wp_stacks_add_name(stacks, wp_profile_string(profile, string), library);
+            names[line->function] =
+                wp_stacks_add_name(stacks, wp_profile_string(profile, string), library);
         uint32_t name = string ? names[line->function] : name_address(stacks, location, library);
         uint32_t site = add_site(stacks, (struct wp_site){name, function->file, line->line,
                                                           i + 1 < location->line_count});
@@ -91,10 +92,10 @@ bool wp_stacks_begin(struct wp_stacks *stacks, const struct wp_profile *profile,
     stacks->first_site = wp_stacks_calloc(stacks, profile->locations.count + 1, sizeof(uint32_t));
     uint32_t *names = wp_stacks_calloc(stacks, profile->functions.count, sizeof *names);
     if (!stacks->failed) {
-        stacks->unknown_site =
-            add_site(stacks, (struct wp_site){.name = wp_stacks_add_name(stacks, WP_FRAME_UNKNOWN, "")});
-        stacks->truncated_site =
-            add_site(stacks, (struct wp_site){.name = wp_stacks_add_name(stacks, WP_FRAME_TRUNCATED, "")});
+        stacks->unknown_site = add_site(
+            stacks, (struct wp_site){.name = wp_stacks_add_name(stacks, WP_FRAME_UNKNOWN, "")});
+        stacks->truncated_site = add_site(
+            stacks, (struct wp_site){.name = wp_stacks_add_name(stacks, WP_FRAME_TRUNCATED, "")});
     }
     for (uint32_t id = 0; id < profile->locations.count && !stacks->failed; id++)
         add_location(stacks, id, names);

@@ -6,8 +6,8 @@
 enum { WP_STATE_FRAMES = 4 };
 
 struct wp_state {
-    const char *doing; /* the kind of wait, else running or sleeping, else "" */
-    const char *lock;  /* of a wait for a lock, else "" */
+    const char *doing;               /* the kind of wait, else running or sleeping, else "" */
+    const char *lock;                /* of a wait for a lock, else "" */
     uint32_t sites[WP_STATE_FRAMES]; /* the leaf first, without wrappers; 0 past the root */
     const char *thread;              /* their name, if all have the same */
     int64_t value, longest_wait;

@@ -38,8 +38,8 @@ static bool is_printable(uint32_t code) {
 
 /* wcwidth would need a locale. These are the large East Asian and emoji blocks. */
 static size_t cells(uint32_t code) {
-    static const uint32_t wide[][2] = {{0x1100, 0x115f},   {0x2e80, 0xa4cf},  {0xac00, 0xd7a3},
-                                       {0xf900, 0xfaff},   {0xff00, 0xff60},  {0x1f300, 0x1faff},
+    static const uint32_t wide[][2] = {{0x1100, 0x115f},  {0x2e80, 0xa4cf}, {0xac00, 0xd7a3},
+                                       {0xf900, 0xfaff},  {0xff00, 0xff60}, {0x1f300, 0x1faff},
                                        {0x20000, 0x3fffd}};
     for (size_t i = 0; i < WP_COUNT(wide) && code >= wide[i][0]; i++)
         if (code <= wide[i][1])

@@ -1,0 +1,54 @@
+/* `wickprof report`: a profile as text or JSON, or written to files in any format. */
+#include <string.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "cli/command.h"
+#include "cli/progress.h"
+#include "cli/viewing.h"
+#include "collect/render.h"
+#include "view/view.h"
+
+static int print(const struct wp_profile *profile, const struct wp_options *options,
+                 struct wp_error *error) {
+    struct wp_buffer text = {0};
+    enum wp_format format = options->json ? WP_FORMAT_JSON : (enum wp_format)options->format;
+    wp_progress_begin(options, "adding up", "the samples");
+    int result = format == WP_FORMAT_AUTO || format == WP_FORMAT_TXT
+                     ? wp_view_report(profile, options, STDOUT_FILENO, &text, error)
+                     : wp_render(profile, format, options, &text, error);
+    wp_progress_end();
+    if (!result)
+        result = wp_file_write("-", text.data, text.size, error);
+    wp_buffer_free(&text);
+    return result;
+}
+
+static int write_outputs(const struct wp_profile *profile, const struct wp_options *options,
+                         struct wp_error *error) {
+    WP_LIST_EACH(path, &options->output) {
+        if (strcmp(path, "-") != 0)
+            wp_progress_begin(options, "writing", path);
+        int result = strcmp(path, "-") ? wp_render_to_file(profile, path, options, error)
+                                       : print(profile, options, error);
+        wp_progress_end();
+        if (result)
+            return result;
+        wp_viewing_wrote(options, path);
+    }
+    return options->json || !options->output.size ? print(profile, options, error) : 0;
+}
+
+int wp_command_report(struct wp_invocation *invocation) {
+    const struct wp_options *options = &invocation->options;
+    const char *path = invocation->operand_count ? invocation->operands[0] : "wickprof.pb.gz";
+    struct wp_profile *profile;
+    struct wp_error error;
+    if (wp_viewing_check(options, &error))
+        return wp_command_fail(WP_EXIT_USAGE, &error);
+    int result = wp_viewing_load(path, options, &profile, &error);
+    if (!result)
+        result = write_outputs(profile, options, &error);
+    wp_profile_free(profile);
+    return result ? wp_command_fail(WP_EXIT_FAILURE, &error) : 0;
+}

@@ -1,0 +1,41 @@
+#include "cli/viewing.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/file.h"
+#include "base/log.h"
+#include "cli/inputs.h"
+#include "cli/progress.h"
+#include "collect/render.h"
+#include "view/view.h"
+
+int wp_viewing_check(const struct wp_options *options, struct wp_error *error) {
+    enum wp_format format;
+    WP_LIST_EACH(path, &options->output) {
+        int result = wp_format_of(path, options, &format, error);
+        if (result || (result = wp_file_check_writable(path, error)))
+            return result;
+        if (options->json && !strcmp(path, "-"))
+            return wp_fail(error, EINVAL, "--json and -o - both use standard output; choose one");
+    }
+    return wp_view_check(options, error);
+}
+
+int wp_viewing_load(const char *path, const struct wp_options *options, struct wp_profile **profile,
+                    struct wp_error *error) {
+    *profile = NULL;
+    wp_progress_begin(options, "reading", path);
+    int result = wp_inputs_load(path, options, profile, error);
+    if (!result && (result = wp_view_select_types(profile, options->types, error)))
+        wp_fail(error, EINVAL, "%s: %s", path, error->text);
+    if (!result && (result = wp_view_filter(profile, options, error)))
+        wp_fail(error, EINVAL, "%s: %s", path, error->text);
+    wp_progress_end();
+    return result;
+}
+
+void wp_viewing_wrote(const struct wp_options *options, const char *path) {
+    if (!options->quiet && strcmp(path, "-") != 0)
+        wp_log(WP_LOG_INFO, "wrote %s", path);
+}

@@ -16,7 +16,8 @@ static bool is_chatter(struct wp_scan line) {
 
 bool wp_is_dtrace(struct wp_scan line) {
     line = wp_scan_trim(line);
-    return wp_scan_ends(line, "FUNCTION:NAME") || (wp_scan_find(line, "`") && !wp_is_folded(line));
+    return wp_scan_starts(line, "dtrace: ") || wp_scan_ends(line, "FUNCTION:NAME") ||
+           (wp_scan_find(line, "`") && !wp_is_folded(line));
 }
 
 /* Cuts at the last '(' or '<' after a "::", as both collapsers do. */

@@ -32,7 +32,7 @@ static const struct text_format {
 static const struct {
     const char *magic, *advice;
 } foreign_files[] = {
-    {"PERFILE2", "this is perf's own data; use: perf script -i FILE | wickprof convert -"},
+    {"PERFILE2", "this is perf's own data; use: perf script -i FILE | wickprof report -"},
     {"\177ELF", "this is a program or library, not a profile"},
     {"\xff\xfe", "this is UTF-16 text; convert it with: iconv -f UTF-16 -t UTF-8"},
     {"\xfe\xff", "this is UTF-16 text; convert it with: iconv -f UTF-16 -t UTF-8"},
@@ -71,10 +71,10 @@ static void refuse_foreign(struct wp_parser *parser) {
 static const struct text_format *recognise(struct wp_parser *parser) {
     struct wp_scan line;
     for (size_t seen = 0; seen < SNIFF_LINES && wp_parser_next(parser, &line);) {
-        if (*line.at == '#')
-            continue;
         if (wp_scan_find(wp_scan_trim(line), "\r"))
             wp_parser_reject(parser, EINVAL, "lines end in a bare CR; use: tr '\\r' '\\n'");
+        if (*line.at == '#')
+            continue;
         for (size_t i = 0; i < WP_COUNT(text_formats); i++)
             if ((!seen || !text_formats[i].marked_at_once) && text_formats[i].is(line))
                 return &text_formats[i];

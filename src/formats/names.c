@@ -14,14 +14,16 @@ struct wp_scan wp_name_without_offset(struct wp_scan name) {
     return number && wp_scan_done(offset) ? (struct wp_scan){name.at, plus} : name;
 }
 
-static int nesting(char c) {
-    return (c == '<' || c == '{' || c == '[' || c == '(') -
-           (c == '>' || c == '}' || c == ']' || c == ')');
+/* Never below 0, which "operator->" would bring about. */
+static int depth_after(int depth, char c) {
+    if (c == '<' || c == '{' || c == '[' || c == '(')
+        return depth + 1;
+    return depth - (depth && (c == '>' || c == '}' || c == ']' || c == ')'));
 }
 
 struct wp_scan wp_name_without_arguments(struct wp_scan name) {
     int depth = 0;
-    for (struct wp_scan rest = name; rest.at < rest.end; depth += nesting(*rest.at++))
+    for (struct wp_scan rest = name; rest.at < rest.end; depth = depth_after(depth, *rest.at++))
         if (*rest.at == '(' && !depth && rest.at > name.at && rest.at[-1] != '.' &&
             !wp_scan_starts(rest, "(anonymous namespace)"))
             return (struct wp_scan){name.at, rest.at};
@@ -34,7 +36,7 @@ struct wp_scan wp_name_take_outermost(struct wp_scan *names) {
     for (; names->at < names->end; first.end = ++names->at) {
         if (!depth && !wp_scan_ends(first, "operator") && wp_scan_take(names, "->"))
             break;
-        depth += nesting(*names->at);
+        depth = depth_after(depth, *names->at);
     }
     return first;
 }

@@ -82,7 +82,8 @@ bool wp_parser_next(struct wp_parser *parser, struct wp_scan *line) {
 }
 
 void wp_parser_reject(struct wp_parser *parser, int code, const char *format, ...) {
-    if (parser->result)
+    /* A lack of memory can make good input look bad. */
+    if (!wp_parser_allocated(parser, true))
         return;
     char cause[512];
     va_list args;

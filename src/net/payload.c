@@ -60,6 +60,9 @@ static int encode(const struct wp_profile *profile, struct wp_payload *payload,
         wp_buffer_free(&gzipped);
         return result;
     }
+    char *exact = realloc(gzipped.data, gzipped.size + 1); /* it may be queued for long */
+    if (exact)
+        gzipped = (struct wp_buffer){exact, gzipped.size, gzipped.size + 1, false};
     wp_buffer_free(&payload->gzipped);
     payload->gzipped = gzipped;
     payload->time_nanos = profile->time_nanos;

@@ -1,0 +1,209 @@
+#include "net/fixture.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdarg.h>
+#include <stdio.h>
+#include <stdlib.h>
+
+#include "base/hash.h"
+#include "base/log.h"
+#include "net/receiver.h"
+#include "net/task.h"
+#include "support/shell.h"
+
+enum { MAX_ROWS = 50000 };
+
+struct wp_cursor {
+    int64_t baseline[MAX_ROWS], latest[MAX_ROWS], time, latest_time;
+};
+
+struct wp_options options;
+struct fake fake;
+
+static struct row {
+    enum wp_type type;
+    char *stack, *labels;
+    int64_t value;
+} rows[MAX_ROWS];
+static size_t row_count;
+static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
+static struct wp_net *net;
+static char log_text[1 << 16];
+
+void pause_source(void) {
+    pthread_mutex_lock(&lock);
+}
+
+void resume_source(void) {
+    pthread_mutex_unlock(&lock);
+}
+
+void count(enum wp_type type, const char *stack, const char *labels, int64_t value) {
+    cr_assert(row_count < MAX_ROWS);
+    pause_source();
+    rows[row_count++] = (struct row){type, strdup(stack), strdup(labels), value};
+    resume_source();
+}
+
+static uint32_t add_frame(struct wp_profile *profile, const char *name) {
+    if (name[0] == '[')
+        return wp_profile_add_named_location(profile, name, strlen(name));
+    struct wp_mapping mapping = {
+        .limit = UINT64_C(1) << 47,
+        .file = wp_profile_add_string(profile, "/no/such/program"),
+        .has_functions = true,
+    };
+    struct wp_function function = {.name = wp_profile_add_string(profile, name)};
+    struct wp_line line = {.function = wp_profile_add_function(profile, &function)};
+    return wp_profile_add_location(profile, wp_profile_add_mapping(profile, &mapping),
+                                   wp_hash_bytes(0, name, strlen(name)) >> 18, &line,
+                                   name[0] != '?');
+}
+
+static int64_t *add_row(struct wp_profile *profile, const struct row *row) {
+    uint32_t frames[1024], *leaf = frames + WP_COUNT(frames);
+    struct wp_label labels[64], *label = labels;
+    for (char *rest = strdupa(row->stack); rest && *rest;)
+        *--leaf = add_frame(profile, strsep(&rest, ";"));
+    for (char *rest = strdupa(row->labels); rest && *rest; label++) {
+        *label = (struct wp_label){.key = wp_profile_add_string(profile, strsep(&rest, "="))};
+        const char *value = strsep(&rest, ",");
+        if (value[0] == '#')
+            label->number = strtoll(value + 1, NULL, 10);
+        else
+            label->text = wp_profile_add_string(profile, value);
+    }
+    return wp_profile_add_sample(profile, leaf, (size_t)(frames + WP_COUNT(frames) - leaf), labels,
+                                 (size_t)(label - labels));
+}
+
+static int read_source(struct wp_source *source, struct wp_cursor *cursor, uint32_t types,
+                       struct wp_profile **result, struct wp_error *error) {
+    if (fake.fails)
+        return wp_fail(error, EIO, "the source broke");
+    struct wp_profile *profile = *result = wp_profile_new();
+    for (unsigned type = 0; type < WP_TYPE_COUNT; type++)
+        if (types & fake.ever & 1u << type)
+            wp_profile_add_column(profile, wp_type_info[type].name, wp_type_info[type].unit);
+    wp_profile_add_comment(profile, "hz=250");
+    int64_t now = wp_net_clock(CLOCK_REALTIME);
+    profile->time_nanos = cursor ? cursor->time : now - 100 * WP_NET_SECOND;
+    profile->duration_nanos = now - profile->time_nanos;
+    if (cursor)
+        cursor->latest_time = now;
+
+    pause_source();
+    for (size_t i = 0; i < row_count; i++) {
+        int column = wp_profile_find_column(profile, wp_type_info[rows[i].type].name);
+        int64_t change = rows[i].value;
+        if (cursor && column >= 0 && !(WP_GAUGE_TYPES & 1u << rows[i].type))
+            change = (cursor->latest[i] = rows[i].value) - cursor->baseline[i];
+        if (column >= 0 && change)
+            add_row(profile, &rows[i])[column] += change;
+    }
+    resume_source();
+    (void)source;
+    return 0;
+}
+
+static void get_types(struct wp_source *source, uint32_t *ever, uint32_t *running) {
+    (void)source;
+    *ever = fake.ever;
+    *running = fake.running;
+}
+
+static struct wp_cursor *open_cursor(struct wp_source *source) {
+    (void)source;
+    struct wp_cursor *cursor = calloc(1, sizeof *cursor);
+    cursor->time = wp_net_clock(CLOCK_REALTIME) - fake.age;
+    fake.open_cursors++;
+    return cursor;
+}
+
+static void close_cursor(struct wp_source *source, struct wp_cursor *cursor) {
+    (void)source;
+    free(cursor);
+    fake.open_cursors--;
+}
+
+static void advance(struct wp_source *source, struct wp_cursor *cursor) {
+    (void)source;
+    memcpy(cursor->baseline, cursor->latest, sizeof cursor->latest);
+    cursor->time = cursor->latest_time;
+    fake.advances++;
+}
+
+static bool name_address(struct wp_source *source, uint64_t address, struct wp_buffer *name) {
+    (void)source;
+    wp_buffer_puts(name, address == 0x1000 ? "first" : "second\nline");
+    return address == 0x1000 || address == 0x2abc;
+}
+
+static int draw(const struct wp_profile *profile, const struct wp_options *unused,
+                struct wp_buffer *out, struct wp_error *error) {
+    (void)unused, (void)error;
+    wp_buffer_printf(out, "%zu columns, %zu samples", profile->column_count,
+                     profile->samples.count);
+    return 0;
+}
+
+static struct wp_source source = {get_types,   open_cursor, close_cursor,
+                                  read_source, advance,     name_address};
+struct wp_net_host host = {.source = &source, .program = "my app", .html = draw, .svg = draw};
+
+static void keep_message(enum wp_log_level level, const char *message) {
+    (void)level;
+    pause_source();
+    size_t used = strlen(log_text);
+    snprintf(log_text + used, sizeof log_text - used, "%s\n", message);
+    resume_source();
+}
+
+const char *logged(void) {
+    static char copy[sizeof log_text];
+    pause_source();
+    memcpy(copy, log_text, sizeof copy);
+    resume_source();
+    return copy;
+}
+
+void set(const char *option, const char *format, ...) {
+    char value[WP_LIST_MAX];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(value, sizeof value, format, arguments);
+    va_end(arguments);
+    struct wp_error error;
+    cr_assert(!wp_options_set(&options, option, value, WP_IN_LIBRARY, &error), "%s", error.text);
+}
+
+void start_net(void) {
+    struct wp_error error;
+    cr_assert(!wp_net_start(&host, &options, &net, &error), "%s", error.text);
+}
+
+void stop_net(void) {
+    wp_net_stop(net);
+    net = NULL;
+    cr_assert_eq(fake.open_cursors, 0);
+}
+
+const char *refusal(void) {
+    static struct wp_error error;
+    struct wp_net *none;
+    cr_assert(wp_net_start(&host, &options, &none, &error) < 0 && !none);
+    return error.text;
+}
+
+void set_up(void) {
+    enter_loopback_scratch();
+    wp_options_init(&options);
+    wp_log_set_sink(keep_message);
+    fake.ever = fake.running = WICK_ALL;
+}
+
+void tear_down(void) {
+    wp_net_stop(net);
+    leave_scratch();
+}

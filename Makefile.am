@@ -16,7 +16,7 @@ EXTRA_PROGRAMS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = LICENSE bootstrap docs scripts
+EXTRA_DIST = .ci .clang-format .clang-tidy LICENSE bootstrap debian docs scripts tests/install
 PHONY_TARGETS = stage
 
 include_HEADERS = include/wickprof.h
@@ -43,6 +43,15 @@ include src/net/local.am
 include src/collect/local.am
 include src/cli/local.am
 endif
+
+include cmake/local.am
+include reference/local.am
+
+install-data-hook: install-api-links
+
+# Only the folders that are ours alone, and only when they are empty.
+uninstall-hook: uninstall-api-links
+	rmdir "$(DESTDIR)$(pkglibdir)" "$(DESTDIR)$(cmakedir)" 2>/dev/null || true
 
 %.pb-c.c %.pb-c.h: %.proto
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<

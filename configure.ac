@@ -10,6 +10,8 @@ AM_SILENT_RULES([yes])
 AC_PROG_CC
 AC_PROG_CXX
 AM_PROG_AR
+AC_ARG_VAR([CC_FOR_BUILD], [C compiler for the program that writes the manual during the build])
+AS_IF([test "x$cross_compiling" = xno], [: "${CC_FOR_BUILD:=$CC}"], [: "${CC_FOR_BUILD:=cc}"])
 LT_INIT([disable-static pic-only])
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR

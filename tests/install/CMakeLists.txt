@@ -1,0 +1,15 @@
+# A user's project, for scripts/check-install.
+cmake_minimum_required(VERSION 3.13)
+project(user C CXX)
+find_package(wickprof 0.1 REQUIRED)
+
+configure_file(user.c user.cc COPYONLY)
+add_executable(user_c user.c)
+add_executable(user_cxx user.cc)
+add_executable(no_calls user.c)
+target_compile_definitions(user_c PRIVATE USE_API)
+target_compile_definitions(user_cxx PRIVATE USE_API)
+foreach(program user_c user_cxx no_calls)
+  target_link_libraries(${program} PRIVATE wickprof::wickprof)
+endforeach()
+target_link_options(no_calls PRIVATE -Wl,--as-needed)

@@ -54,7 +54,7 @@ static bool demangle(char *symbol, struct wp_buffer *out) {
 static void remove_abi_tags(struct wp_buffer *out, size_t start) {
     for (char *tag = out->data + start, *end;
          (tag = strstr(tag, "[abi:")) && (end = strchr(tag, ']'));) {
-        memmove(tag, end + 1, strlen(end));
+        memmove(tag, end + 1, strlen(end + 1) + 1);
         out->size -= (size_t)(end + 1 - tag);
     }
 }

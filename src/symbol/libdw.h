@@ -9,13 +9,15 @@
 #include "base/library.h"
 #include "symbol/elf_file.h"
 
-#define WP_LIBDW_FUNCTIONS(X)                                                                      \
-    X(elf_version)                                                                                 \
-    X(elf_memory) X(elf_end) X(dwarf_begin_elf) X(dwarf_end) X(dwarf_setalt)                       \
-        X(dwarf_new_oom_handler) X(dwarf_nextcu) X(dwarf_offdie) X(dwarf_ranges) X(dwarf_child)    \
-            X(dwarf_siblingof) X(dwarf_tag) X(dwarf_attr) X(dwarf_attr_integrate)                  \
-                X(dwarf_formstring) X(dwarf_formudata) X(dwarf_getsrc_die) X(dwarf_lineno)         \
-                    X(dwarf_linesrc) X(dwarf_getsrcfiles) X(dwarf_filesrc)
+// clang-format off
+#define WP_LIBDW_FUNCTIONS(X) \
+    X(elf_version) X(elf_memory) X(elf_end) X(dwarf_begin_elf) \
+    X(dwarf_end) X(dwarf_setalt) X(dwarf_new_oom_handler) X(dwarf_nextcu) \
+    X(dwarf_offdie) X(dwarf_ranges) X(dwarf_child) X(dwarf_siblingof) \
+    X(dwarf_tag) X(dwarf_attr) X(dwarf_attr_integrate) X(dwarf_formstring) \
+    X(dwarf_formudata) X(dwarf_getsrc_die) X(dwarf_lineno) X(dwarf_linesrc) \
+    X(dwarf_getsrcfiles) X(dwarf_filesrc)
+// clang-format on
 
 extern struct wp_libdw { WP_LIBDW_FUNCTIONS(WP_LIBRARY_POINTER) } wp_libdw;
 

@@ -39,7 +39,7 @@ int wp_lookup_begin(struct wp_lookup *lookup, struct wp_module *module,
                     const struct wp_search *search) {
     *lookup = (struct wp_lookup){.module = module, .search = search};
     int result = wp_module_open(module, &search->folders, &lookup->binary);
-    if (!result || result == -ENOMEM)
+    if (!result || result == -ENOMEM || module->ambiguous)
         return result;
     if (!module->sought_debug && debug_search(lookup).download) {
         struct wp_buffer path = {0};

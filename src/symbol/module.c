@@ -107,11 +107,24 @@ static void pin_for_process(struct wp_module *module, pid_t pid, struct wp_buffe
         try_deleted(module, pid, path);
 }
 
+static bool is_same_file(const struct wp_module *module, const struct stat *status) {
+    return status->st_dev == module->device && status->st_ino == module->inode;
+}
+
+static void drop_binary(struct wp_module *module) {
+    wp_image_free(&module->binary);
+    module->problem = ESTALE;
+    module->ambiguous = !*module->build_id;
+}
+
 void wp_module_pin(struct wp_module *module, pid_t pid, int fd) {
-    if (module->binary.bytes || !strcmp(module->path, "[vdso]"))
+    struct stat status;
+    if (module->binary.bytes && !*module->build_id && fd >= 0 && !fstat(fd, &status) &&
+        !is_same_file(module, &status))
+        drop_binary(module);
+    if (module->binary.bytes || module->ambiguous || !strcmp(module->path, "[vdso]"))
         return;
     struct wp_buffer path = {0};
-    struct stat status;
     if (wp_perf_map_is(module->path)) {
         if (pid && !stat(wp_path(&path, "/proc/%d", (int)pid), &status)) {
             module->pid = pid;
@@ -145,8 +158,7 @@ static bool was_overwritten(const struct wp_module *module, const struct wp_elf 
     if (*module->build_id)
         return !is_right_build(module, elf);
     return elf->fingerprint != module->fingerprint ||
-           (!stat(module->path, &now) && now.st_dev == module->device &&
-            now.st_ino == module->inode &&
+           (!stat(module->path, &now) && is_same_file(module, &now) &&
             (now.st_mtim.tv_sec != module->modified.tv_sec ||
              now.st_mtim.tv_nsec != module->modified.tv_nsec));
 }
@@ -156,8 +168,7 @@ static int open_binary(struct wp_module *module, struct wp_elf *elf) {
     if (result == -ENOMEM || (!result && !was_overwritten(module, elf)))
         return result;
     wp_elf_close(elf);
-    wp_image_free(&module->binary);
-    module->problem = ESTALE;
+    drop_binary(module);
     return -ESTALE;
 }
 

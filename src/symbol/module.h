@@ -17,6 +17,7 @@ struct wp_module {
     dev_t device;
     ino_t inode;
     struct timespec modified;
+    bool ambiguous; /* it has no build id and its path has held two files, so none can be trusted */
 
     /* The process that it was pinned for, if any. */
     pid_t pid;

@@ -2,7 +2,8 @@
  *
  * A mapping's file is an ELF path, "[vdso]", or "/tmp/perf-PID.map" for a process's generated code
  * (start 0, so addresses are as in that file). Files stay mapped from one call to the next, and no
- * descriptor stays open between calls. */
+ * descriptor stays open between calls. Naming needs 512 KiB of stack, for libdw and the demangler;
+ * pinning needs little. */
 #pragma once
 
 #include <sys/types.h>

@@ -141,7 +141,7 @@ Test(doctor, privileges_count_only_where_they_take_effect) {
     need_program("setpriv");
     need_program("setcap");
     if (geteuid() ||
-        strcmp(shell("cp /usr/bin/id . && chmod u+s id && " NOBODY "./id -u").out, "0\n"))
+        strcmp(shell("cp /usr/bin/id . && chmod u+s id && " NOBODY "./id -u").out, "0\n") != 0)
         cr_skip_test("needs root, and a folder where setuid works");
     shell_ok("cp -r \"$STAGE\" stage");
     assert_doctor_as(NOBODY "stage/bin/", "./app", 1, "is setuid");

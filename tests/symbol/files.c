@@ -71,7 +71,7 @@ Test(files, a_debug_link_is_checked_by_its_checksum) {
 
 Test(files, a_debug_file_of_another_build_is_ignored) {
     build("");
-    shell_ok("strip app && " BUILD_SAMPLE " -DVERSION=2 -o app.debug &&"
+    shell_ok("strip app && " BUILD_SAMPLE " -DVARIANT=2 -o app.debug &&"
              "objcopy --add-gnu-debuglink=app.debug app");
     assert_unnamed(new_symbolizer(WP_SYMBOLS_FULL, "."), "");
 }
@@ -97,7 +97,7 @@ Test(files, mini_debug_info) {
 
 Test(files, another_build_gives_no_names) {
     build("");
-    shell_ok(BUILD_SAMPLE " -DVERSION=2 -o app");
+    shell_ok(BUILD_SAMPLE " -DVARIANT=2 -o app");
     assert_unnamed(new_symbolizer(WP_SYMBOLS_FULL, NULL), "not the build that ran");
     cr_assert(!strncmp(comments_of(profile), "warning: ", 9));
     cr_assert(!profile->mappings.items[1].has_functions);
@@ -113,7 +113,7 @@ Test(files, a_pinned_file_outlasts_its_name) {
     build("");
     struct wp_symbolizer *by_path = pinned(0, -1);
     int fd = open("app", O_RDONLY);
-    shell_ok(BUILD_SAMPLE " -DVERSION=2 -o new && mv new app");
+    shell_ok(BUILD_SAMPLE " -DVARIANT=2 -o new && mv new app");
     struct wp_symbolizer *by_descriptor = pinned(0, fd);
     close(fd);
     assert_text(ask_again(by_path), "file_local");
@@ -147,6 +147,18 @@ Test(files, overwriting_a_pinned_file_gives_no_signal_and_no_wrong_name) {
             assert_unnamed(symbolizer, "");
         }
     }
+}
+
+Test(files, two_files_with_one_path_and_no_build_id_are_not_confused) {
+    build("-Wl,--build-id=none");
+    struct wp_symbolizer *symbolizer = pinned(0, -1);
+    shell_ok(BUILD_SAMPLE " -Wl,--build-id=none -Dfile_local=file_other -o new && mv new app");
+    int fd = open("app", O_RDONLY);
+    for (int i = 0; i < 2; i++)
+        wp_symbolizer_pin(symbolizer, wp_profile_string(profile, profile->mappings.items[1].file),
+                          "", 0, fd);
+    close(fd);
+    assert_unnamed(symbolizer, "not the build that ran");
 }
 
 static int count_descriptors(void) {

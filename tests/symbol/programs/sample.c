@@ -2,8 +2,8 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#ifndef VERSION
-#define VERSION 1
+#ifndef VARIANT
+#define VARIANT 1
 #endif
 
 struct {
@@ -11,7 +11,7 @@ struct {
 } shared_state;
 
 static inline __attribute__((always_inline)) int innermost(int n) {
-    return printf("%d\n", n * VERSION); /* mark: innermost */
+    return printf("%d\n", n * VARIANT); /* mark: innermost */
 }
 
 static inline __attribute__((always_inline)) int middle(int n) {

@@ -12,7 +12,7 @@
 enum { SNIFF_BYTES = 4096, SNIFF_LINES = 200 };
 
 #define KNOWN_FORMATS                                                                              \
-    "pprof, folded stacks, perf script, DTrace, bpftrace, jemalloc or gperftools output"
+    "pprof, folded stacks, perf script, DTrace, bpftrace, rbspy, jemalloc or gperftools output"
 
 /* Folded stacks are last: any line that ends in a number could be one. */
 static const struct text_format {
@@ -22,6 +22,7 @@ static const struct text_format {
 } text_formats[] = {
     {wp_is_jemalloc_heap, wp_read_jemalloc_heap, true},
     {wp_is_gperftools_heap, wp_read_gperftools_heap, true},
+    {wp_is_rbspy, wp_read_rbspy, true},
     {wp_is_perf_script, wp_read_perf_script, false},
     {wp_is_bpftrace, wp_read_bpftrace, false},
     {wp_is_dtrace, wp_read_dtrace, false},

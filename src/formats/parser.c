@@ -5,6 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
+#include <zlib.h>
 
 #include "pprof/vocabulary.h"
 
@@ -41,7 +42,9 @@ void wp_parser_fill(struct wp_parser *parser, size_t size) {
         char *room = wp_buffer_reserve(window, CHUNK);
         if (!wp_parser_allocated(parser, room))
             break;
-        ssize_t got = read(parser->fd, room, CHUNK);
+        errno = EIO; /* zlib sets none for damaged data */
+        ssize_t got =
+            parser->gzip ? gzread(parser->gzip, room, CHUNK) : read(parser->fd, room, CHUNK);
         if (got > 0)
             wp_buffer_commit(window, (size_t)got);
         else if (!got)
@@ -121,6 +124,17 @@ void wp_parser_push_name(struct wp_parser *parser, struct wp_scan name) {
     if (!parser->result)
         wp_parser_push(parser,
                        wp_profile_add_named_location(parser->profile, name.at, wp_scan_size(name)));
+}
+
+void wp_parser_push_source(struct wp_parser *parser, uint32_t name, uint32_t file, int64_t line) {
+    struct wp_function function = {.name = name, .file = file};
+    struct wp_line place = {.function = wp_profile_add_function(parser->profile, &function),
+                            .line = line <= INT32_MAX ? (int32_t)line : 0};
+    wp_parser_push(parser, wp_profile_add_location(parser->profile, 0, 0, &place, 1));
+}
+
+uint32_t wp_parser_string(struct wp_parser *parser, struct wp_scan text) {
+    return wp_profile_add_bytes(parser->profile, text.at, wp_scan_size(text));
 }
 
 void wp_parser_push_address(struct wp_parser *parser, uint64_t address) {

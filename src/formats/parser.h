@@ -13,7 +13,8 @@
 
 struct wp_parser {
     struct wp_scan unread;
-    int fd; /* where more comes from, or -1 */
+    int fd;                /* where more comes from, or -1 */
+    struct gzFile_s *gzip; /* when set, it reads `fd`, with no limit on expansion */
     struct wp_buffer window;
     size_t line_number;
 
@@ -47,9 +48,13 @@ void wp_parser_expected(struct wp_parser *parser, const char *what, struct wp_sc
 /* Fails when `succeeded` is false or the profile ran out of memory. Returns whether all is well. */
 bool wp_parser_allocated(struct wp_parser *parser, bool succeeded);
 
+/* Adds the text to the profile's strings. */
+uint32_t wp_parser_string(struct wp_parser *parser, struct wp_scan text);
+
 /* These add the caller of the frames so far. */
 void wp_parser_push(struct wp_parser *parser, uint32_t location);
 void wp_parser_push_name(struct wp_parser *parser, struct wp_scan name);
+void wp_parser_push_source(struct wp_parser *parser, uint32_t name, uint32_t file, int64_t line);
 void wp_parser_push_address(struct wp_parser *parser, uint64_t address);
 
 /* Turns round the frames from `first` up to `end`. */

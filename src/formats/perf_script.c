@@ -85,17 +85,13 @@ bool wp_is_perf_script(struct wp_scan line) {
     return parse_header(line, &header) && !(wp_is_folded(line) && wp_scan_find(line, ";"));
 }
 
-static uint32_t add_text(struct reader *reader, struct wp_scan text) {
-    return wp_profile_add_bytes(reader->parser->profile, text.at, wp_scan_size(text));
-}
-
 static bool is_named(struct wp_scan event, const char *name) {
     return wp_scan_take(&event, name) && (wp_scan_done(event) || *event.at == ':');
 }
 
 static void choose_event(struct reader *reader, const struct header *header) {
     struct wp_profile *profile = reader->parser->profile;
-    reader->event = add_text(reader, header->event);
+    reader->event = wp_parser_string(reader->parser, header->event);
     reader->has_period = header->period >= 0;
     if (!reader->has_period)
         wp_profile_add_column(profile, "samples", "count");
@@ -115,13 +111,13 @@ static bool is_wanted(struct reader *reader, const struct header *header) {
         wp_scan_is(header->event, wp_profile_string(parser->profile, reader->event)))
         return true;
     reader->skipped++;
-    reader->other_event = add_text(reader, header->event);
+    reader->other_event = wp_parser_string(reader->parser, header->event);
     return false;
 }
 
 static void set_command(struct reader *reader, struct wp_scan command) {
     struct wp_parser *parser = reader->parser;
-    uint32_t text = add_text(reader, command);
+    uint32_t text = wp_parser_string(reader->parser, command);
     if (text == reader->labels[THREAD].text)
         return;
     reader->labels[THREAD].text = text;
@@ -147,6 +143,9 @@ static void end_sample(struct reader *reader) {
 
 static void begin_sample(struct reader *reader, const struct header *header, struct wp_scan line) {
     reader->state = SKIPPING;
+    if (wp_scan_starts(header->more, "PERF_RECORD_LOST"))
+        wp_profile_add_comment(reader->parser->profile, WP_COMMENT_WARNING
+                               "perf could not keep up and lost samples. Record at a lower rate.");
     if (wp_scan_starts(header->more, "PERF_RECORD_") ||
         wp_scan_starts(header->event, "PERF_RECORD_"))
         return;
@@ -161,8 +160,8 @@ static void begin_sample(struct reader *reader, const struct header *header, str
     reader->state = READING;
     reader->weight = reader->has_period ? header->period : 1;
     set_command(reader, header->command);
-    reader->labels[TID].text = add_text(reader, header->tid);
-    reader->labels[PID].text = add_text(reader, header->pid);
+    reader->labels[TID].text = wp_parser_string(reader->parser, header->tid);
+    reader->labels[PID].text = wp_parser_string(reader->parser, header->pid);
     /* Without call graphs, the one frame is on the same line. */
     bool had_frame = reader->frame_in_header;
     reader->frame_in_header =

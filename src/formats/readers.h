@@ -21,6 +21,13 @@ void wp_read_dtrace(struct wp_parser *parser);
 bool wp_is_bpftrace(struct wp_scan line);
 void wp_read_bpftrace(struct wp_parser *parser);
 
+/* The raw file, whose column is cpu or wall as it was recorded. */
+bool wp_is_rbspy(struct wp_scan line);
+void wp_read_rbspy(struct wp_parser *parser);
+
+/* What `py-spy record -f raw -t -s` writes, as counts. Unasked, it is read as folded stacks. */
+void wp_read_py_spy(struct wp_parser *parser);
+
 bool wp_is_jemalloc_heap(struct wp_scan line);
 void wp_read_jemalloc_heap(struct wp_parser *parser);
 

@@ -7,6 +7,7 @@
 #include "formats/folded.h"
 #include "formats/heap.h"
 #include "formats/input.h"
+#include "formats/readers.h"
 #include "pprof/codec.h"
 #include "pprof/merge.h"
 
@@ -43,7 +44,19 @@ static void check(const struct wp_profile *profile) {
     wp_buffer_free(&bytes);
 }
 
+/* No content leads to this reader: only its driver uses it. */
+static void read_as_py_spy(const uint8_t *bytes, size_t size) {
+    struct wp_parser parser;
+    struct wp_profile *profile;
+    wp_parser_begin(&parser, bytes, size, NULL);
+    wp_read_py_spy(&parser);
+    if (!wp_parser_end(&parser, &profile) && profile->samples.count)
+        check(profile);
+    wp_profile_free(profile);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *bytes, size_t size) {
+    read_as_py_spy(bytes, size);
     struct wp_profile *profile;
     struct wp_error error = {""};
     if (wp_input_parse(bytes, size, NULL, &profile, &error)) {

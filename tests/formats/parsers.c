@@ -3,6 +3,7 @@
 
 #include "formats/heap.h"
 #include "formats/input.h"
+#include "formats/readers.h"
 #include "formats/reading.h"
 #include "pprof/gzip.h"
 #include "pprof/limits.h"
@@ -81,6 +82,34 @@ Test(parsers, bpftrace) {
     assert_contains(comments_of(parsed(sample("bpftrace.txt"))), "such as @waits");
     strcpy(reading_options.event, "@waits");
     assert_folds(sample("bpftrace.txt"), "schedule 7\n");
+}
+
+Test(parsers, rbspy) {
+    struct wp_profile *profile = parsed(sample("rbspy.raw"));
+    cr_assert_str_eq(folded(profile),
+                     "<main> 10000000\n<main>;say \"hi\", {you};(unknown) [c function] 10000000\n");
+    cr_assert_eq(SUM(profile, "wall", .label = "pid=31", .and_label = "tid=1404"), 10000000);
+    const struct wp_line *line = wp_location_lines(profile, wp_sample_frames(profile, 0)[1]);
+    cr_assert_eq(line->line, 4);
+    cr_assert_str_eq(wp_profile_string(profile, profile->functions.items[line->function].file),
+                     "/srv/a.rb");
+}
+
+Test(parsers, py_spy_escapes_nothing) {
+    const char *text = "process 1:\"sh -c a;b\";process 2:\"python -c import x;f (y:1) 9\n"
+                       "print(1)\";thread (3): w;ork;<module> (/a;b.py:7);hot (/my (app).py) 5\n"
+                       "process 4:\"python\";thread (4) 2\n";
+    struct wp_parser parser;
+    struct wp_profile *profile;
+    wp_parser_begin(&parser, text, strlen(text), NULL);
+    wp_read_py_spy(&parser);
+    cr_assert(!wp_parser_end(&parser, &profile));
+    cr_assert_str_eq(folded(profile), "<module>;hot 5\n[unknown] 2\n");
+    cr_assert_eq(SUM(profile, "samples", .label = "pid=2", .and_label = "thread=w;ork"), 5);
+    cr_assert_eq(SUM(profile, "samples", .label = "pid=4", .and_label = "tid=4"), 2);
+    cr_assert(wp_profile_find_string(profile, "/a;b.py"));
+    cr_assert(wp_profile_find_string(profile, "/my (app).py"));
+    wp_profile_free(profile);
 }
 
 /* 1 / (1 - exp(-1)) is 1.58198, and 1 / (1 - exp(-0.5)) is 2.54149. */

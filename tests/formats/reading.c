@@ -8,9 +8,9 @@
 #include "formats/input.h"
 
 struct wp_options reading_options;
-const char *const sample_names[] = {
-    "perf.txt",        "dtrace.txt", "bpftrace.txt", "stacks.folded", "jemalloc.heap",
-    "gperftools.heap", NULL};
+const char *const sample_names[] = {"perf.txt",      "dtrace.txt",      "bpftrace.txt",
+                                    "stacks.folded", "py-spy.raw",      "rbspy.raw",
+                                    "jemalloc.heap", "gperftools.heap", NULL};
 
 static WP_VEC(char *) texts;
 static WP_VEC(struct wp_profile *) profiles;

@@ -6,11 +6,11 @@
 
 /* What dtrace itself prints round the data: messages, column titles and "CPU ID probe" rows. */
 static bool is_chatter(struct wp_scan line) {
-    int64_t number;
+    int64_t cpu, id;
     struct wp_scan rest = line;
     return wp_scan_starts(line, "dtrace:") || wp_scan_is(line, "^C") ||
            wp_scan_ends(line, "FUNCTION:NAME") ||
-           (wp_scan_decimal(&rest, &number) && wp_scan_decimal(&rest, &number) &&
+           (wp_scan_decimal(&rest, &cpu) && wp_scan_decimal(&rest, &id) &&
             wp_scan_find(rest, ":"));
 }
 

@@ -56,11 +56,15 @@ WP_INLINE const char *wp_scan_find(struct wp_scan span, const char *text) {
 }
 
 WP_INLINE bool wp_scan_take(struct wp_scan *span, const char *text) {
-    return wp_scan_starts(*span, text) && (span->at += strlen(text));
+    bool found = wp_scan_starts(*span, text);
+    span->at += found ? strlen(text) : 0;
+    return found;
 }
 
 WP_INLINE bool wp_scan_take_last(struct wp_scan *span, const char *text) {
-    return wp_scan_ends(*span, text) && (span->end -= strlen(text));
+    bool found = wp_scan_ends(*span, text);
+    span->end -= found ? strlen(text) : 0;
+    return found;
 }
 
 WP_INLINE struct wp_scan wp_scan_trim(struct wp_scan span) {

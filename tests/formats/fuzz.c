@@ -48,9 +48,9 @@ static void damage(struct wp_buffer *file) {
         break;
     default:
         wp_buffer_puts(file, piece);
-        memmove(file->data + at + strlen(piece), file->data + at, file->size - at - strlen(piece));
-        memcpy(file->data + at, piece,
-               strlen(piece)); // NOLINT(bugprone-not-null-terminated-result)
+        length = strlen(piece);
+        memmove(file->data + at + length, file->data + at, file->size - at - length);
+        memcpy(file->data + at, piece, length);
     }
 }
 

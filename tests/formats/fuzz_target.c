@@ -37,7 +37,8 @@ static void check(const struct wp_profile *profile) {
     int result = wp_folded_write(profile, 0, &bytes, NULL);
     require(!result || result == -EFBIG, "it folds");
     struct wp_merge merge = {0};
-    if (!wp_merge_add(&merge, profile, NULL) && !wp_merge_add(&merge, profile, NULL))
+    result = wp_merge_add(&merge, profile, NULL);
+    if (!result && !wp_merge_add(&merge, profile, NULL))
         require(total(merge.sum) == 2 * total(profile), "merging doubles it");
     wp_merge_free(&merge);
     wp_profile_free(copy);

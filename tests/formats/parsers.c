@@ -12,6 +12,10 @@
 
 TestSuite(parsers, .fini = forget_all);
 
+static void choose_event(const char *name) {
+    cr_assert(!wp_options_set(&reading_options, "event", name, WP_IN_CONVERT, NULL));
+}
+
 #define assert_folds(text, expected) cr_assert_str_eq(folded(parsed(text)), expected)
 
 Test(parsers, folded_stacks_add_up_and_lose_fractions) {
@@ -48,9 +52,9 @@ Test(parsers, perf_script_options) {
     reading_options.annotate = true;
     assert_contains(folded(parsed(sample("perf.txt"))), "push_back;copy_page_[k] ");
     assert_contains(folded(parsed(sample("perf.txt"))), "call_stub_[j];app/Main:::run_[j];");
-    strcpy(reading_options.event, "page-faults");
+    choose_event("page-faults");
     assert_folds(sample("perf.txt"), "dd;touch 3\n");
-    strcpy(reading_options.event, "cycles");
+    choose_event("cycles");
     assert_contains(refusal(sample("perf.txt")), "no event 'cycles'");
 }
 
@@ -80,7 +84,7 @@ Test(parsers, bpftrace) {
                  "idle 4\n"
                  "swapper/0;0xffffffff81000020;do_idle 30\n");
     assert_contains(comments_of(parsed(sample("bpftrace.txt"))), "such as @waits");
-    strcpy(reading_options.event, "@waits");
+    choose_event("@waits");
     assert_folds(sample("bpftrace.txt"), "schedule 7\n");
 }
 

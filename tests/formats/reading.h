@@ -10,7 +10,7 @@
 /* All that these return lasts until forget_all, which is a suite's .fini. */
 void forget_all(void);
 
-/* The options for the calls below, at their defaults when a test starts. */
+/* The options for the calls below, zeroed when a test starts. */
 extern struct wp_options reading_options;
 
 /* A file in tests/formats/samples. */

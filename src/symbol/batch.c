@@ -57,3 +57,14 @@ bool wp_batch_all_named(const struct wp_batch *batch) {
             return false;
     return true;
 }
+
+void wp_batch_take_names(struct wp_batch *batch, struct wp_batch *other) {
+    for (size_t i = 0; i < other->places.count; i++) {
+        const struct wp_place *place = &other->places.items[i];
+        if (place->name)
+            wp_batch_set_name(batch, &batch->places.items[place->owner],
+                              wp_batch_name(other, place));
+    }
+    batch->names.failed |= other->names.failed;
+    wp_batch_free(other);
+}

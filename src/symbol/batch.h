@@ -31,3 +31,6 @@ void wp_batch_set_name(struct wp_batch *batch, struct wp_place *place, const cha
 /* NULL when it has none. The text moves when a name is set. */
 const char *wp_batch_name(const struct wp_batch *batch, const struct wp_place *place);
 bool wp_batch_all_named(const struct wp_batch *batch);
+
+/* Gives each name in `other` to the place in `batch` at its owner's position, and frees `other`. */
+void wp_batch_take_names(struct wp_batch *batch, struct wp_batch *other);

@@ -1,6 +1,7 @@
 #include "symbol/lookup.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "symbol/debug_file.h"
 #include "symbol/debuginfod.h"
@@ -8,6 +9,7 @@
 #include "symbol/mini_debug.h"
 #include "symbol/plt.h"
 #include "symbol/symtab.h"
+#include "symbol/vdso.h"
 
 static bool is_open(const struct wp_elf *elf) {
     return elf->segments;
@@ -140,20 +142,15 @@ static void name_by_starts(struct wp_lookup *lookup, struct wp_batch *batch) {
             wp_batch_add(&starts, batch->places.items[i].start, (uint32_t)i);
     wp_batch_sort(&starts);
     name_from_tables(lookup, WP_MATCH_ENTRY, &starts);
-    for (size_t i = 0; i < starts.places.count; i++) {
-        const struct wp_place *start = &starts.places.items[i];
-        if (start->name)
-            wp_batch_set_name(batch, &batch->places.items[start->owner],
-                              wp_batch_name(&starts, start));
-    }
-    batch->names.failed |= starts.names.failed;
-    wp_batch_free(&starts);
+    wp_batch_take_names(batch, &starts);
 }
 
 void wp_lookup_code(struct wp_lookup *lookup, struct wp_batch *batch) {
     name_from_tables(lookup, WP_MATCH_CODE, batch);
     wp_eh_frame_find_starts(&lookup->binary, batch);
     name_by_starts(lookup, batch);
+    if (!strcmp(lookup->module->path, WP_VDSO))
+        wp_vdso_name_bodies(&lookup->binary, batch);
 }
 
 void wp_lookup_data(struct wp_lookup *lookup, struct wp_batch *batch) {

@@ -3,14 +3,13 @@
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
-#include <link.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/auxv.h>
 #include <unistd.h>
 
 #include "symbol/perf_map.h"
+#include "symbol/vdso.h"
 
 #define DELETED " (deleted)"
 
@@ -122,7 +121,7 @@ void wp_module_pin(struct wp_module *module, pid_t pid, int fd) {
     if (module->binary.bytes && !*module->build_id && fd >= 0 && !fstat(fd, &status) &&
         !is_same_file(module, &status))
         drop_binary(module);
-    if (module->binary.bytes || module->ambiguous || !strcmp(module->path, "[vdso]"))
+    if (module->binary.bytes || module->ambiguous || !strcmp(module->path, WP_VDSO))
         return;
     struct wp_buffer path = {0};
     if (wp_perf_map_is(module->path)) {
@@ -140,13 +139,8 @@ void wp_module_pin(struct wp_module *module, pid_t pid, int fd) {
     wp_buffer_free(&path);
 }
 
-/* Every process of one kernel and word size has the same vDSO, so ours will do. */
 static int open_vdso(const struct wp_module *module, struct wp_elf *elf) {
-    ElfW(Ehdr) *header = (ElfW(Ehdr) *)getauxval(AT_SYSINFO_EHDR);
-    if (!header)
-        return -ENOENT;
-    size_t size = header->e_shoff + (size_t)header->e_shnum * header->e_shentsize;
-    int result = wp_elf_open(elf, &(struct wp_image){(char *)header, size, WP_IMAGE_BORROWED});
+    int result = wp_vdso_open(elf);
     if (result || is_right_build(module, elf))
         return result;
     wp_elf_close(elf);
@@ -190,7 +184,7 @@ static bool try_folders(struct wp_module *module, const struct wp_list *folders)
 
 int wp_module_open(struct wp_module *module, const struct wp_list *folders, struct wp_elf *elf) {
     *elf = (struct wp_elf){0};
-    if (!strcmp(module->path, "[vdso]"))
+    if (!strcmp(module->path, WP_VDSO))
         return open_vdso(module, elf);
     int result = module->binary.bytes ? open_binary(module, elf) : -ESTALE;
     if (result != -ESTALE)

@@ -7,7 +7,9 @@
 
 #include "base/file.h"
 #include "symbol/demangle.h"
+#include "symbol/eh_frame.h"
 #include "symbol/fixture.h"
+#include "symbol/vdso.h"
 
 TestSuite(names, .init = enter_scratch, .fini = leave_fixture);
 
@@ -116,6 +118,28 @@ Test(names, the_vdso) {
                            strtoull(line, NULL, 16));
     assert_contains(name, "clock_gettime");
 }
+
+#ifdef __x86_64__
+Test(names, a_vdso_function_that_is_one_jump_names_its_body) {
+    shell_ok("echo '.text; body: .cfi_startproc; .fill 200; .cfi_endproc; other: .fill 8;"
+             ".globl now; .type now, @function; now: jmp body; .size now, . - now' |"
+             "cc -shared -nostdlib -xassembler - -o full.so && strip full.so -o lib.so");
+    struct wp_buffer file = {0};
+    struct wp_batch batch = {0};
+    struct wp_elf elf;
+    cr_assert(!wp_file_read("lib.so", SIZE_MAX, &file, NULL));
+    cr_assert(!wp_elf_open(&elf, &(struct wp_image){file.data, file.size, WP_IMAGE_BORROWED}));
+    wp_batch_add(&batch, address_of("full.so", "body") + 100, 0);
+    wp_batch_add(&batch, address_of("full.so", "other"), 0);
+    wp_eh_frame_find_starts(&elf, &batch);
+    wp_vdso_name_bodies(&elf, &batch);
+    cr_assert(batch.places.items[0].name && !batch.places.items[1].name);
+    assert_text(wp_batch_name(&batch, batch.places.items), "now");
+    wp_batch_free(&batch);
+    wp_elf_close(&elf);
+    wp_buffer_free(&file);
+}
+#endif
 
 static const char *demangled(const char *symbol) {
     struct wp_buffer name = {0};

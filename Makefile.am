@@ -16,7 +16,7 @@ EXTRA_PROGRAMS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .ci .clang-format .clang-tidy LICENSE bootstrap debian docs scripts tests/install
+EXTRA_DIST = .ci .clang-format .clang-tidy LICENSE bench bootstrap debian docs scripts tests/install
 PHONY_TARGETS = stage
 
 include_HEADERS = include/wickprof.h

@@ -10,8 +10,7 @@ static bool is_chatter(struct wp_scan line) {
     struct wp_scan rest = line;
     return wp_scan_starts(line, "dtrace:") || wp_scan_is(line, "^C") ||
            wp_scan_ends(line, "FUNCTION:NAME") ||
-           (wp_scan_decimal(&rest, &cpu) && wp_scan_decimal(&rest, &id) &&
-            wp_scan_find(rest, ":"));
+           (wp_scan_decimal(&rest, &cpu) && wp_scan_decimal(&rest, &id) && wp_scan_find(rest, ":"));
 }
 
 bool wp_is_dtrace(struct wp_scan line) {

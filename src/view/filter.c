@@ -1,4 +1,4 @@
-/* wp_view_check, wp_view_filter and wp_view_select_types. */
+/* wp_view_check and wp_view_filter. */
 #include <errno.h>
 #include <regex.h>
 #include <stdio.h>
@@ -7,6 +7,7 @@
 
 #include "pprof/copy.h"
 #include "pprof/vocabulary.h"
+#include "view/columns.h"
 #include "view/parts.h"
 #include "view/text.h"
 #include "view/view.h"
@@ -219,11 +220,6 @@ static int describe_result(const struct filter *filter, struct wp_error *error) 
     return 0;
 }
 
-static void add_column(struct wp_profile *to, const struct wp_profile *from, size_t column) {
-    wp_profile_add_column(to, wp_profile_string(from, from->columns[column].type),
-                          wp_profile_string(from, from->columns[column].unit));
-}
-
 static int copy_passing(struct filter *filter, struct wp_error *error) {
     const struct wp_profile *from = filter->stacks.profile;
     int result = match_names(filter, FOCUSED, filter->options->focus, error);
@@ -231,7 +227,7 @@ static int copy_passing(struct filter *filter, struct wp_error *error) {
         return result;
     wp_copy_header(&filter->copy);
     for (size_t i = 0; i < from->column_count; i++)
-        add_column(filter->copy.to, from, i);
+        wp_column_add_like(filter->copy.to, from, i);
     drop_libraries(filter);
     filter->timestamp_key = wp_profile_find_string(from, WP_LABEL_TIMESTAMP);
     for (size_t sample = 0; sample < from->samples.count && !filter->copy.to->failed; sample++)
@@ -239,17 +235,6 @@ static int copy_passing(struct filter *filter, struct wp_error *error) {
             passes_names(filter, sample))
             keep_sample(filter, sample);
     return describe_result(filter, error);
-}
-
-/* Replaces *profile with `fresh`, unless there was a failure. */
-static int replace(struct wp_profile **profile, struct wp_profile *fresh, int result,
-                   struct wp_error *error) {
-    if (!result && (!fresh || fresh->failed))
-        result = wp_fail(error, ENOMEM, "out of memory while filtering the profile");
-    wp_profile_free(result ? fresh : *profile);
-    if (!result)
-        *profile = fresh;
-    return result;
 }
 
 int wp_view_filter(struct wp_profile **profile, const struct wp_options *options,
@@ -269,48 +254,10 @@ int wp_view_filter(struct wp_profile **profile, const struct wp_options *options
     wp_copy_end(&filter.copy);
     wp_buffer_free(&filter.text);
     free(filter.matches);
-    int ended = wp_stacks_end(&filter.stacks, NULL, error);
-    return replace(profile, fresh, ended ? ended : result, error);
-}
-
-static void copy_columns(struct wp_copy *copy, const bool *chosen) {
-    const struct wp_profile *from = copy->from;
-    size_t columns[WP_MAX_COLUMNS], count = 0;
-    wp_copy_header(copy);
-    for (size_t i = 0; i < from->column_count; i++) {
-        if (chosen[i]) {
-            add_column(copy->to, from, i);
-            columns[count++] = i;
-        }
-    }
-    if (!chosen[wp_view_main_column(from)]) {
-        struct wp_measure measures[WP_MAX_COLUMNS];
-        if (!copy->to->failed && wp_measures_list(copy->to, measures))
-            copy->to->default_column = copy->to->columns[measures[0].column].type;
-    }
-    for (size_t sample = 0; sample < from->samples.count; sample++) {
-        const int64_t *old = wp_sample_values(from, sample);
-        bool counts = false;
-        for (size_t i = 0; i < count; i++)
-            counts |= old[columns[i]] != 0;
-        int64_t *values = counts ? wp_copy_sample(copy, sample) : NULL;
-        for (size_t i = 0; values && i < count; i++)
-            wp_add(&values[i], old[columns[i]]);
-    }
-}
-
-int wp_view_select_types(struct wp_profile **profile, const char *types, struct wp_error *error) {
-    bool chosen[WP_MAX_COLUMNS] = {0};
-    int result = wp_columns_choose(*profile, types, chosen, error);
-    size_t count = 0;
-    for (size_t i = 0; i < WP_MAX_COLUMNS; i++)
-        count += chosen[i];
-    if (result || !count || count == (*profile)->column_count)
-        return result;
-    struct wp_copy copy = {0};
-    struct wp_profile *fresh = wp_profile_new();
-    if (fresh && wp_copy_begin(&copy, *profile, fresh))
-        copy_columns(&copy, chosen);
-    wp_copy_end(&copy);
-    return replace(profile, fresh, 0, error);
+    if (wp_stacks_end(&filter.stacks, NULL, NULL) || !fresh || fresh->failed)
+        result = wp_fail(error, ENOMEM, "out of memory while filtering the profile");
+    wp_profile_free(result ? fresh : *profile);
+    if (!result)
+        *profile = fresh;
+    return result;
 }

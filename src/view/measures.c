@@ -1,6 +1,5 @@
 #include "view/measures.h"
 
-#include <errno.h>
 #include <string.h>
 
 #include "base/sample_types.h"
@@ -52,6 +51,7 @@ struct wp_measure wp_measure_of(const struct wp_profile *profile, size_t column)
         .unit_name = wp_profile_string(profile, profile->columns[column].unit),
         .title = meaning.title,
         .subject = subject,
+        .types = meaning.types,
         .is_gauge = subject == WP_SUBJECT_LIVE || subject == WP_SUBJECT_THREADS,
         .count_column = meaning.count ? wp_profile_find_column(profile, meaning.count) : -1,
     };
@@ -94,32 +94,4 @@ size_t wp_view_main_column(const struct wp_profile *profile) {
         if (profile->columns[i].type == profile->default_column)
             return i;
     return profile->column_count ? profile->column_count - 1 : 0;
-}
-
-static int no_such_type(const struct wp_profile *profile, const char *name, size_t length,
-                        struct wp_error *error) {
-    int result = wp_fail(error, EINVAL, "the profile has no sample type '%.*s'; choose from",
-                         (int)length, name);
-    for (size_t i = 0; error && i < profile->column_count; i++)
-        wp_fail(error, EINVAL, "%s%s %s", error->text, i ? "," : "", column_name(profile, i));
-    return result;
-}
-
-int wp_columns_choose(const struct wp_profile *profile, const char *types,
-                      bool chosen[static WP_MAX_COLUMNS], struct wp_error *error) {
-    while (*(types += strspn(types, ", "))) {
-        size_t length = strcspn(types, ", ");
-        uint32_t named = wp_types_named(types, length);
-        bool found = false;
-        for (size_t i = 0; i < profile->column_count; i++) {
-            const char *name = column_name(profile, i);
-            if (named == WICK_ALL || (meaning_of(name).types & named) ||
-                (strlen(name) == length && !memcmp(name, types, length)))
-                found = chosen[i] = true;
-        }
-        if (!found)
-            return no_such_type(profile, types, length, error);
-        types += length;
-    }
-    return 0;
 }

@@ -1,7 +1,6 @@
 /* What a profile's columns mean, under wickprof's names or Go's. Ordinary code. */
 #pragma once
 
-#include "base/error.h"
 #include "pprof/profile.h"
 #include "view/units.h"
 
@@ -23,6 +22,7 @@ struct wp_measure {
     const char *name, *unit_name; /* the profile's */
     const char *title;
     enum wp_subject subject;
+    uint32_t types; /* the WICK_ flags that it stands for */
     struct wp_unit unit;
     unsigned wrapper; /* the wp_trait of the frames to skip, or 0 */
     bool is_gauge;
@@ -41,7 +41,3 @@ WP_INLINE bool wp_measure_is_wait(const struct wp_measure *measure) {
 }
 
 int64_t wp_column_total(const struct wp_profile *profile, size_t column);
-
-/* Sets chosen[i] for each column that a `types` list names. */
-int wp_columns_choose(const struct wp_profile *profile, const char *types,
-                      bool chosen[static WP_MAX_COLUMNS], struct wp_error *error);

@@ -13,6 +13,7 @@
 
 /* Below this, a share of a half is uncertain by more than ten points. */
 enum { FEW_SAMPLES = 100 };
+#define SYMBOLIZE "wickprof symbolize"
 #define MUCH_UNNAMED 0.1
 #define MUCH_TRUNCATED 0.05
 
@@ -152,7 +153,7 @@ static bool warn_of_unnamed(struct wp_buffer *out, struct wp_stacks *stacks,
         return false;
     wp_warn(out,
             "%s of %s is in code with no names%s%s: install its debug symbols or set "
-            "DEBUGINFOD_URLS, then use `wickprof symbolize`.",
+            "DEBUGINFOD_URLS, then use `" SYMBOLIZE "`.",
             wp_percent(unnamed, all).text, measure->name, *library ? ", as in " : "", library);
     return true;
 }
@@ -175,19 +176,24 @@ static void warn_of_stuck(struct wp_buffer *out, struct wp_stacks *stacks,
     wp_parts_free(&parts);
 }
 
-void wp_put_warnings(struct wp_buffer *out, struct wp_stacks *stacks, bool live) {
-    const struct wp_profile *profile = stacks->profile;
+void wp_put_comment_warnings(struct wp_buffer *out, const struct wp_profile *profile) {
     for (size_t i = 0; i < profile->comments.count; i++) {
         const char *comment = wp_profile_string(profile, profile->comments.items[i]);
         if (!strncmp(comment, WP_COMMENT_WARNING, strlen(WP_COMMENT_WARNING)))
             wp_warn(out, "%s", comment + strlen(WP_COMMENT_WARNING));
     }
+}
+
+void wp_put_warnings(struct wp_buffer *out, struct wp_stacks *stacks, bool live) {
+    const struct wp_profile *profile = stacks->profile;
+    wp_put_comment_warnings(out, profile);
+    /* The symbolizer knows why code has no names, so its warning is the better one. */
+    bool said = out->size && memmem(out->data, out->size, SYMBOLIZE, strlen(SYMBOLIZE));
     struct wp_measure measures[WP_MAX_COLUMNS];
     size_t count = wp_measures_list(profile, measures);
     if (!live)
         warn_of_few(out, profile, measures, count);
     warn_of_lost(out, profile);
-    bool said = false;
     for (size_t i = 0; i < count && !stacks->failed; i++) {
         said = said || warn_of_unnamed(out, stacks, &measures[i]);
         if (measures[i].subject == WP_SUBJECT_THREADS)
@@ -197,6 +203,7 @@ void wp_put_warnings(struct wp_buffer *out, struct wp_stacks *stacks, bool live)
 }
 
 void wp_put_json_warnings(struct wp_buffer *out, const struct wp_buffer *warnings) {
+    out->failed |= warnings->failed;
     wp_buffer_putc(out, '[');
     WP_EACH_WARNING(warning, warnings) {
         wp_buffer_puts(out, warning == warnings->data ? "" : ",");

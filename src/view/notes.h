@@ -16,6 +16,9 @@ struct wp_phrase wp_extent(struct wp_stacks *stacks);
  * short by design, gets none about few samples. */
 void wp_put_warnings(struct wp_buffer *out, struct wp_stacks *stacks, bool live);
 
+/* Only those that the profile carries as comments. */
+void wp_put_comment_warnings(struct wp_buffer *out, const struct wp_profile *profile);
+
 /* Appends one more, as printf would. */
 #define wp_warn(out, ...) (wp_buffer_printf(out, __VA_ARGS__), wp_buffer_putc(out, 0))
 

@@ -13,7 +13,7 @@
 #include "view/text.h"
 
 enum { MOST_ROWS = 25, NARROWEST = 60, WIDEST = 160, BLANK_LINE_RANK = 2 };
-enum { NAME_COLUMN = 44, PLACE_COLUMN = 28 };
+enum { NAME_COLUMN = 64, PLACE_COLUMN = 22 };
 #define NOISE 0.005
 
 struct wp_page_line {
@@ -120,8 +120,8 @@ void wp_page_site(struct wp_page *page, const struct wp_stacks *stacks, uint32_t
     if (!place_width)
         return;
     /* Places line up, unless a long name or place needs the room. */
-    size_t aligned = WP_MAX(width * 3 / 5, width - WP_MIN(width, (size_t)PLACE_COLUMN));
-    aligned = start + WP_MIN(WP_MIN(aligned, (size_t)NAME_COLUMN + width / 8), name_width);
+    size_t aligned = WP_MAX(width / 2, width - WP_MIN(width, (size_t)PLACE_COLUMN));
+    aligned = start + WP_MIN(WP_MIN(aligned, (size_t)NAME_COLUMN), name_width);
     wp_page_put(page, WP_PLAIN, "%*s", (int)(aligned - WP_MIN(aligned, page->column)) + 2, "");
     wp_page_put(page, WP_DIM, "%s", place.text);
 }

@@ -62,20 +62,18 @@ static void choose_lines(struct wp_tally *tally, const struct wp_stacks *stacks)
     }
 }
 
-struct order {
-    const struct wp_stacks *stacks;
-    enum wp_sort sort;
-};
+int wp_rank(const struct wp_ranking *ranking, int by_self, int by_total, uint32_t a, uint32_t b) {
+    if (by_self && (ranking->sort == WP_SORT_SELF || !by_total))
+        return by_self;
+    if (by_total)
+        return by_total;
+    return strcmp(wp_site_name(ranking->stacks, a)->text, wp_site_name(ranking->stacks, b)->text);
+}
 
 static int compare_rows(const void *left, const void *right, void *context) {
     const struct wp_row *a = left, *b = right;
-    const struct order *order = context;
-    int by_self = wp_larger_first((double)a->self, (double)b->self);
-    int by_total = wp_larger_first((double)a->total, (double)b->total);
-    if (by_self && (order->sort == WP_SORT_SELF || !by_total))
-        return by_self;
-    const struct wp_name *names = order->stacks->names.items;
-    return by_total ? by_total : strcmp(names[a->name].text, names[b->name].text);
+    return wp_rank(context, wp_larger_first((double)a->self, (double)b->self),
+                   wp_larger_first((double)a->total, (double)b->total), a->site, b->site);
 }
 
 void wp_tally(struct wp_tally *tally, struct wp_stacks *stacks, const struct wp_measure *measure,
@@ -98,7 +96,7 @@ void wp_tally(struct wp_tally *tally, struct wp_stacks *stacks, const struct wp_
     for (size_t i = 0; i < tally->rows.count; i++)
         tally->names[tally->rows.items[i].name] = (struct wp_tally_name){0};
     qsort_r(tally->rows.items, tally->rows.count, sizeof(struct wp_row), compare_rows,
-            &(struct order){stacks, sort});
+            &(struct wp_ranking){stacks, sort});
 }
 
 void wp_tally_free(struct wp_tally *tally) {

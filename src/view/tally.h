@@ -29,3 +29,11 @@ struct wp_tally {
 void wp_tally(struct wp_tally *tally, struct wp_stacks *stacks, const struct wp_measure *measure,
               const struct wp_part *part, enum wp_sort sort);
 void wp_tally_free(struct wp_tally *tally);
+
+struct wp_ranking {
+    const struct wp_stacks *stacks;
+    enum wp_sort sort;
+};
+
+/* The order of the rows of two sites, from their orders by self and by total. Names break ties. */
+int wp_rank(const struct wp_ranking *ranking, int by_self, int by_total, uint32_t a, uint32_t b);

@@ -1,0 +1,10 @@
+/* Profiles cut down to some of their sample types. Ordinary code. */
+#pragma once
+
+#include "pprof/profile.h"
+
+/* A copy with the columns for which chosen[i] is set, or NULL when memory ran out. */
+struct wp_profile *wp_columns_copy(const struct wp_profile *profile, const bool *chosen);
+
+/* Gives `to` a column with the name and unit of one of `from`. */
+void wp_column_add_like(struct wp_profile *to, const struct wp_profile *from, size_t column);

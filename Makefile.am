@@ -16,10 +16,11 @@ EXTRA_PROGRAMS =
 TESTS =
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .ci .clang-format .clang-tidy LICENSE bench bootstrap debian docs scripts tests/install
+EXTRA_DIST = .ci .clang-format .clang-tidy LICENSE bench bootstrap debian docs examples scripts \
+	tests/install
 PHONY_TARGETS = stage
 
-include_HEADERS = include/wickprof.h
+include_HEADERS = include/wickprof.h include/wickprof_region.h
 pkgconfig_DATA = wickprof.pc
 
 include src/base/local.am
@@ -68,6 +69,7 @@ clean-local:
 
 if TESTS_ENABLED
 include tests/local.am
+include bench/local.am
 endif
 
 .PHONY: $(PHONY_TARGETS)

@@ -101,7 +101,7 @@ def windows():
 
 
 def nonsense():
-    for text in "\0\1\2\r\n\r\n", "GET\r\n\r\n", f"GET /{'a' * 99999} HTTP/1.1\r\n\r\n":
+    for text in "\1\2 \3 \4\r\n\r\n", "GET\r\n\r\n", f"GET /{'a' * 99999} HTTP/1.1\r\n\r\n":
         try:
             assert b" 200 " not in connect(text).recv(20)
         except ConnectionError:

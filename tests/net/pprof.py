@@ -3,6 +3,9 @@
 import gzip
 from collections import defaultdict
 from dataclasses import dataclass
+from typing import TypeVar
+
+Item = TypeVar("Item")
 
 
 class Invalid(Exception):
@@ -130,6 +133,6 @@ class Profile:
         return sum(s.values[position] for s in self.samples if not function or function in s.stack)
 
 
-def pick(table: list, id: int):
+def pick(table: list[Item], id: int) -> Item:
     require(1 <= id <= len(table), "an id refers to nothing")
     return table[id - 1]

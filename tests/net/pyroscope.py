@@ -88,7 +88,9 @@ def read_ingest(query, headers, body):
     if query.get("format") == "pprof":
         parts = {"profile": body}
     else:
-        form = email.message_from_bytes(f"Content-Type: {headers['Content-Type']}\n\n".encode() + body)
+        form = email.message_from_bytes(
+            f"Content-Type: {headers['Content-Type']}\n\n".encode() + body
+        )
         require(form.is_multipart() and not form.defects, "it would be read as folded text")
         require(all(part.get_filename() for part in form.get_payload()), "a part has no filename")
         parts = {

@@ -1,0 +1,1 @@
+"""The parts of `make bench`. bench/README.md describes what is measured, and how."""

@@ -100,8 +100,8 @@ static int open_tcp(struct wp_listener *listener, const char *name, struct wp_er
         return wp_fail(error, EADDRNOTAVAIL, "http: cannot find %s: %s", host, gai_strerror(code));
     /* Of a name's addresses, prefer IPv4, as Go does: scrapers often try nothing else. */
     const struct addrinfo *chosen = found;
-    for (const struct addrinfo *at = found; at && chosen->ai_family != AF_INET; at = at->ai_next)
-        if (at->ai_family == AF_INET)
+    for (const struct addrinfo *at = found->ai_next; at; at = at->ai_next)
+        if (at->ai_family == AF_INET && chosen->ai_family != AF_INET)
             chosen = at;
     int fd = listen_at(chosen->ai_addr, chosen->ai_addrlen);
     freeaddrinfo(found);

@@ -170,8 +170,8 @@ static void *push(void *user) {
                 collect(pusher);
             next_collect += ((now() - next_collect) / pusher->interval + 1) * pusher->interval;
         }
-        int64_t send_at = pusher->queue ? WP_MAX(next_try, pusher->next_send) : INT64_MAX;
-        if (send_at > now())
+        int64_t send_at = pusher->queue ? WP_MAX(next_try, pusher->next_send) : next_collect;
+        if (!pusher->queue || send_at > now())
             wp_task_sleep_until(&pusher->task, WP_MIN(send_at, next_collect));
         else if (!send_first(pusher))
             next_try = back_off(pusher);

@@ -108,7 +108,7 @@ static bool tidy(const struct wp_series *series, struct wp_profile *profile,
     return !is_taken(series, key);
 }
 
-static bool has_room_for(struct wp_series *series, uint64_t hash) {
+static bool has_room_for(struct wp_series *series, uint64_t hash, bool *failed) {
     int64_t now = wp_net_clock(CLOCK_MONOTONIC_COARSE);
     if (now - series->seen_since > SERIES_LIFE_SECONDS * WP_NET_SECOND || !series->seen_since) {
         wp_index_free(&series->seen);
@@ -118,8 +118,9 @@ static bool has_room_for(struct wp_series *series, uint64_t hash) {
     struct wp_index_search search = wp_index_search(&series->seen, hash);
     if (wp_index_next(&search))
         return true;
-    if (series->seen.count >= MAX_SERIES || !wp_index_add(&series->seen, hash, 1))
+    if (series->seen.count >= MAX_SERIES)
         return false;
+    *failed |= !wp_index_add(&series->seen, hash, 1);
     if (series->seen.count == MAX_SERIES)
         wp_log(WP_LOG_WARNING,
                "push: labels have made %d series; for up to an hour, samples that "
@@ -148,7 +149,7 @@ void wp_series_admit(struct wp_series *series, const struct wp_shape *shape, str
             labels[kept++] = labels[i];
     }
     copy->labels.count = kept;
-    if (!in_series || has_room_for(series, hash))
+    if (!in_series || has_room_for(series, hash, &copy->to->failed))
         return;
     copy->labels.count = 0;
     for (size_t i = 0; i < kept; i++)

@@ -100,6 +100,19 @@ def windows():
         client.close()
 
 
+def stalled():
+    """Clients that never read their large answers hold a bounded amount, until they leave."""
+    clients = []
+    while not clients or b" 200 " in clients[-1].recv(20, socket.MSG_PEEK):
+        assert len(clients) < 10
+        clients.append(connect("GET /debug/pprof/wall?debug=1 HTTP/1.0\r\n\r\n"))
+    assert b" 503 " in clients[-1].recv(20)
+    for client in clients:
+        client.close()
+    while get("allocs")[0].status != 200:
+        pass
+
+
 def nonsense():
     for text in "\1\2 \3 \4\r\n\r\n", "GET\r\n\r\n", f"GET /{'a' * 99999} HTTP/1.1\r\n\r\n":
         try:

@@ -20,6 +20,7 @@ struct wp_cursor {
 
 struct wp_options options;
 struct fake fake;
+_Thread_local bool in_source;
 
 static struct row {
     enum wp_type type;
@@ -82,6 +83,7 @@ static int read_source(struct wp_source *source, struct wp_cursor *cursor, uint3
                        struct wp_profile **result, struct wp_error *error) {
     if (fake.fails)
         return wp_fail(error, EIO, "the source broke");
+    in_source = true;
     struct wp_profile *profile = *result = wp_profile_new();
     for (unsigned type = 0; type < WP_TYPE_COUNT; type++)
         if (types & fake.ever & 1u << type)
@@ -103,6 +105,7 @@ static int read_source(struct wp_source *source, struct wp_cursor *cursor, uint3
             add_row(profile, &rows[i])[column] += change;
     }
     resume_source();
+    in_source = false;
     (void)source;
     return 0;
 }
@@ -116,6 +119,8 @@ static void get_types(struct wp_source *source, uint32_t *ever, uint32_t *runnin
 static struct wp_cursor *open_cursor(struct wp_source *source) {
     (void)source;
     struct wp_cursor *cursor = calloc(1, sizeof *cursor);
+    if (!cursor)
+        return NULL;
     cursor->time = wp_net_clock(CLOCK_REALTIME) - fake.age;
     fake.open_cursors++;
     return cursor;

@@ -18,6 +18,9 @@ extern struct fake {
     _Atomic int64_t age; /* of the start of a new cursor, in nanoseconds */
 } fake;
 
+/* Whether this thread is inside the source, which does not expect an allocation to fail. */
+extern _Thread_local bool in_source;
+
 /* For a suite's .init and .fini. */
 void set_up(void);
 void tear_down(void);

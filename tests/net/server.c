@@ -1,6 +1,7 @@
 /* The HTTP server, with real clients. */
 #include "net/fixture.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -73,6 +74,9 @@ Test(server, go_tool_pprof_reads_it) {
     WAIT_FOR(fake.advances);
     count(WP_CPU, "main;compute", "", 40000000);
     assert_contains(finish(pprof).out, "40ms   100%  compute");
+
+    fake.ever = fake.running = WICK_CPU;
+    assert_contains(shell_ok("go tool pprof -comments " URL "mutex").out, "mutex is off");
 }
 
 Test(server, overlapping_cpu_requests_all_succeed) {
@@ -121,6 +125,16 @@ Test(server, windows_are_bounded_and_end_with_their_clients) {
     serve();
     shell_ok(PYTHON "clients.py windows $PORT");
     WAIT_FOR(!fake.open_cursors);
+}
+
+Test(server, unread_answers_are_bounded) {
+    char stack[1024];
+    for (int i = 0; i < 12000; i++) {
+        snprintf(stack, sizeof stack, "f%01000d", i);
+        count(WP_WALL, stack, "", 1);
+    }
+    serve();
+    shell_ok(PYTHON "clients.py stalled $PORT");
 }
 
 Test(server, nonsense_and_hangups_do_no_harm) {

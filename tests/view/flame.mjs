@@ -8,14 +8,20 @@ await withPage(async (page) => {
     wickprof('report', `${profile}.pb`, '-o', file, ...flags);
     await page.open(file);
     // Names each frame, for selectors.
-    await page.run(() => document.querySelectorAll('.frame').forEach((frame) =>
-      frame.setAttribute('name', frame.firstChild.textContent.split('\n')[0])));
+    await page.run(() =>
+      document
+        .querySelectorAll('.frame')
+        .forEach((frame) =>
+          frame.setAttribute('name', frame.firstChild.textContent.split('\n')[0]),
+        ),
+    );
   }
   const rect = (name) => `[name="${name}"] rect`;
-  const box = (name) => page.run((s) => {
-    const {x, y, width} = document.querySelector(s).getBoundingClientRect();
-    return {x: Math.round(x), y, width: Math.round(width)};
-  }, rect(name));
+  const box = (name) =>
+    page.run((s) => {
+      const {x, y, width} = document.querySelector(s).getBoundingClientRect();
+      return {x: Math.round(x), y, width: Math.round(width)};
+    }, rect(name));
   const style = (selector, property) =>
     page.run((s, p) => getComputedStyle(document.querySelector(s))[p], selector, property);
 
@@ -64,8 +70,14 @@ await withPage(async (page) => {
   await page.type('/<script>');
   assert.equal(await page.text('#status'), 'Frames that match: 2, 50.0% in all');
   await page.click(rect('main'));
-  assert.equal(await page.text('[name^="]]>"] text').then((text) => text.slice(0, 11)), ']]></title>');
-  assert.deepEqual(await page.run(() => [window.hacked ?? 0, document.querySelectorAll('script').length]), [0, 1]);
+  assert.equal(
+    await page.text('[name^="]]>"] text').then((text) => text.slice(0, 11)),
+    ']]></title>',
+  );
+  assert.deepEqual(
+    await page.run(() => [window.hacked ?? 0, document.querySelectorAll('script').length]),
+    [0, 1],
+  );
 
   await open('wide');
   await page.type('/needle|hay');

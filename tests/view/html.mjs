@@ -37,10 +37,18 @@ await withPage(async (page) => {
   assert.match(await tooltip(0.6, 3), /^deflate 1.00 s/);
   await page.click('#reset');
   assert.match(await tooltip(0.6, 3), /^parse/);
-  const pixel = (across, level) => page.run((across, y) => {
-    const canvas = document.getElementById('flame');
-    return canvas.getContext('2d').getImageData(canvas.width * across, y, 1, 1).data.join();
-  }, across, level * 19 + 9);
+  const pixel = (across, level) =>
+    page.run(
+      (across, y) => {
+        const canvas = document.getElementById('flame');
+        return canvas
+          .getContext('2d')
+          .getImageData(canvas.width * across, y, 1, 1)
+          .data.join();
+      },
+      across,
+      level * 19 + 9,
+    );
   assert.equal(await pixel(0.9, 4), '0,0,0,0');
 
   await page.type('/walk|hash');
@@ -55,10 +63,14 @@ await withPage(async (page) => {
   await page.choose('#facet-thread', 'main 10');
   assert.deepEqual(await page.texts('#type-cpu'), ['CPU 1.50 s']);
   await page.click('#type-locks');
-  assert.deepEqual(await rows('locks'),
-    ['800 ms 100% 40 cache_lock mutex 100% stats cache.c:95 100% lookup cache.c:60']);
+  assert.deepEqual(await rows('locks'), [
+    '800 ms 100% 40 cache_lock mutex 100% stats cache.c:95 100% lookup cache.c:60',
+  ]);
   await page.choose('#facet-thread', 'Any');
-  assert.match((await rows('locks'))[0], /^800 ms 80.0% 40 cache_lock mutex 75.0% evict cache.c:80/);
+  assert.match(
+    (await rows('locks'))[0],
+    /^800 ms 80.0% 40 cache_lock mutex 75.0% evict cache.c:80/,
+  );
   assert.deepEqual(await rows('idle'), ['90.0 s 100% 3 cond 100% next_job pool.c:14']);
   await page.click('.party');
   assert.equal(await page.text('#selected'), 'evict');
@@ -87,7 +99,13 @@ await withPage(async (page) => {
   await page.choose('#facet-thread', '<img');
   await page.click('#type-locks');
   assert.match((await rows('locks'))[0], /<\/td><script>/);
-  assert.deepEqual(await page.run(() => [window.hacked ?? 0, document.querySelectorAll('script, img, svg, i').length]), [0, 2]);
+  assert.deepEqual(
+    await page.run(() => [
+      window.hacked ?? 0,
+      document.querySelectorAll('script, img, svg, i').length,
+    ]),
+    [0, 2],
+  );
 
   await open('wide');
   assert.deepEqual(await page.texts('#type-cpu'), ['CPU 100 s']);

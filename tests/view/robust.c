@@ -85,8 +85,8 @@ Test(robust, a_failed_allocation_is_an_error_and_never_a_wrong_view) {
 }
 
 Test(robust, a_failed_filter_leaves_the_profile) {
-    strcpy(options.group_by, "thread");
-    strcpy(options.ignore, "walk");
+    wp_options_set(&options, "group_by", "thread", WP_IN_REPORT, NULL);
+    wp_options_set(&options, "ignore", "walk", WP_IN_REPORT, NULL);
     struct wp_profile *profile = server_profile();
     size_t count = profile->samples.count;
     int result = -ENOMEM;

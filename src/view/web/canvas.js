@@ -58,8 +58,10 @@ class FlameCanvas {
    * @param {{zoomed: number, selected: number, matches: boolean[] | null, dark: boolean}} view
    */
   draw(sums, column, {zoomed, selected, matches, dark}) {
-    const {ROW} = FlameCanvas, {canvas, tree} = this;
-    const pixels = canvas.clientWidth, ratio = window.devicePixelRatio;
+    const {ROW} = FlameCanvas,
+      {canvas, tree} = this;
+    const pixels = canvas.clientWidth,
+      ratio = window.devicePixelRatio;
     this.layOut(sums, zoomed, pixels);
     const height = Math.max(this.rows.length, 1) * ROW;
     canvas.style.height = `${height}px`;
@@ -73,7 +75,9 @@ class FlameCanvas {
     const glyph = pen.measureText('m').width;
     this.rows.forEach((row, level) => {
       for (const {node, x, width} of row) {
-        const id = tree.functions[node], y = level * ROW, gap = Math.min(1, width / 4);
+        const id = tree.functions[node],
+          y = level * ROW,
+          gap = Math.min(1, width / 4);
         const faded = matches ? !matches[id] : tree.depths[node] < tree.depths[zoomed];
         pen.globalAlpha = faded ? 0.3 : 1;
         pen.fillStyle = matches?.[id] ? '#e879f9' : this.colour(node, column, dark);

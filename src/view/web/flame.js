@@ -7,7 +7,11 @@
  */
 
 (() => {
-  const MARGIN = 12, INSET = 4, GLYPH = 7.25, PARTS = 1e12, CONTROLS_WIDTH = 340;
+  const MARGIN = 12,
+    INSET = 4,
+    GLYPH = 7.25,
+    PARTS = 1e12,
+    CONTROLS_WIDTH = 340;
   const HINT = 'Click a frame to zoom, press / to search and Esc to reset. Italics are inlined.';
   const svg = document.documentElement;
   const status = /** @type {Element} */ (document.getElementById('status'));
@@ -21,7 +25,17 @@
     const [left, width, depth] = String(group.getAttribute('data-box')).split(' ').map(Number);
     const [name, figures] = String(title.textContent).split('\n');
     const short = group.getAttribute('data-short') ?? '';
-    return {group, rect, text, left: left / PARTS, width: width / PARTS, depth, name, short, figures};
+    return {
+      group,
+      rect,
+      text,
+      left: left / PARTS,
+      width: width / PARTS,
+      depth,
+      name,
+      short,
+      figures,
+    };
   });
   const positions = new Map(frames.map((frame, position) => [frame.group, position]));
 
@@ -37,7 +51,8 @@
   function zoom(position) {
     const target = frames[position];
     if (!target) return;
-    let end = position + 1, depth = target.depth;
+    let end = position + 1,
+      depth = target.depth;
     while (end < frames.length && frames[end].depth > target.depth) end++;
     for (let i = frames.length - 1; i >= 0; i--) {
       const frame = frames[i];
@@ -57,7 +72,9 @@
 
   function search() {
     const matches = matcherFor(input.value);
-    let count = 0, share = 0, outermost = Infinity;
+    let count = 0,
+      share = 0,
+      outermost = Infinity;
     for (const frame of frames) {
       const matched = frame.depth > 0 && matches(frame.name);
       frame.group.classList.toggle('match', matched);
@@ -75,7 +92,8 @@
   /** @param {string} tag @returns {HTMLElement} */
   const html = (tag) => document.createElementNS('http://www.w3.org/1999/xhtml', tag);
   const input = /** @type {HTMLInputElement} */ (html('input'));
-  const reset = html('button'), controls = html('div');
+  const reset = html('button'),
+    controls = html('div');
   const holder = document.createElementNS('http://www.w3.org/2000/svg', 'foreignObject');
   const width = Math.min(CONTROLS_WIDTH, inner / 2);
   for (const [key, value] of Object.entries({x: pixels - MARGIN - width, y: 8, width, height: 34}))

@@ -4,12 +4,29 @@
 
 /** @type {Record<Unit, [suffix: string, size: number, limit: number][]>} */
 const STEPS = {
-  count: [['', 1, 9999.5], [' k', 1e3, 999.5], [' M', 1e6, 999.5], [' G', 1e9, 999.5],
-          [' T', 1e12, Infinity]],
-  time: [[' ns', 1, 999.5], [' µs', 1e3, 999.5], [' ms', 1e6, 999.5], [' s', 1e9, 999.5],
-         [' min', 60e9, 599.5], [' h', 3600e9, Infinity]],
-  bytes: [[' B', 1, 1023.5], [' KiB', 2 ** 10, 1023.5], [' MiB', 2 ** 20, 1023.5],
-          [' GiB', 2 ** 30, 1023.5], [' TiB', 2 ** 40, 1023.5], [' PiB', 2 ** 50, Infinity]],
+  count: [
+    ['', 1, 9999.5],
+    [' k', 1e3, 999.5],
+    [' M', 1e6, 999.5],
+    [' G', 1e9, 999.5],
+    [' T', 1e12, Infinity],
+  ],
+  time: [
+    [' ns', 1, 999.5],
+    [' µs', 1e3, 999.5],
+    [' ms', 1e6, 999.5],
+    [' s', 1e9, 999.5],
+    [' min', 60e9, 599.5],
+    [' h', 3600e9, Infinity],
+  ],
+  bytes: [
+    [' B', 1, 1023.5],
+    [' KiB', 2 ** 10, 1023.5],
+    [' MiB', 2 ** 20, 1023.5],
+    [' GiB', 2 ** 30, 1023.5],
+    [' TiB', 2 ** 40, 1023.5],
+    [' PiB', 2 ** 50, Infinity],
+  ],
 };
 
 /** @param {number} value @param {Unit} unit @returns {string} */
@@ -17,7 +34,9 @@ function amount(value, unit) {
   for (const [suffix, size, limit] of STEPS[unit]) {
     const scaled = Math.abs(value / size);
     if (value && scaled < limit)
-      return (value / size).toFixed(size === 1 || scaled >= 99.95 ? 0 : scaled >= 9.995 ? 1 : 2) + suffix;
+      return (
+        (value / size).toFixed(size === 1 || scaled >= 99.95 ? 0 : scaled >= 9.995 ? 1 : 2) + suffix
+      );
   }
   return '0';
 }

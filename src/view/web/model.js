@@ -15,10 +15,10 @@
  *
  * @typedef {object} Part
  * @property {string} name
- * @property {number[]} rows in fours: sample, value, wrapper frames at the leaf, the site after them
+ * @property {number[]} rows in fours: sample, value, wrappers at the leaf, the site after them
  *
  * @typedef {{key: string, choices: string[], bySample: number[]}} Facet
- * @typedef {{name: string, kind: string, contended: boolean}} Lock
+ * @typedef {{name: string, kind: string, contended: boolean}} LockName
  *
  * @typedef {object} Data
  * @property {string} extent
@@ -33,7 +33,7 @@
  * @property {Column[]} columns
  * @property {boolean} hasWaits
  * @property {boolean} waitsAreTimed
- * @property {Lock[]} locks
+ * @property {LockName[]} locks
  * @property {number[]} waits in sixes: sample, lock, role, site, nanoseconds, count
  *
  * @typedef {(sample: number) => boolean} Filter
@@ -50,7 +50,8 @@ class Tree {
     this.parents = new Int32Array(this.size);
     this.ends = new Int32Array(this.size).fill(this.size);
     for (let node = 1; node < this.size; node++) {
-      const depth = data.tree[2 * node], frame = data.tree[2 * node + 1];
+      const depth = data.tree[2 * node],
+        frame = data.tree[2 * node + 1];
       let parent = node - 1;
       for (; this.depths[parent] >= depth; parent = this.parents[parent]) this.ends[parent] = node;
       this.parents[node] = parent;
@@ -79,7 +80,8 @@ class Sums {
     this.byNode = new Float64Array(tree.size);
     this.self = new Float64Array(data.functions.length);
     this.total = new Float64Array(data.functions.length);
-    const bySite = new Float64Array(data.siteFunctions.length), rows = part?.rows ?? [];
+    const bySite = new Float64Array(data.siteFunctions.length),
+      rows = part?.rows ?? [];
     for (let i = 0; i < rows.length; i += 4) {
       if (!passes(rows[i])) continue;
       const value = rows[i + 1] * column.scale;
@@ -125,14 +127,16 @@ class Sums {
   callers(id) {
     const {functions, parents} = this.tree;
     return this.addOutermost(new Float64Array(this.self.length), (node) =>
-      functions[node] === id && parents[node] ? functions[parents[node]] : -1);
+      functions[node] === id && parents[node] ? functions[parents[node]] : -1,
+    );
   }
 
   /** @param {number} id @returns {Float64Array} by function, the cost of this one's calls to it */
   callees(id) {
     const {functions, parents} = this.tree;
     return this.addOutermost(new Float64Array(this.self.length), (node) =>
-      functions[parents[node]] === id ? functions[node] : -1);
+      functions[parents[node]] === id ? functions[node] : -1,
+    );
   }
 
   /** @param {boolean[]} matches by function @returns {number} the cost of the stacks with one */
@@ -144,7 +148,8 @@ class Sums {
 
 /**
  * `roles` holds the holders, the waiters and those who may be either, each by site.
- * @typedef {Lock & {weight: number, time: number, count: number, roles: Map<number, number>[]}} LockSums
+ * @typedef {LockName & {weight: number, time: number, count: number,
+ *                       roles: Map<number, number>[]}} LockSums
  */
 
 /** @param {Data} data @param {Filter} passes @returns {LockSums[]} the costliest first */
@@ -165,7 +170,8 @@ function sumLocks(data, passes) {
   // Holders and waiters measure the same waiting, so a lock's cost is the larger and not the sum.
   return sums
     .map(({times, counts, roles}, i) => {
-      const time = Math.max(...times), count = Math.max(...counts);
+      const time = Math.max(...times),
+        count = Math.max(...counts);
       return {...data.locks[i], time, count, roles, weight: data.waitsAreTimed ? time : count};
     })
     .filter((lock) => lock.time || lock.count)

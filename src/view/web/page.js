@@ -3,7 +3,8 @@
 /** @param {string} id @returns {HTMLElement} */
 const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
 
-const PAGE_OF_ROWS = 200, LOCKS_HUE = 223;
+const PAGE_OF_ROWS = 200,
+  LOCKS_HUE = 223;
 
 /** @type {Data} */
 const data = JSON.parse(String(byId('data').textContent));
@@ -55,20 +56,35 @@ function partsOf(column, passes) {
 
 /** @param {Filter} passes @param {LockSums[]} contended */
 function showTypes(passes, contended) {
-  /** @type {(id: string, title: string, total: string, pressed: boolean, choose: () => void) => HTMLElement} */
+  /**
+   * @param {string} id @param {string} title @param {string} total @param {boolean} pressed
+   * @param {() => void} choose
+   */
   const card = (id, title, total, pressed, choose) =>
-    element('button', {id: `type-${id}`, title: id, ariaPressed: String(pressed), onclick: choose},
-      element('span', {}, title), element('b', {}, total));
+    element(
+      'button',
+      {id: `type-${id}`, title: id, ariaPressed: String(pressed), onclick: choose},
+      element('span', {}, title),
+      element('b', {}, total),
+    );
   const cards = columns.map((column) => {
     const {left, shown} = partsOf(column, passes);
-    return card(column.name, column.title + (left.length > 1 ? `, 1 of ${left.length}` : ''),
-      amount(shown?.total ?? 0, column.unit), !state.showsLocks && column === state.column,
-      () => change({column, showsLocks: false, part: 0, zoomed: 0, selected: 0}));
+    return card(
+      column.name,
+      column.title + (left.length > 1 ? `, 1 of ${left.length}` : ''),
+      amount(shown?.total ?? 0, column.unit),
+      !state.showsLocks && column === state.column,
+      () => change({column, showsLocks: false, part: 0, zoomed: 0, selected: 0}),
+    );
   });
-  const waited = amount(contended.reduce((sum, lock) => sum + lock.weight, 0),
-    data.waitsAreTimed ? 'time' : 'count');
+  const waited = amount(
+    contended.reduce((sum, lock) => sum + lock.weight, 0),
+    data.waitsAreTimed ? 'time' : 'count',
+  );
   if (data.hasWaits)
-    cards.push(card('locks', 'Lock table', waited, state.showsLocks, () => change({showsLocks: true})));
+    cards.push(
+      card('locks', 'Lock table', waited, state.showsLocks, () => change({showsLocks: true})),
+    );
   const focused = document.activeElement?.id;
   byId('types').replaceChildren(...cards);
   cards.find(({id}) => id === focused)?.focus();
@@ -76,10 +92,19 @@ function showTypes(passes, contended) {
 
 /** @param {Filter} passes */
 function addUp(passes) {
-  const {column} = state, {left, shown} = partsOf(column, passes);
-  partMenu.replaceChildren(...left.map(({part, index, total}) =>
-    new Option(`${part.name || 'Running processes'}: ${amount(total, column.unit)}`, String(index),
-      false, index === shown?.index)));
+  const {column} = state,
+    {left, shown} = partsOf(column, passes);
+  partMenu.replaceChildren(
+    ...left.map(
+      ({part, index, total}) =>
+        new Option(
+          `${part.name || 'Running processes'}: ${amount(total, column.unit)}`,
+          String(index),
+          false,
+          index === shown?.index,
+        ),
+    ),
+  );
   partMenu.hidden = state.showsLocks || !left.some(({part}) => part.name);
   sums = new Sums(data, tree, column, shown?.part, passes, skipWrappers.checked);
   if (!sums.byNode[state.zoomed]) state.zoomed = 0;
@@ -98,14 +123,18 @@ function select(id) {
   byId('selected').textContent = byId('selected').title = id ? data.functions[id][0] : '';
   const view = {whole: sums.total[id], unit: state.column.unit, onSelect: select};
   const none = new Float64Array();
-  fillNeighbours(byId('callers'), data, id ? sums.callers(id) : none, {...view, heading: 'Called by'});
+  fillNeighbours(byId('callers'), data, id ? sums.callers(id) : none, {
+    ...view,
+    heading: 'Called by',
+  });
   fillNeighbours(byId('callees'), data, id ? sums.callees(id) : none, {...view, heading: 'Calls'});
   showFlame();
 }
 
 function showFunctions() {
   const {sort, matches, column} = state;
-  const ranked = rankFunctions(data, sums, sort, matches), ids = ranked.slice(0, state.rowCount);
+  const ranked = rankFunctions(data, sums, sort, matches),
+    ids = ranked.slice(0, state.rowCount);
   /** @param {Sort['key']} key */
   const onSort = (key) => {
     const descending = key === sort.key ? !sort.descending : key === 'self' || key === 'total';
@@ -117,38 +146,61 @@ function showFunctions() {
   byId('shown').textContent = `${ids.length} of ${ranked.length}`;
   byId('more').hidden = ids.length === ranked.length;
   const matched = matches ? sums.matching(matches) : 0;
-  byId('matched').textContent =
-    matches ? `Matched: ${amount(matched, column.unit)}, ${percent(matched, sums.whole)}` : '';
+  byId('matched').textContent = matches
+    ? `Matched: ${amount(matched, column.unit)}, ${percent(matched, sums.whole)}`
+    : '';
   select(sums.total[state.selected] ? state.selected : (ids[0] ?? 0));
 }
 
 /** @param {LockSums[]} locks */
 function showLocks(locks) {
-  const matchesName = matcherFor(search.value), {matches} = state;
-  const shown = locks.filter((lock) => !matches || matchesName(lock.name) ||
-    lock.roles.some((sites) => Array.from(sites.keys()).some((site) => matches[data.siteFunctions[site]])));
+  const matchesName = matcherFor(search.value),
+    {matches} = state;
+  const shown = locks.filter(
+    (lock) =>
+      !matches ||
+      matchesName(lock.name) ||
+      lock.roles.some((sites) =>
+        Array.from(sites.keys()).some((site) => matches[data.siteFunctions[site]]),
+      ),
+  );
   /** @param {number} selected @param {number} role */
   const open = (selected, role) => {
     const prefix = role === 0 ? /^(mutex_|delay|contentions)/ : /^(block_|delay|contentions)/;
     const column = columns.find(({name}) => prefix.test(name)) ?? state.column;
     change({column, selected, showsLocks: false, zoomed: 0});
   };
-  fillLocks(byId('locks'), data, shown.filter((lock) => lock.contended), open);
-  fillLocks(byId('idle'), data, shown.filter((lock) => !lock.contended), open);
+  fillLocks(
+    byId('locks'),
+    data,
+    shown.filter((lock) => lock.contended),
+    open,
+  );
+  fillLocks(
+    byId('idle'),
+    data,
+    shown.filter((lock) => !lock.contended),
+    open,
+  );
   byId('matched').textContent = '';
 }
 
 /** Changes the state and shows everything afresh. @param {Partial<typeof state>} changes */
 function change(changes) {
   Object.assign(state, changes);
-  const {column, showsLocks} = state, passes = currentFilter(), locks = sumLocks(data, passes);
+  const {column, showsLocks} = state,
+    passes = currentFilter(),
+    locks = sumLocks(data, passes);
   const root = document.documentElement;
   root.classList.toggle('dark', state.dark);
   root.style.setProperty('--hue', String(showsLocks ? LOCKS_HUE : column.hue + column.span / 2));
   byId('stacks').hidden = showsLocks;
   byId('waits').hidden = !showsLocks;
   byId('wrappers').hidden = showsLocks || !column.hasWrappers;
-  showTypes(passes, locks.filter((lock) => lock.contended));
+  showTypes(
+    passes,
+    locks.filter((lock) => lock.contended),
+  );
   addUp(passes);
   if (showsLocks) showLocks(locks);
   else showFunctions();
@@ -156,14 +208,22 @@ function change(changes) {
 
 /** @param {MouseEvent} event */
 function showTooltip(event) {
-  const node = flame.nodeAt(event), tooltip = byId('tooltip');
+  const node = flame.nodeAt(event),
+    tooltip = byId('tooltip');
   tooltip.hidden = node < 0;
   if (node < 0) return;
-  const [name, , library] = data.functions[tree.functions[node]], value = sums.byNode[node];
-  const facts = [amount(value, state.column.unit), percent(value, sums.whole), library,
-                 tree.inlined[node] ? 'inlined' : ''];
-  tooltip.replaceChildren(element('div', {className: 'name'}, name),
-    element('small', {}, facts.filter(Boolean).join(' · ')));
+  const [name, , library] = data.functions[tree.functions[node]],
+    value = sums.byNode[node];
+  const facts = [
+    amount(value, state.column.unit),
+    percent(value, sums.whole),
+    library,
+    tree.inlined[node] ? 'inlined' : '',
+  ];
+  tooltip.replaceChildren(
+    element('div', {className: 'name'}, name),
+    element('small', {}, facts.filter(Boolean).join(' · ')),
+  );
   tooltip.style.left = '0';
   const left = Math.min(event.clientX + 12, window.innerWidth - tooltip.offsetWidth - 24);
   Object.assign(tooltip.style, {left: `${left}px`, top: `${event.clientY + 16}px`});
@@ -185,10 +245,14 @@ function searchAgain() {
 
 /** @param {Facet} facet @param {number} position @returns {HTMLElement} */
 function facetMenu({key, choices}, position) {
-  const menu = /** @type {HTMLSelectElement} */ (element('select', {id: `facet-${key}`, ariaLabel: key}));
+  const menu = /** @type {HTMLSelectElement} */ (
+    element('select', {id: `facet-${key}`, ariaLabel: key})
+  );
   const collator = new Intl.Collator('en', {numeric: true});
   menu.append(new Option(`Any ${key}`, '-1'));
-  for (const i of Array.from(choices.keys()).sort((a, b) => collator.compare(choices[a], choices[b])))
+  for (const i of Array.from(choices.keys()).sort((a, b) =>
+    collator.compare(choices[a], choices[b]),
+  ))
     menu.append(new Option(choices[i] || `No ${key}`, String(i)));
   menu.onchange = () => {
     state.choices[position] = Number(menu.value);
@@ -224,8 +288,9 @@ function listen() {
 }
 
 byId('title').textContent = document.title;
-byId('extent').textContent =
-  [data.extent, data.time ? new Date(data.time).toLocaleString() : ''].filter(Boolean).join(' · ');
+byId('extent').textContent = [data.extent, data.time ? new Date(data.time).toLocaleString() : '']
+  .filter(Boolean)
+  .join(' · ');
 byId('warnings').append(...data.warnings.map((warning) => element('li', {}, warning)));
 byId('warnings').hidden = !data.warnings.length;
 byId('facets').append(...data.facets.map(facetMenu));

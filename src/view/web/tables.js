@@ -43,10 +43,15 @@ function choosable(target, choose) {
  */
 function fillTable(table, heads, rows) {
   const head = heads.map(([className, text]) => element('th', {className}, text));
-  const none = element('tr', {}, element('td', {className: 'empty', colSpan: heads.length}, 'None'));
+  const none = element(
+    'tr',
+    {},
+    element('td', {className: 'empty', colSpan: heads.length}, 'None'),
+  );
   table.replaceChildren(
     element('thead', {}, element('tr', {}, ...head)),
-    element('tbody', {}, ...(rows.length ? rows : [none])));
+    element('tbody', {}, ...(rows.length ? rows : [none])),
+  );
 }
 
 /** @typedef {{key: 'self' | 'total' | 'name' | 'place', descending: boolean}} Sort */
@@ -77,36 +82,76 @@ function rankFunctions(data, {self, total, places}, {key, descending}, matches) 
  */
 function fillFunctions(table, data, sums, unit, {ids, sort, onSort, onSelect}) {
   /** @type {(key: Sort['key'], text: string) => HTMLElement} */
-  const sorter = (key, text) => element('button', {id: `by-${key}`, onclick: () => onSort(key)}, text);
-  const rows = ids.map((id) => choosable(
-    element('tr', {id: `function-${id}`},
-      cell('number', amount(sums.self[id], unit)), shareCell(sums.self[id], sums.whole),
-      cell('number', amount(sums.total[id], unit)), shareCell(sums.total[id], sums.whole),
-      functionName(data, id), cell('place', sums.places[id], data.functions[id][2])),
-    () => onSelect(id)));
-  fillTable(table, [
-    ['number', sorter('self', 'Self')], ['number share', '%'],
-    ['number', sorter('total', 'Total')], ['number share', '%'],
-    ['name', sorter('name', 'Function')], ['place', sorter('place', 'Where')],
-  ], rows);
-  table.querySelector(`#by-${sort.key}`)?.parentElement
-    ?.setAttribute('aria-sort', sort.descending ? 'descending' : 'ascending');
+  const sorter = (key, text) =>
+    element('button', {id: `by-${key}`, onclick: () => onSort(key)}, text);
+  const rows = ids.map((id) =>
+    choosable(
+      element(
+        'tr',
+        {id: `function-${id}`},
+        cell('number', amount(sums.self[id], unit)),
+        shareCell(sums.self[id], sums.whole),
+        cell('number', amount(sums.total[id], unit)),
+        shareCell(sums.total[id], sums.whole),
+        functionName(data, id),
+        cell('place', sums.places[id], data.functions[id][2]),
+      ),
+      () => onSelect(id),
+    ),
+  );
+  fillTable(
+    table,
+    [
+      ['number', sorter('self', 'Self')],
+      ['number share', '%'],
+      ['number', sorter('total', 'Total')],
+      ['number share', '%'],
+      ['name', sorter('name', 'Function')],
+      ['place', sorter('place', 'Where')],
+    ],
+    rows,
+  );
+  table
+    .querySelector(`#by-${sort.key}`)
+    ?.parentElement?.setAttribute('aria-sort', sort.descending ? 'descending' : 'ascending');
 }
 
-const MOST_NEIGHBOURS = 100, MOST_LOCKS = 200, MOST_PARTIES = 5;
+const MOST_NEIGHBOURS = 100,
+  MOST_LOCKS = 200,
+  MOST_PARTIES = 5;
 
 /**
  * @param {HTMLElement} table @param {Data} data @param {Float64Array} costs by function
  * @param {{heading: string, whole: number, unit: Unit, onSelect: (id: number) => void}} view
  */
 function fillNeighbours(table, data, costs, {heading, whole, unit, onSelect}) {
-  const ids = Array.from(costs.keys()).filter((id) => costs[id]).sort((a, b) => costs[b] - costs[a]);
-  const rows = ids.slice(0, MOST_NEIGHBOURS).map((id) => choosable(
-    element('tr', {},
-      cell('number', amount(costs[id], unit)), shareCell(costs[id], whole), functionName(data, id)),
-    () => onSelect(id)));
+  const ids = Array.from(costs.keys())
+    .filter((id) => costs[id])
+    .sort((a, b) => costs[b] - costs[a]);
+  const rows = ids
+    .slice(0, MOST_NEIGHBOURS)
+    .map((id) =>
+      choosable(
+        element(
+          'tr',
+          {},
+          cell('number', amount(costs[id], unit)),
+          shareCell(costs[id], whole),
+          functionName(data, id),
+        ),
+        () => onSelect(id),
+      ),
+    );
   const cut = ids.length > rows.length ? ` (${rows.length} of ${ids.length})` : '';
-  fillTable(table, [['number', 'Total'], ['number share', '%'], ['name', heading + cut]], rows);
+  fillTable(
+    table,
+    [
+      ['number', 'Total'],
+      ['number share', '%'],
+      ['name', heading + cut],
+    ],
+    rows,
+  );
 }
 
 /**
@@ -120,22 +165,56 @@ function fillLocks(table, data, locks, onSelect) {
   const parties = (lock, role) => {
     const sites = Array.from(lock.roles[role]).sort((a, b) => b[1] - a[1]);
     const sum = sites.reduce((all, [, cost]) => all + cost, 0);
-    return element('td', {}, ...sites.slice(0, MOST_PARTIES).map(([site, cost]) => choosable(
-      element('div', {className: 'party'},
-        element('span', {className: 'number'}, percent(cost, sum)),
-        functionName(data, data.siteFunctions[site], 'span'),
-        element('span', {className: 'place'}, data.sitePlaces[site])),
-      () => onSelect(data.siteFunctions[site], role))));
+    return element(
+      'td',
+      {},
+      ...sites
+        .slice(0, MOST_PARTIES)
+        .map(([site, cost]) =>
+          choosable(
+            element(
+              'div',
+              {className: 'party'},
+              element('span', {className: 'number'}, percent(cost, sum)),
+              functionName(data, data.siteFunctions[site], 'span'),
+              element('span', {className: 'place'}, data.sitePlaces[site]),
+            ),
+            () => onSelect(data.siteFunctions[site], role),
+          ),
+        ),
+    );
   };
-  const rows = locks.slice(0, MOST_LOCKS).map((lock) => element('tr', {},
-    cell('number', lock.time ? amount(lock.time, 'time') : '-'), shareCell(lock.weight, whole),
-    cell('number', lock.count ? amount(lock.count, 'count') : '-'),
-    element('td', {className: 'name', title: lock.name}, lock.name, ' ', element('small', {}, lock.kind)),
-    ...roles.map((role) => parties(lock, role))));
+  const rows = locks
+    .slice(0, MOST_LOCKS)
+    .map((lock) =>
+      element(
+        'tr',
+        {},
+        cell('number', lock.time ? amount(lock.time, 'time') : '-'),
+        shareCell(lock.weight, whole),
+        cell('number', lock.count ? amount(lock.count, 'count') : '-'),
+        element(
+          'td',
+          {className: 'name', title: lock.name},
+          lock.name,
+          ' ',
+          element('small', {}, lock.kind),
+        ),
+        ...roles.map((role) => parties(lock, role)),
+      ),
+    );
   const cut = locks.length > rows.length ? ` (${rows.length} of ${locks.length})` : '';
-  fillTable(table, [
-    ['number', 'Waited'], ['number share', '%'], ['number', 'Waits'],
-    ['name', (locks[0]?.contended === false ? 'Kind' : 'Lock') + cut],
-    ...roles.map((role) => /** @type {[string, string]} */ (['', ['Held by', 'Waiter', 'At'][role]])),
-  ], rows);
+  fillTable(
+    table,
+    [
+      ['number', 'Waited'],
+      ['number share', '%'],
+      ['number', 'Waits'],
+      ['name', (locks[0]?.contended === false ? 'Kind' : 'Lock') + cut],
+      ...roles.map(
+        (role) => /** @type {[string, string]} */ (['', ['Held by', 'Waiter', 'At'][role]]),
+      ),
+    ],
+    rows,
+  );
 }

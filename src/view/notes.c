@@ -21,6 +21,11 @@ const char *wp_program_name(const struct wp_profile *profile) {
     const char *name = "";
     if (profile->mappings.count > 1)
         name = wp_base_name(wp_profile_string(profile, profile->mappings.items[1].file));
+    if (*name && *name != '[' && !strstr(name, ".so"))
+        return name;
+    /* Converted profiles list their mappings in no particular order. */
+    uint32_t key = wp_profile_find_string(profile, WP_LABEL_PROGRAM);
+    name = profile->samples.count ? wp_label_text(profile, 0, key) : "";
     return *name ? name : "profile";
 }
 
@@ -94,12 +99,14 @@ static void warn_of_few(struct wp_buffer *out, const struct wp_profile *profile,
             heap = samples_behind(profile, measure, "heap_samples",
                                   kind == WP_UNIT_BYTES && !measure->is_gauge ? rate : 0);
     }
+    /* Our options are no remedy for another profiler's file. */
+    bool ours = figure(profile, "cpu_samples") >= 0 || figure(profile, "heap_samples") >= 0;
     if (cpu < FEW_SAMPLES)
-        wp_warn(out, "Only %.0f CPU sample%s, so shares are rough: run longer or raise --hz.", cpu,
-                cpu == 1 ? "" : "s");
+        wp_warn(out, "Only %.0f %ssample%s, so shares are rough: run longer or %s.", cpu,
+                ours ? "CPU " : "", cpu == 1 ? "" : "s", ours ? "raise --hz" : "sample more often");
     if (heap < FEW_SAMPLES)
-        wp_warn(out, "Only %.0f heap sample%s, so sizes are rough: lower --heap-rate.", heap,
-                heap == 1 ? "" : "s");
+        wp_warn(out, "Only %.0f heap sample%s, so sizes are rough: %s.", heap, heap == 1 ? "" : "s",
+                ours ? "lower --heap-rate" : "sample more often");
 }
 
 static void warn_of_lost(struct wp_buffer *out, const struct wp_profile *profile) {

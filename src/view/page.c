@@ -12,7 +12,7 @@
 #include "view/notes.h"
 #include "view/text.h"
 
-enum { MOST_ROWS = 25, NARROWEST = 60, WIDEST = 160, BLANK_LINE_RANK = 2 };
+enum { MOST_ROWS = 25, MOST_WARNINGS = 6, NARROWEST = 60, WIDEST = 160, BLANK_LINE_RANK = 2 };
 enum { NAME_COLUMN = 64, PLACE_COLUMN = 22 };
 #define NOISE 0.005
 
@@ -130,7 +130,10 @@ void wp_page_warnings(struct wp_page *page, const struct wp_buffer *warnings) {
     page->text.failed |= warnings->failed;
     if (warnings->size)
         wp_page_line(page, BLANK_LINE_RANK);
+    size_t count = 0;
     WP_EACH_WARNING(warning, warnings) {
+        if (++count > MOST_WARNINGS && !page->fixed_rows)
+            continue;
         wp_page_line(page, 0);
         wp_page_put(page, WP_WARM, "warning:");
         for (const char *word = warning; *(word += strspn(word, " "));) {
@@ -142,6 +145,12 @@ void wp_page_warnings(struct wp_page *page, const struct wp_buffer *warnings) {
             wp_page_put(page, WP_PLAIN, " %.*s", (int)length, word);
             word += length;
         }
+    }
+    if (count > MOST_WARNINGS && !page->fixed_rows) {
+        wp_page_line(page, 0);
+        wp_page_put(page, WP_WARM, "warning:");
+        wp_page_put(page, WP_PLAIN, " %zu more; `wickprof report -n 10` shows all.",
+                    count - MOST_WARNINGS);
     }
 }
 

@@ -12,7 +12,11 @@
 #include "view/text.h"
 #include "view/wrappers.h"
 
-static bool is_address(const char *name) {
+/* "libz.so.1+0x1a2b0", a bare address, "[unknown]", or perf's "[libz.so.1]". */
+static bool is_unnamed(const char *name, const char *library) {
+    size_t length = strlen(library);
+    if (length && *name == '[' && !strncmp(name + 1, library, length) && name[1 + length] == ']')
+        return true;
     const char *offset = strrchr(name, '+');
     offset = offset ? offset + 1 : name;
     return !strcmp(name, WP_FRAME_UNKNOWN) ||
@@ -26,7 +30,7 @@ uint32_t wp_stacks_add_name(struct wp_stacks *stacks, const char *text, const ch
         text = wp_profile_string(stacks->texts, name);
         struct wp_name fresh = {.text = text,
                                 .library = library,
-                                .unnamed = is_address(text),
+                                .unnamed = is_unnamed(text, library),
                                 .is_group = !*library && wp_wildcard_matches("[*: *]", text)};
         stacks->failed |= !wp_vec_push(&stacks->names, fresh);
     }

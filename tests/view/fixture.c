@@ -174,13 +174,6 @@ const char *line_with(const char *text, const char *part) {
     return line;
 }
 
-size_t count_lines(const char *text) {
-    size_t count = 0;
-    for (; *text; text++)
-        count += *text == '\n';
-    return count;
-}
-
 const char *query(const char *command, const char *expression) {
     need_program("python3");
     shell_ok("%s >answer.json", command);

@@ -32,7 +32,6 @@ void save(struct wp_profile *profile, const char *path);
 
 /* The line of `text` that has `part`, with single spaces for all runs of them. */
 const char *line_with(const char *text, const char *part);
-size_t count_lines(const char *text);
 
 #define assert_line(text, part, expected)                                                          \
     cr_assert_str_eq(line_with(text, part), expected, "expected the line \"%s\" in:\n%s",          \

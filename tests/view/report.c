@@ -2,6 +2,7 @@
 #include <stdio.h>
 
 #include "fixture.h"
+#include "support/recording.h"
 #include "view/report.h"
 #include "view/text.h"
 
@@ -139,6 +140,16 @@ Test(report, warnings_come_with_remedies) {
     assert_contains(line_with(text, "7 samples were lost"), "--max-memory");
     assert_contains(line_with(text, "50.0% of stacks"), "--max-depth");
     assert_contains(line_with(text, "100% of cpu"), "liblzma.so.5: install its debug symbols");
+}
+
+Test(report, a_flood_of_warnings_does_not_bury_the_tables) {
+    struct wp_profile *p = server_profile();
+    for (int i = 0; i < 100; i++)
+        wp_profile_add_comment(p, "warning: Number %d.", i);
+    const char *text = report_of(p, "");
+    cr_assert_leq(count_lines(text), 40);
+    assert_contains(text, "warning: 94 more");
+    assert_contains(shell_ok("wickprof report p.pb -n 10").out, "Number 99.");
 }
 
 Test(report, fits_any_screen_with_every_section) {

@@ -89,11 +89,11 @@ def instruction_counts(context: Context) -> None:
 def contention(context: Context) -> None:
     """four threads hammering one mutex: throughput, and the error in the totals"""
     label, context = "four threads, one mutex", context.part(1 / 2)
-    rounds = Rounds(context, label, OURS, lambda mode: cost(context, mode, "hammer", 3_000_000))
+    rounds = Rounds(context, label, OURS, lambda mode: cost(context, mode, "hammer", 10_000_000))
     rounds.ratios("throughput", "per_second", "a second", Target(0.95, at_least=True))
 
     def errors(mode: Mode) -> Metrics:
-        truth = cost(context, mode, "hammer", 6_000_000, 1)["waited"]
+        truth = cost(context, mode, "hammer", 20_000_000, 1)["waited"]
         if not truth or not mode.is_ours:
             raise Failed("there are no waits to compare")
         profile = last_profile(context)

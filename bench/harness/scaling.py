@@ -35,12 +35,12 @@ def dump_time(context: Context) -> None:
     rounds.values("times that it was put to sleep", "sleeps", "", Target(0))
 
 
-def before_and_after(context: Context, label: str, operation: str, size: int, bare: bool) -> None:
+def before_and_after(context: Context, label: str, operation: str, size: int) -> None:
     def trial(mode: Mode) -> Metrics:
         times = cost(context, mode, operation, 20_000_000, size)
         return {"growth": times["after"] / times["before"]}
 
-    rounds = Rounds(context, label, ["run"], trial, baselines=bare)
+    rounds = Rounds(context, label, ["run"], trial, baselines=False)
     rounds.values("malloc + free, over the same at the start", "growth", "×")
 
 
@@ -48,14 +48,14 @@ def before_and_after(context: Context, label: str, operation: str, size: int, ba
 def live_heap(context: Context) -> None:
     """malloc and free beside 100 GiB of live heap (1 GiB resident)"""
     size = context.scaled(100 << 10)
-    before_and_after(context, f"{size / 1024:g} GiB live", "live", size, bare=True)
+    before_and_after(context, f"{size / 1024:g} GiB live", "live", size)
 
 
 @benchmark("scale-frees", 15)
 def many_frees(context: Context) -> None:
     """malloc and free after a billion frees"""
     count = context.scaled(1_000_000_000)
-    before_and_after(context, f"after {count:,} frees", "aged", count, bare=False)
+    before_and_after(context, f"after {count:,} frees", "aged", count)
 
 
 @benchmark("scale-threads", 8)

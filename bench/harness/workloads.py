@@ -36,7 +36,7 @@ def redis(context: Context) -> Workload:
 
     def load() -> Metrics:
         flags = "-r 100000 -d 100 -P 32 -c 8 -t set,get,lpush,zadd --csv".split()
-        command = ["redis-benchmark", "-s", address, "-n", context.scaled(500_000), *flags]
+        command = ["redis-benchmark", "-s", address, "-n", context.scaled(125_000), *flags]
         tests = list(csv.DictReader(output_of(command, context.scratch).splitlines()))
         return {
             "per_second": len(tests) / sum(1 / float(test["rps"]) for test in tests),

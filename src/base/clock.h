@@ -1,0 +1,37 @@
+/* Clocks, in nanoseconds. Signal-safe; errno is kept. */
+#pragma once
+
+#include <stdint.h>
+#include <time.h>
+
+#include "base/compiler.h"
+
+#define WP_SECOND UINT64_C(1000000000)
+#define WP_MILLISECOND UINT64_C(1000000)
+
+WP_INLINE uint64_t wp_nanoseconds(struct timespec time) {
+    return (uint64_t)time.tv_sec * WP_SECOND + (uint64_t)time.tv_nsec;
+}
+
+WP_INLINE struct timespec wp_timespec(uint64_t nanoseconds) {
+    return (struct timespec){.tv_sec = (time_t)(nanoseconds / WP_SECOND),
+                             .tv_nsec = (long)(nanoseconds % WP_SECOND)};
+}
+
+/* For clocks that always exist, so that the call cannot fail. */
+WP_INLINE uint64_t wp_clock(clockid_t clock) {
+    struct timespec now = {0};
+    clock_gettime(clock, &now);
+    return wp_nanoseconds(now);
+}
+
+WP_INLINE uint64_t wp_now(void) {
+    return wp_clock(CLOCK_MONOTONIC);
+}
+
+/* The length of a kernel tick, which is how often CPU timers are looked at. */
+WP_INLINE uint64_t wp_tick(void) {
+    struct timespec tick = {0};
+    clock_getres(CLOCK_MONOTONIC_COARSE, &tick);
+    return wp_nanoseconds(tick) ?: 1;
+}

@@ -1,0 +1,169 @@
+/* The store: one bounded region that recorders write and readers read, maybe in another process.
+ *
+ *     header | arena of entries | ring of timed events | live heap: page map, then buckets
+ *
+ * It holds offsets and no pointers, every field has a fixed width, and entries never move. A store
+ * lives only as long as its process, and a reader refuses any version but its own. */
+#pragma once
+
+#include <stdatomic.h>
+#include <stdint.h>
+
+#include "base/compiler.h"
+
+#define WP_STORE_MAGIC UINT64_C(0x726f74736b636977) /* "wickstor" */
+#define WP_STORE_NAME "wickprof-store"              /* of the memfd, as /proc/PID/maps shows it */
+
+enum { WP_STORE_VERSION = 1, WP_STORE_MIN_SIZE = 64 << 10, WP_STORE_MAX_SIZE = 1 << 30 };
+
+/* An entry's offset in the region; 0 is none. */
+typedef uint32_t wp_ref;
+
+/* Entries of one kind form a hash trie, which grows without locks, tables or moves. After an
+ * entry comes its key, padded to 8 bytes, and then its payload. */
+struct wp_entry {
+    _Atomic wp_ref children[4];
+    uint32_t hash, key_size;
+};
+
+enum { WP_TRIE_ROOTS = 64 };
+
+struct wp_trie {
+    _Atomic wp_ref roots[WP_TRIE_ROOTS];
+};
+
+enum wp_entry_kind {
+    WP_ENTRY_COUNTER, /* key: wp_counter_key; payload: wp_counter */
+    WP_ENTRY_STACK,   /* key: wp_frame[], the leaf first */
+    WP_ENTRY_MODULE,  /* key: wp_module_key, then the path; payload: wp_module_place */
+    WP_ENTRY_THREAD,  /* key: wp_thread_key */
+    WP_ENTRY_LOCK,    /* key: one wp_frame */
+    WP_ENTRY_TEXT,    /* key: bytes. A set of user labels is "key\0value\0" for each. */
+    WP_ENTRY_NOTE,    /* key: a warning for the user */
+    WP_ENTRY_SLOT,    /* key: a uint32_t; payload: wp_thread_slot */
+    WP_ENTRY_KINDS
+};
+
+/* What a counter's two values mean. */
+enum wp_group {
+    WP_GROUP_CPU,   /* samples, nanoseconds */
+    WP_GROUP_HEAP,  /* objects, bytes */
+    WP_GROUP_MUTEX, /* waits, nanoseconds */
+    WP_GROUP_BLOCK, /* waits, nanoseconds */
+    WP_GROUP_WALL,  /* samples, nanoseconds */
+    WP_GROUPS
+};
+
+enum wp_wait_kind {
+    WP_WAIT_NONE,
+    WP_WAIT_MUTEX,
+    WP_WAIT_RWLOCK,
+    WP_WAIT_COND,
+    WP_WAIT_SEMAPHORE,
+    WP_WAIT_BARRIER,
+    WP_WAIT_JOIN,
+    WP_WAIT_FUTEX,
+    WP_WAIT_KINDS
+};
+
+enum wp_run_state { WP_STATE_NONE, WP_STATE_RUNNING, WP_STATE_SLEEPING, WP_STATES };
+
+/* In a counter's key: a label that the store had no room to keep apart. */
+enum { WP_REF_OTHER = 1 };
+
+struct wp_counter_key {
+    wp_ref stack, thread, lock, labels;
+    uint16_t group, wait, state, unused;
+};
+
+/* Already un-sampled, and they only grow. */
+struct wp_counter {
+    _Atomic uint64_t count, amount;
+};
+
+struct wp_module_key {
+    uint64_t code_start, code_end, code_offset; /* link-time addresses, and where in the file */
+    uint32_t build_id_size;
+    uint8_t build_id[36];
+};
+
+struct wp_module_place {
+    uint64_t bias;    /* where it was first seen loaded */
+    wp_ref directory; /* text: what a relative path was relative to */
+    uint32_t unused;
+};
+
+struct wp_thread_key {
+    int32_t tid; /* 0 once there are too many */
+    char name[16];
+};
+
+/* Where one thread is now, for the `threads` gauge. */
+struct wp_thread_slot {
+    _Atomic uint64_t waiting_since; /* CLOCK_MONOTONIC, or 0 */
+    _Atomic wp_ref counter;         /* 0 when the slot is empty */
+    uint32_t unused;
+};
+
+/* One sample's share of a counter, with what is too varied to go in a key. */
+struct wp_event {
+    _Atomic uint64_t sequence; /* its position plus 1, or 0 while it is written */
+    _Atomic uint64_t counter, count, amount;
+    _Atomic uint64_t time; /* since the epoch, or 0 */
+    _Atomic uint64_t span, trace[2];
+};
+
+enum {
+    WP_LIVE_SLOTS = 8,
+    WP_LIVE_CLAIMED = 1, /* an address that is being written */
+    WP_LIVE_RANK_SHIFT = 56,
+    WP_LIVE_PAGE = 4096,
+};
+
+/* A sampled block counts while its rank is at least the store's floor, and then stands for at
+ * least 2^floor bytes. Raising the floor thins the table without bias (priority sampling). */
+struct wp_live_bucket {
+    _Atomic uint64_t addresses[WP_LIVE_SLOTS];
+    struct wp_live_block {
+        _Atomic uint64_t rank_and_bytes;
+        _Atomic uint32_t objects;
+        _Atomic wp_ref counter;
+    } blocks[WP_LIVE_SLOTS];
+};
+
+enum wp_ending { WP_RUNNING, WP_EXITING, WP_EXECUTING };
+
+/* What counts against max_labels. */
+enum wp_quota { WP_QUOTA_TIDS, WP_QUOTA_NAMES, WP_QUOTA_LOCKS, WP_QUOTA_LABEL_SETS, WP_QUOTAS };
+
+struct wp_store_extents {
+    uint32_t size, arena_end;
+    uint32_t ring, ring_capacity;
+    uint32_t live_map; /* a byte for each WP_LIVE_PAGE of buckets: was it ever written? */
+    uint32_t live, live_buckets;
+    uint32_t unused;
+};
+
+struct wp_store {
+    uint64_t magic;
+    uint32_t version;
+    int32_t pid;
+    struct wp_store_extents extents;
+    uint64_t start_time; /* since the epoch */
+    char program[64];
+    wp_ref executable;
+    uint32_t max_labels;
+    _Atomic uint32_t types_ever, types_running, ending;
+    _Atomic uint32_t hz, heap_rate, keeps_times, live_floor;
+    wp_ref overflow[WP_GROUPS]; /* counters that are always there */
+
+    _Alignas(64) _Atomic uint64_t samples[WP_GROUPS];
+    _Atomic uint64_t dropped, truncated, overflowed, ring_head;
+    _Atomic uint32_t arena_used, live_count, live_pages, admitted[WP_QUOTAS];
+
+    _Alignas(64) struct wp_trie tries[WP_ENTRY_KINDS];
+};
+
+WP_INLINE uint32_t wp_round_to_8(uint32_t size) {
+    return (size + 7) & ~7u;
+}

@@ -1,0 +1,163 @@
+#include "store/snapshot.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/vec.h"
+#include "store/live.h"
+
+static uint64_t live_pages(const struct wp_store_extents *extents) {
+    return ((uint64_t)extents->live_buckets * sizeof(struct wp_live_bucket) + WP_LIVE_PAGE - 1) /
+           WP_LIVE_PAGE;
+}
+
+static bool extents_fit(const struct wp_store_extents *e, size_t size) {
+    return e->size <= size && e->size <= WP_STORE_MAX_SIZE && !((e->ring | e->live) % 8) &&
+           e->arena_end >= sizeof(struct wp_store) && e->arena_end <= e->ring &&
+           e->ring + (uint64_t)e->ring_capacity * sizeof(struct wp_event) <= e->live_map &&
+           e->live_map + live_pages(e) <= e->live &&
+           e->live + live_pages(e) * WP_LIVE_PAGE <= e->size;
+}
+
+int wp_snapshot_open(struct wp_snapshot *snapshot, const void *region, size_t size,
+                     struct wp_error *error) {
+    const struct wp_store *store = region;
+    if (size < sizeof *store || store->magic != WP_STORE_MAGIC)
+        return wp_fail(error, EINVAL, "its memory holds no wickprof store");
+    if (store->version != WP_STORE_VERSION)
+        return wp_fail(error, EPROTO,
+                       "it runs another release of libwickprof (store version %u, not %d); use "
+                       "that release's wickprof command",
+                       store->version, WP_STORE_VERSION);
+    *snapshot = (struct wp_snapshot){store, store->extents};
+    atomic_signal_fence(memory_order_seq_cst); /* check the copy, not the original again */
+    if (!extents_fit(&snapshot->extents, size))
+        return wp_fail(error, EINVAL, "its wickprof store is corrupt");
+    return 0;
+}
+
+static uint32_t arena_used(const struct wp_snapshot *snapshot) {
+    uint32_t used = snapshot->store->arena_used;
+    return WP_MIN(used, snapshot->extents.arena_end);
+}
+
+static const struct wp_entry *entry_at(const struct wp_snapshot *snapshot, wp_ref ref,
+                                       uint32_t used) {
+    if (ref < sizeof(struct wp_store) || ref % 8 || (uint64_t)ref + sizeof(struct wp_entry) > used)
+        return NULL;
+    return (const struct wp_entry *)((const char *)snapshot->store + ref);
+}
+
+bool wp_snapshot_entry(const struct wp_snapshot *snapshot, wp_ref ref, size_t key_size,
+                       size_t payload_size, struct wp_snapshot_entry *entry) {
+    uint32_t used = arena_used(snapshot);
+    const struct wp_entry *header = entry_at(snapshot, ref, used);
+    if (!header)
+        return false;
+    uint32_t size = *(const volatile uint32_t *)&header->key_size;
+    if (size < key_size || size > used ||
+        (uint64_t)ref + sizeof *header + wp_round_to_8(size) + payload_size > used)
+        return false;
+    *entry = (struct wp_snapshot_entry){ref, size, header + 1,
+                                        (const char *)(header + 1) + wp_round_to_8(size)};
+    return true;
+}
+
+bool wp_snapshot_each(const struct wp_snapshot *snapshot, enum wp_entry_kind kind,
+                      void (*visit)(wp_ref ref, void *context), void *context) {
+    /* A bit for each possible entry: it ends cycles, and gives the order of the arena, which the
+     * cache likes. An entry may hang below a younger one, so the walk is not limited to the part
+     * that was in use when it began. */
+    WP_VEC(uint64_t) seen = {0};
+    WP_VEC(wp_ref) pending = {0};
+    bool ok = true;
+    for (size_t i = 0; ok && i < WP_TRIE_ROOTS; i++)
+        ok = wp_vec_push(&pending, (wp_ref)snapshot->store->tries[kind].roots[i]);
+    while (ok && pending.count) {
+        wp_ref ref = pending.items[--pending.count];
+        const struct wp_entry *entry = ref ? entry_at(snapshot, ref, arena_used(snapshot)) : NULL;
+        if (!entry)
+            continue;
+        size_t word = ref / 8 / 64;
+        uint64_t bit = UINT64_C(1) << (ref / 8 % 64);
+        ok = wp_vec_extend_to(&seen, word + 1) && wp_vec_reserve(&pending, 4);
+        if (!ok || (seen.items[word] & bit))
+            continue;
+        seen.items[word] |= bit;
+        for (size_t i = 0; i < WP_COUNT(entry->children); i++)
+            pending.items[pending.count++] = entry->children[i];
+    }
+    for (size_t word = 0; ok && word < seen.count; word++)
+        for (uint64_t bits = seen.items[word]; bits; bits &= bits - 1)
+            visit((wp_ref)(word * 64 + (size_t)__builtin_ctzll(bits)) * 8, context);
+    free(seen.items);
+    free(pending.items);
+    return ok;
+}
+
+void wp_snapshot_each_live(const struct wp_snapshot *snapshot,
+                           void (*visit)(wp_ref counter, double objects, double bytes,
+                                         void *context),
+                           void *context) {
+    if (!snapshot->store->live_count)
+        return;
+    uint32_t floor = snapshot->store->live_floor % 64;
+    double least_bytes = floor ? (double)(UINT64_C(1) << floor) : 0;
+    for (uint32_t index = 0; index < snapshot->extents.live_buckets; index++) {
+        const struct wp_live_bucket *bucket =
+            wp_live_bucket(snapshot->store, &snapshot->extents, index);
+        for (unsigned slot = 0; bucket && slot < WP_LIVE_SLOTS; slot++) {
+            struct wp_live_sample sample;
+            if (!wp_live_read(bucket, slot, &sample) || sample.rank < floor)
+                continue;
+            double weight = (double)(sample.bytes | 1); /* as wp_live_rank sees it */
+            double scale = weight < least_bytes ? least_bytes / weight : 1;
+            visit(sample.counter, sample.objects * scale, (double)sample.bytes * scale, context);
+        }
+    }
+}
+
+bool wp_snapshot_event(const struct wp_snapshot *snapshot, uint64_t position,
+                       struct wp_snapshot_event *event) {
+    if (!snapshot->extents.ring_capacity)
+        return false;
+    const struct wp_event *stored =
+        (const struct wp_event *)((const char *)snapshot->store + snapshot->extents.ring) +
+        position % snapshot->extents.ring_capacity;
+    if (stored->sequence != position + 1)
+        return false;
+    *event = (struct wp_snapshot_event){(wp_ref)stored->counter,
+                                        stored->count,
+                                        stored->amount,
+                                        stored->time,
+                                        stored->span,
+                                        {stored->trace[0], stored->trace[1]}};
+    return stored->sequence == position + 1;
+}
+
+int wp_snapshot_mirror(void *mirror, size_t size,
+                       int (*fetch)(size_t offset, size_t size, void *context), void *context,
+                       struct wp_error *error) {
+    struct wp_snapshot snapshot = {mirror, {0}};
+    int result = fetch(0, WP_MIN(size, sizeof(struct wp_store)), context);
+    if (result || (result = wp_snapshot_open(&snapshot, mirror, size, error)))
+        return result;
+    const struct wp_store_extents *extents = &snapshot.extents;
+    uint64_t events = WP_MIN(snapshot.store->ring_head, extents->ring_capacity);
+    result = fetch(extents->ring, events * sizeof(struct wp_event), context)
+                 ?: fetch(extents->live_map, live_pages(extents), context);
+    const uint8_t *written = (const uint8_t *)mirror + extents->live_map;
+    for (size_t page = 0, run; !result && page < live_pages(extents); page += run + 1) {
+        for (run = 0; page + run < live_pages(extents) && written[page + run];)
+            run++;
+        if (run)
+            result = fetch(extents->live + page * WP_LIVE_PAGE, run * WP_LIVE_PAGE, context);
+    }
+    /* The arena goes last, so that it has all that the rest refers to, and from low addresses to
+     * high: an entry is whole before an older one links to it. */
+    result = result ?: fetch(offsetof(struct wp_store, arena_used), sizeof(uint32_t), context);
+    size_t from = offsetof(struct wp_store, tries);
+    size_t to = WP_MAX(arena_used(&snapshot), sizeof(struct wp_store));
+    return result ?: fetch(from, to - from, context);
+}

@@ -1,0 +1,56 @@
+/* The readers' side of the store. Ordinary code.
+ *
+ * A store may be changing, half-written or hostile, so every offset is checked, every walk is
+ * bounded, and no page is read that was not written. */
+#pragma once
+
+#include <stdbool.h>
+#include <stddef.h>
+
+#include "base/error.h"
+#include "store/layout.h"
+
+struct wp_snapshot {
+    const struct wp_store *store;
+    struct wp_store_extents extents; /* checked, and out of the writer's reach */
+};
+
+/* Checks the header of the `size` bytes at `region`. */
+int wp_snapshot_open(struct wp_snapshot *snapshot, const void *region, size_t size,
+                     struct wp_error *error);
+
+struct wp_snapshot_entry {
+    wp_ref ref;
+    uint32_t key_size;
+    const void *key, *payload;
+};
+
+/* False unless `ref` is an entry whose key and payload are at least this large. */
+bool wp_snapshot_entry(const struct wp_snapshot *snapshot, wp_ref ref, size_t key_size,
+                       size_t payload_size, struct wp_snapshot_entry *entry);
+
+/* Visits the entries of one kind, in the order in which they were made. False for lack of memory.
+ */
+bool wp_snapshot_each(const struct wp_snapshot *snapshot, enum wp_entry_kind kind,
+                      void (*visit)(wp_ref ref, void *context), void *context);
+
+/* Visits each live block, with what it stands for. */
+void wp_snapshot_each_live(const struct wp_snapshot *snapshot,
+                           void (*visit)(wp_ref counter, double objects, double bytes,
+                                         void *context),
+                           void *context);
+
+struct wp_snapshot_event {
+    wp_ref counter;
+    uint64_t count, amount, time, span, trace[2];
+};
+
+/* False when the event at this position is overwritten or not yet whole. */
+bool wp_snapshot_event(const struct wp_snapshot *snapshot, uint64_t position,
+                       struct wp_snapshot_event *event);
+
+/* Brings `mirror`, `size` bytes that were zero at first, up to date with a store that can only be
+ * reached through `fetch`, which copies one range to the same offset. */
+int wp_snapshot_mirror(void *mirror, size_t size,
+                       int (*fetch)(size_t offset, size_t size, void *context), void *context,
+                       struct wp_error *error);

@@ -1,0 +1,161 @@
+#include "unwind/module.h"
+
+#include <dlfcn.h>
+#include <string.h>
+
+#include "base/futex.h"
+#include "unwind/memory.h"
+
+_Atomic uint64_t wp_modules_epoch = WP_EPOCH_STEP;
+static _Atomic uint32_t pins;
+static const struct link_map *first_link;
+static struct wp_module executable;
+
+#ifdef DLFO_EH_SEGMENT_TYPE
+/* Weak, so that a library built with glibc 2.35 or later still loads on an older one. */
+#pragma weak _dl_find_object
+#endif
+
+static int note_executable(struct dl_phdr_info *info, size_t size, void *unused) {
+    (void)size, (void)unused;
+    executable = (struct wp_module){info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum, ""};
+    return 1;
+}
+
+void wp_modules_init(void) {
+    dl_iterate_phdr(note_executable, NULL);
+    /* The handle of the executable is its link map, in glibc and in musl. */
+    first_link = dlopen(NULL, RTLD_LAZY);
+}
+
+const struct link_map *wp_modules_first(void) {
+    return first_link;
+}
+
+static bool describe(const struct link_map *link, uintptr_t start, struct wp_module *module) {
+    if (link == first_link) {
+        *module = executable;
+        return true;
+    }
+    const ElfW(Ehdr) *elf = (const ElfW(Ehdr) *)start;
+    if (!elf || memcmp(elf->e_ident, ELFMAG, SELFMAG) != 0)
+        return false;
+    *module = (struct wp_module){link->l_addr, (const ElfW(Phdr) *)(start + elf->e_phoff),
+                                 elf->e_phnum, link->l_name};
+    /* patchelf may move the headers out of the first segment; they are mapped in one of the
+     * others, but we cannot tell where. */
+    return elf->e_phoff + elf->e_phnum * sizeof(ElfW(Phdr)) <= 4096 ||
+           wp_memory_readable((uintptr_t)module->headers, elf->e_phnum * sizeof(ElfW(Phdr)));
+}
+
+#ifdef DLFO_EH_SEGMENT_TYPE
+static bool ask_loader(uintptr_t address, struct wp_module *module) {
+    struct dl_find_object found;
+    return !_dl_find_object((void *)address, &found) &&
+           describe(found.dlfo_link_map, (uintptr_t)found.dlfo_map_start, module);
+}
+#endif
+
+bool wp_module_of_link(const struct link_map *link, struct wp_module *module) {
+#ifdef DLFO_EH_SEGMENT_TYPE
+    if (_dl_find_object && link != first_link)
+        return ask_loader((uintptr_t)link->l_ld, module);
+#endif
+    /* A shared object's first segment is at address 0, unless it was prelinked. */
+    return (link == first_link || wp_memory_readable(link->l_addr, sizeof(ElfW(Ehdr)))) &&
+           describe(link, link->l_addr, module);
+}
+
+/* For C libraries without _dl_find_object. A link joins the list only once it is mapped. */
+static bool search_links(uintptr_t address, struct wp_module *module) {
+    *module = executable;
+    if (wp_module_segment(module, address))
+        return true;
+    if (!first_link || !wp_modules_pin())
+        return false;
+    const struct link_map *nearest = NULL;
+    for (const struct link_map *link = first_link->l_next; link; link = link->l_next)
+        if (link->l_addr <= address && (!nearest || link->l_addr > nearest->l_addr))
+            nearest = link;
+    bool found =
+        nearest && wp_module_of_link(nearest, module) && wp_module_segment(module, address);
+    wp_modules_unpin();
+    return found;
+}
+
+bool wp_module_find(uintptr_t address, struct wp_module *module) {
+#ifdef DLFO_EH_SEGMENT_TYPE
+    if (_dl_find_object)
+        return ask_loader(address, module);
+#endif
+    return search_links(address, module);
+}
+
+const ElfW(Phdr) * wp_module_header(const struct wp_module *module, uint32_t type) {
+    for (size_t i = 0; i < module->header_count; i++)
+        if (module->headers[i].p_type == type)
+            return &module->headers[i];
+    return NULL;
+}
+
+const ElfW(Phdr) * wp_module_segment(const struct wp_module *module, uintptr_t address) {
+    for (size_t i = 0; i < module->header_count; i++) {
+        const ElfW(Phdr) *header = &module->headers[i];
+        if (header->p_type == PT_LOAD && address - module->bias - header->p_vaddr < header->p_memsz)
+            return header;
+    }
+    return NULL;
+}
+
+size_t wp_module_build_id(const struct wp_module *module, const uint8_t **id) {
+    for (size_t i = 0; i < module->header_count; i++) {
+        const ElfW(Phdr) *header = &module->headers[i];
+        uintptr_t at = module->bias + header->p_vaddr, end = at + header->p_filesz;
+        if (header->p_type != PT_NOTE || !wp_module_segment(module, at))
+            continue;
+        uintptr_t padding = header->p_align == 8 ? 7 : 3;
+        while (at + sizeof(ElfW(Nhdr)) <= end) {
+            const ElfW(Nhdr) *note = (const ElfW(Nhdr) *)at;
+            uintptr_t body = (at + sizeof *note + note->n_namesz + padding) & ~padding;
+            at = (body + note->n_descsz + padding) & ~padding;
+            if (at <= end && note->n_type == NT_GNU_BUILD_ID && note->n_namesz == 4 &&
+                !memcmp(note + 1, "GNU", 4)) {
+                *id = (const uint8_t *)body;
+                return note->n_descsz;
+            }
+        }
+    }
+    return 0;
+}
+
+bool wp_modules_pin(void) {
+    pins++;
+    if (!wp_epoch_unsettled(wp_modules_epoch))
+        return true;
+    pins--;
+    return false;
+}
+
+void wp_modules_unpin(void) {
+    pins--;
+}
+
+void wp_modules_closing(void) {
+    wp_modules_epoch += WP_EPOCH_STEP + 1;
+    /* A pin lasts a microsecond unless its thread is preempted. The wait has an end, in case a
+     * signal handler jumped out from under one. */
+    for (uint32_t held, round = 0; (held = pins) && round < 2000; round++)
+        wp_futex_wait(&pins, held, WP_MILLISECOND / 20);
+}
+
+void wp_modules_closed(void) {
+    uint64_t epoch = wp_modules_epoch;
+    while (wp_epoch_unsettled(epoch) &&
+           !atomic_compare_exchange_weak(&wp_modules_epoch, &epoch, epoch + WP_EPOCH_STEP - 1)) {
+    }
+}
+
+void wp_modules_forked(void) {
+    pins = 0;
+    wp_modules_epoch = (wp_modules_epoch / WP_EPOCH_STEP + 1) * WP_EPOCH_STEP;
+}

@@ -1,0 +1,67 @@
+#include "cpu/unsampled.h"
+
+#include <errno.h>
+
+#include "base/clock.h"
+#include "host/sample.h"
+
+enum { ENDINGS_BETWEEN_SUMS = 16 };
+
+static _Atomic uint64_t accounted; /* the process's time at the start, and what ended threads had */
+static _Atomic uint64_t reported;
+static _Atomic uint32_t endings;
+
+/* 0 when the thread is gone. */
+static uint64_t clock_of(int32_t tid) {
+    int saved_errno = errno;
+    uint64_t time = wp_clock(wp_thread_clock(tid));
+    errno = saved_errno;
+    return time;
+}
+
+void wp_unsampled_reset(void) {
+    WP_EACH_THREAD (thread)
+        thread->clock_at_start = 0;
+    accounted = wp_clock(CLOCK_PROCESS_CPUTIME_ID);
+    reported = 0;
+    endings = 0;
+}
+
+void wp_unsampled_thread_covered(struct wp_thread *thread) {
+    if (!thread->clock_at_start)
+        thread->clock_at_start = clock_of(thread->tid);
+}
+
+/* A thread that ends meanwhile may be counted twice but is never missed, so races only delay. */
+static void settle(void) {
+    uint64_t total = wp_clock(CLOCK_PROCESS_CPUTIME_ID), covered = 0;
+    WP_EACH_THREAD (thread) {
+        uint64_t start = thread->clock_at_start, now = start ? clock_of(thread->tid) : 0;
+        if (now < start)
+            return;
+        covered += now - start;
+    }
+    covered += accounted;
+    uint64_t before = reported;
+    if (total <= covered + before ||
+        !atomic_compare_exchange_strong(&reported, &before, total - covered))
+        return;
+    wp_ref counter =
+        wp_sample_caller(&(struct wp_subject){.group = WP_GROUP_CPU, .instead = WP_MARK_UNSAMPLED});
+    if (counter)
+        wp_sample_add(wp_process->store, NULL, counter, 0, total - covered - before);
+}
+
+void wp_unsampled_thread_ending(struct wp_thread *thread, bool records) {
+    uint64_t start = thread->clock_at_start, now = start ? clock_of(thread->tid) : 0;
+    if (now < start) /* it ended unseen, so the sums can never agree again */
+        accounted = UINT64_MAX / 2;
+    else
+        accounted += now - start;
+    thread->clock_at_start = 0;
+    /* A sum reads every thread's clock, so more threads make it rarer. */
+    if (records && !thread->ours && ++endings >= ENDINGS_BETWEEN_SUMS + wp_thread_table_used) {
+        endings = 0;
+        settle();
+    }
+}

@@ -1,0 +1,130 @@
+#include "heap/heap.h"
+
+#include "base/random.h"
+#include "base/sample_types.h"
+#include "heap/poisson.h"
+#include "heap/sampling.h"
+#include "host/sample.h"
+
+static _Atomic uint32_t recorded_types, sample_rate;
+static atomic_flag maintaining = ATOMIC_FLAG_INIT;
+
+bool wp_heap_draw(size_t size) {
+    uint32_t rate = atomic_load_explicit(&sample_rate, memory_order_relaxed);
+    if (rate <= 1) {
+        wp_tls.heap_countdown = 0;
+        return true;
+    }
+    uint64_t *random = wp_thread_random();
+    if (!wp_tls.heap_primed) {
+        wp_tls.heap_primed = true;
+        uint64_t gap = wp_poisson_gap(rate, random);
+        if (gap > size) {
+            wp_tls.heap_countdown = (size_t)WP_MIN(gap - size, SIZE_MAX);
+            return false;
+        }
+    }
+    uint64_t gap = wp_poisson_gap(rate, random);
+    wp_tls.heap_countdown = (size_t)WP_MIN(gap, SIZE_MAX);
+    return true;
+}
+
+static void uncount(uint64_t address, void *unused) {
+    (void)unused;
+    wp_filter_remove(wp_current_filter, (uintptr_t)address);
+}
+
+static void keep_live(struct wp_store *store, void *block, const struct wp_live_sample *sample) {
+    if (!wp_live_add(store, (uintptr_t)block, sample))
+        return;
+    wp_filter_add((uintptr_t)block);
+    if ((!wp_live_crowded(store) && !wp_filter_crowded(store)) ||
+        atomic_flag_test_and_set(&maintaining))
+        return;
+    if (wp_live_crowded(store))
+        wp_live_thin(store, uncount, NULL);
+    if (wp_filter_crowded(store))
+        wp_filter_grow(store);
+    atomic_flag_clear(&maintaining);
+}
+
+void *wp_heap_record(void *block, size_t size) {
+    static const struct wp_subject subject = {.group = WP_GROUP_HEAP};
+    wp_ref counter = block && recorded_types ? wp_sample_caller(&subject) : 0;
+    if (!counter)
+        return block;
+    struct wp_store *store = wp_process->store;
+    uint32_t types = recorded_types;
+    uint64_t *random = wp_thread_random();
+    struct wp_weight weight = wp_poisson_weight(size, sample_rate, random);
+    wp_sample_add(store, wp_tls.thread, counter, types & WICK_ALLOC_OBJECTS ? weight.objects : 0,
+                  types & WICK_ALLOC_SPACE ? weight.bytes : 0);
+    if (types & WP_INUSE_TYPES) {
+        /* Still there if its last owner freed it by a way that we do not see. */
+        if (wp_filter_may_hold(block))
+            wp_heap_forget(block, NULL);
+        keep_live(store, block,
+                  &(struct wp_live_sample){weight.bytes, weight.objects, counter,
+                                           wp_live_rank(weight.bytes, wp_random(random))});
+    }
+    return block;
+}
+
+bool wp_heap_forget(void *block, struct wp_live_sample *sample) {
+    struct wp_store *store = wp_process_store();
+    wp_filter filter = wp_current_filter;
+    if (!store || !block || !(recorded_types & WP_INUSE_TYPES) ||
+        !wp_live_remove(store, (uintptr_t)block, sample))
+        return false;
+    wp_filter_remove(filter, (uintptr_t)block);
+    return true;
+}
+
+void wp_resize_begin(struct wp_resize *resize, void *block, size_t size, bool due) {
+    resize->sampled = due && wp_heap_draw(size);
+    resize->was_live = wp_filter_may_hold(block) && wp_heap_forget(block, &resize->old);
+}
+
+void wp_resize_end(const struct wp_resize *resize, void *block, void *now, size_t size,
+                   bool freed) {
+    if (resize->was_live && !freed && wp_process->store)
+        keep_live(wp_process->store, block, &resize->old);
+    if (resize->sampled)
+        wp_heap_record(now, size);
+}
+
+static void restart_countdown(struct wp_tls *tls) {
+    tls->heap_countdown = 0;
+    tls->heap_primed = false;
+}
+
+bool wp_heap_prepare(uint32_t rate) {
+    if (!wp_current_filter && !wp_filter_reset())
+        return false;
+    if (rate != sample_rate) {
+        /* A countdown that was drawn for the old rate would skip samples of the new. */
+        WP_EACH_THREAD (thread) {
+            struct wp_tls *tls = wp_thread_borrow_tls(thread);
+            if (tls) {
+                restart_countdown(tls);
+                wp_thread_return_tls(thread, tls);
+            }
+        }
+        sample_rate = rate;
+    }
+    return true;
+}
+
+void wp_heap_set_types(uint32_t types) {
+    struct wp_store *store = wp_process->store;
+    if (store && (types & WP_INUSE_TYPES) && !(recorded_types & WP_INUSE_TYPES))
+        wp_live_clear(store, uncount, NULL); /* frees were missed meanwhile */
+    recorded_types = types;
+}
+
+void wp_heap_forked(void) {
+    atomic_flag_clear(&maintaining);
+    restart_countdown(&wp_tls);
+    if (wp_current_filter)
+        wp_filter_reset();
+}

@@ -1,0 +1,19 @@
+/* The heap recorder, as the agent drives it. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Sends the host's calls to the allocator's own operator new, mallocx and the like through our
+ * hooks. Ordinary code, for the constructor. */
+void wp_heap_redirect(void);
+
+/* Before the hooks go on; the rate changes only while they are off. False for lack of memory.
+ * Signal-safe. */
+bool wp_heap_prepare(uint32_t rate);
+
+/* Records these types from now on. The hooks that they need are on already. Signal-safe. */
+void wp_heap_set_types(uint32_t types);
+
+/* In a child: inherited blocks are not its own. */
+void wp_heap_forked(void);

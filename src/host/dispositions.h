@@ -1,0 +1,29 @@
+/* Our signal handlers, behind which the host keeps the dispositions that it set. Signal-safe. */
+#pragma once
+
+#include <signal.h>
+#include <stdbool.h>
+
+/* Installs the handler for SIGPROF or SIGVTALRM, for good. Signals that the sampler did not send
+ * get the host's treatment. */
+void wp_claim_sample_signal(int number);
+
+/* Calls `requested`, from a handler, for each such signal that the host leaves at SIG_DFL. 0 gives
+ * the signal back. */
+void wp_claim_dump_signal(int number, void (*requested)(void));
+
+/* Whether the host's sigaction calls for this signal may stop with us. */
+bool wp_signal_is_guarded(int number);
+
+/* sigaction, as the host sees it. */
+int wp_host_sigaction(int number, const struct sigaction *action, struct sigaction *old);
+
+/* Really ignores the sample signals that the host ignores, for an exec to inherit; then undoes it.
+ */
+void wp_dispositions_expose(void);
+void wp_dispositions_conceal(void);
+
+/* From now on, no sample interrupts a handler that runs on a signal stack. */
+void wp_dispositions_spare_signal_stacks(void);
+
+void wp_dispositions_forked(void);

@@ -1,0 +1,65 @@
+#include "host/dynamic.h"
+
+#include <string.h>
+
+uintptr_t wp_dynamic_value(const struct link_map *link, intptr_t tag) {
+    for (const ElfW(Dyn) *entry = link->l_ld; entry && entry->d_tag != DT_NULL; entry++)
+        if (entry->d_tag == tag)
+            return entry->d_un.d_val;
+    return 0;
+}
+
+void *wp_dynamic_address(const struct link_map *link, intptr_t tag) {
+    /* glibc relocates the entries where the section is writable, and musl never does. */
+    uintptr_t value = wp_dynamic_value(link, tag);
+    return (void *)(value && value < link->l_addr ? value + link->l_addr : value);
+}
+
+static const ElfW(Sym) * if_defines(const struct link_map *link, uint32_t index, const char *name) {
+    const ElfW(Sym) *symbol = (const ElfW(Sym) *)wp_dynamic_address(link, DT_SYMTAB) + index;
+    const char *strings = wp_dynamic_address(link, DT_STRTAB);
+    return symbol->st_shndx != SHN_UNDEF && !strcmp(strings + symbol->st_name, name) ? symbol
+                                                                                     : NULL;
+}
+
+const ElfW(Sym) * wp_dynamic_symbol(const struct link_map *link, const char *name) {
+    const ElfW(Sym) *found = NULL;
+    const uint32_t *table = wp_dynamic_address(link, DT_GNU_HASH);
+    if (!table) {
+        /* The older table's second word counts the symbols. It is rare enough to scan. */
+        table = wp_dynamic_address(link, DT_HASH);
+        for (uint32_t index = 1; table && !found && index < table[1]; index++)
+            found = if_defines(link, index, name);
+        return found;
+    }
+    uint32_t hash = 5381, bucket_count = table[0], first_symbol = table[1], filter_words = table[2];
+    for (const unsigned char *c = (const unsigned char *)name; *c; c++)
+        hash = hash * 33 + *c;
+    const uint32_t *buckets = table + 4 + filter_words * (sizeof(uintptr_t) / sizeof *table);
+    const uint32_t *hashes = buckets + bucket_count;
+    for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index && !found;) {
+        uint32_t stored = hashes[index - first_symbol];
+        if ((stored | 1) == (hash | 1))
+            found = if_defines(link, index, name);
+        index = stored & 1 ? 0 : index + 1; /* the low bit ends a chain */
+    }
+    return found;
+}
+
+const struct link_map *wp_dynamic_definer(const struct link_map *link, const char *name) {
+    while (link && !wp_dynamic_symbol(link, name))
+        link = link->l_next;
+    return link;
+}
+
+const struct link_map *wp_dynamic_self(void) {
+    const struct link_map *link = wp_modules_first();
+    while (link && link->l_ld != _DYNAMIC)
+        link = link->l_next;
+    return link;
+}
+
+const struct link_map *wp_dynamic_rival(const char *name) {
+    const struct link_map *definer = wp_dynamic_definer(wp_modules_first(), name);
+    return definer && definer->l_ld != _DYNAMIC ? definer : NULL;
+}

@@ -1,0 +1,82 @@
+#include "host/hook.h"
+
+#include <dlfcn.h>
+#include <errno.h>
+#include <string.h>
+
+#include "host/tls.h"
+
+/* The linker gathers the list. */
+extern struct wp_hook *const __start_wp_hooks[] WP_HIDDEN, *const __stop_wp_hooks[] WP_HIDDEN;
+
+#define EACH_HOOK(at) for (struct wp_hook *const *at = __start_wp_hooks; at < __stop_wp_hooks; at++)
+
+static uint32_t enabled_groups = WP_HOOKS_ALWAYS;
+
+static void aim(struct wp_hook *hook) {
+    if (hook->resolved)
+        __atomic_store_n(&hook->target, hook->groups & enabled_groups ? hook->body : hook->real,
+                         __ATOMIC_RELEASE);
+}
+
+static void *look_up(const struct wp_hook *hook) {
+    void *real = NULL;
+#if defined(__GLIBC__) && defined(__x86_64__)
+    if (hook->version) /* before glibc 2.36, dlsym would give the oldest */
+        real = dlvsym(RTLD_NEXT, hook->name, hook->version);
+#endif
+    real = real ?: dlsym(RTLD_NEXT, hook->name);
+    /* Nothing is next when the C library comes before us. */
+    real = real ?: dlsym(RTLD_DEFAULT, hook->name);
+    if (real && real != (void *)hook->entry)
+        return real;
+    dlerror(); /* the host must not find our error */
+    return NULL;
+}
+
+void wp_hook_bind(struct wp_hook *hook, wp_function *real) {
+    hook->real = real;
+    hook->resolved = true;
+    aim(hook);
+}
+
+bool wp_hook_resolve(struct wp_hook *hook) {
+    if (!hook->resolved && !wp_tls.resolving) {
+        int saved_errno = errno;
+        wp_tls.resolving = true;
+        void *real = look_up(hook);
+        wp_tls.resolving = false;
+        if (real)
+            wp_hook_bind(hook, (wp_function *)real);
+        errno = saved_errno;
+    }
+    return hook->resolved;
+}
+
+void wp_hooks_resolve_all(void) {
+    /* The allocator first, since dlsym may use it. */
+    EACH_HOOK (at)
+        if ((*at)->exported && ((*at)->groups & (WP_HOOKS_ALLOCATION | WP_HOOKS_FREE)))
+            wp_hook_resolve(*at);
+    EACH_HOOK (at)
+        if ((*at)->exported)
+            wp_hook_resolve(*at);
+}
+
+void wp_hooks_enable(uint32_t groups) {
+    enabled_groups = groups | WP_HOOKS_ALWAYS;
+    EACH_HOOK (at)
+        aim(*at);
+}
+
+struct wp_hook *wp_hook_named(const char *name) {
+    EACH_HOOK (at)
+        if ((*at)->name[0] == name[0] && !strcmp((*at)->name, name))
+            return *at;
+    return NULL;
+}
+
+void wp_hooks_each(void (*visit)(struct wp_hook *hook, void *context), void *context) {
+    EACH_HOOK (at)
+        visit(*at, context);
+}

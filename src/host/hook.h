@@ -1,0 +1,92 @@
+/* Interposes a function of the C library or the allocator.
+ *
+ *     WP_HOOK(WP_HOOKS_ALLOCATION, void *, valloc, (size_t size), (size)) {
+ *         return WP_REAL(valloc)(size);
+ *     }
+ *
+ * The exported function is one indirect jump: to the body while the hook's group is on, and else
+ * straight to the next definition. It works before our constructor has run. */
+#pragma once
+
+#include <features.h>
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/compiler.h"
+
+enum wp_hook_group {
+    WP_HOOKS_NEVER = 0, /* only there for WP_REAL */
+    WP_HOOKS_ALWAYS = 1 << 0,
+    WP_HOOKS_ALLOCATION = 1 << 1,
+    WP_HOOKS_FREE = 1 << 2,
+    WP_HOOKS_RELEASE = 1 << 3, /* of locks */
+    WP_HOOKS_WAIT = 1 << 4,
+};
+
+typedef void wp_function(void);
+
+struct wp_hook {
+    wp_function *target; /* the body or the real function */
+    wp_function *real, *body, *entry;
+    const char *name, *version;
+    uint32_t groups;
+    bool exported, resolved;
+};
+
+/* Finds the real function. False if there is none, or if dlsym itself is the caller. */
+bool wp_hook_resolve(struct wp_hook *hook);
+
+/* These are ordinary code. */
+void wp_hooks_resolve_all(void);
+/* The groups that are on from now. */
+void wp_hooks_enable(uint32_t groups);
+/* Gives a hook that is not exported its real function. */
+void wp_hook_bind(struct wp_hook *hook, wp_function *real);
+/* NULL when there is none. */
+struct wp_hook *wp_hook_named(const char *name);
+void wp_hooks_each(void (*visit)(struct wp_hook *hook, void *context), void *context);
+
+/* In a hook's body, its own real function is known. Another's is once wp_host_init has run. */
+#define WP_REAL(name) ((__typeof__(name##_body) *)name##_hook.real)
+/* The hook as the host would call it. */
+#define WP_HOOKED(name) ((__typeof__(name##_body) *)name##_hook.target)
+
+#define WP_HOOK_RECORD(in_groups, type, function, parameters, arguments, ...)                      \
+    static type function##_first parameters;                                                       \
+    static type function##_body parameters;                                                        \
+    static struct wp_hook function##_hook = {.target = (wp_function *)function##_first,            \
+                                             .body = (wp_function *)function##_body,               \
+                                             .entry = (wp_function *)wp_entry_##function,          \
+                                             .groups = (in_groups),                                \
+                                             __VA_ARGS__};                                         \
+    static struct wp_hook *const function##_listed __attribute__((section("wp_hooks"), used)) =    \
+        &function##_hook;                                                                          \
+    static type function##_first parameters {                                                      \
+        if (!wp_hook_resolve(&function##_hook))                                                    \
+            return (type)0;                                                                        \
+        return WP_HOOKED(function) arguments;                                                      \
+    }                                                                                              \
+    type wp_entry_##function parameters {                                                          \
+        return WP_HOOKED(function) arguments;                                                      \
+    }                                                                                              \
+    static type function##_body parameters
+
+/* For a function that has an older version, which must not come to us: see libwickprof.map.in. */
+#define WP_HOOK_VERSION(newest, groups, type, function, parameters, arguments)                     \
+    WP_EXPORT type wp_entry_##function parameters __asm__(#function);                              \
+    WP_HOOK_RECORD(groups, type, function, parameters, arguments, .name = #function,               \
+                   .version = (newest), .exported = true)
+
+#define WP_HOOK(groups, type, function, parameters, arguments)                                     \
+    WP_HOOK_VERSION(NULL, groups, type, function, parameters, arguments)
+
+/* For a function that only some hosts have. Calls come to it through patched GOT slots. */
+#define WP_HOOK_PATCHED(symbol, groups, type, function, parameters, arguments)                     \
+    type wp_entry_##function parameters;                                                           \
+    WP_HOOK_RECORD(groups, type, function, parameters, arguments, .name = (symbol))
+
+#ifdef __GLIBC__
+#define WP_GLIBC_SINCE(minor) (__GLIBC_MINOR__ >= (minor))
+#else
+#define WP_GLIBC_SINCE(minor) 0
+#endif

@@ -1,0 +1,122 @@
+#include "host/process.h"
+
+#include <errno.h>
+#include <pthread.h>
+
+#include "base/pages.h"
+#include "base/random.h"
+#include "base/syscall.h"
+#include "host/dispositions.h"
+#include "host/hook.h"
+#include "host/modules.h"
+#include "host/signal_stack.h"
+#include "host/thread.h"
+
+__thread struct wp_tls wp_tls;
+struct wp_process_events wp_process_events;
+
+static struct wp_process before_init = {.pid = -1};
+struct wp_process *wp_process = &before_init;
+
+static _Atomic uint64_t next_seed;
+
+static void reseed(void) {
+    uint64_t seed = next_seed ^ (uintptr_t)&seed;
+    wp_syscall(SYS_getrandom, &seed, sizeof seed, 1 /* GRND_NONBLOCK */);
+    next_seed = wp_hash_word(seed, (uint64_t)wp_getpid());
+    wp_tls.random = 0;
+}
+
+uint64_t *wp_thread_random(void) {
+    if (WP_UNLIKELY(!wp_tls.random)) {
+        uint64_t seed = next_seed++;
+        wp_tls.random = wp_random(&seed);
+    }
+    return &wp_tls.random;
+}
+
+void wp_process_notice_fork(void) {
+    wp_sigmask mask = wp_change_sigmask(SIG_BLOCK, ~(wp_sigmask)0);
+    int32_t unnoticed = 0;
+    if (atomic_compare_exchange_strong(&wp_process->pid, &unnoticed, wp_getpid())) {
+        reseed();
+        wp_modules_forked();
+        wp_dispositions_forked();
+        wp_threads_forked();
+        if (wp_process_events.forked)
+            wp_process_events.forked();
+    }
+    wp_change_sigmask(SIG_SETMASK, mask);
+}
+
+void wp_process_check_fork(void) {
+    if (wp_process != &before_init && wp_process->pid != wp_getpid()) {
+        wp_process->store = NULL;
+        wp_process->pid = 0;
+        wp_process_notice_fork();
+    }
+}
+
+bool wp_process_borrowed(void) {
+    wp_process_store();
+    return wp_process != &before_init && wp_process->pid != wp_getpid();
+}
+
+bool wp_process_adopt_store(struct wp_store *store) {
+    if (!wp_unwind_reset(wp_module_in_store))
+        return false;
+    wp_process->store = store;
+    return true;
+}
+
+/* A fork that finds a signal pending starts over. A large process takes longer to copy than the
+ * time between samples, and on some kernels would never finish. */
+static void before_fork(void) {
+    struct wp_thread *thread = wp_tls.thread;
+    if (thread && thread->signal) {
+        wp_sigmask bit = WP_SIGNAL_BIT(thread->signal);
+        thread->blocked_for_fork = bit & ~wp_change_sigmask(SIG_BLOCK, bit);
+    }
+}
+
+static void after_fork(void) {
+    struct wp_thread *thread = wp_tls.thread;
+    if (thread && thread->blocked_for_fork) {
+        wp_change_sigmask(SIG_UNBLOCK, thread->blocked_for_fork);
+        thread->blocked_for_fork = 0;
+    }
+}
+
+static void after_fork_in_child(void) {
+    int saved_errno = errno;
+    wp_process_check_fork();
+    after_fork();
+    if (wp_process_events.fork_finished)
+        wp_process_events.fork_finished();
+    errno = saved_errno;
+}
+
+static void initialize(void) {
+    int saved_errno = errno;
+    wp_hooks_resolve_all();
+    struct wp_process *process = wp_pages_unforked(NULL, sizeof *process);
+    if (process && !pthread_atfork(before_fork, after_fork, after_fork_in_child)) {
+        process->pid = wp_getpid();
+        wp_process = process;
+        reseed();
+        wp_memory_init();
+        wp_modules_init();
+        wp_signal_stacks_init();
+        wp_threads_init();
+    }
+    errno = saved_errno;
+}
+
+bool wp_host_init(void) {
+    /* No other thread can be here the first time: starting one calls this first. An allocator may
+     * start one from inside it, though, so pthread_once would deadlock. */
+    static atomic_flag begun = ATOMIC_FLAG_INIT;
+    if (wp_process == &before_init && !atomic_flag_test_and_set(&begun))
+        initialize();
+    return wp_process != &before_init;
+}

@@ -1,0 +1,50 @@
+/* This process's store, and noticing that we have become a child. Signal-safe, except as noted. */
+#pragma once
+
+#include "store/writer.h"
+
+/* In a page that any kind of fork leaves zeroed, so a child never writes to its parent's store. */
+struct wp_process {
+    struct wp_store *_Atomic store; /* NULL until recording begins */
+    _Atomic int32_t pid;
+};
+
+extern WP_HIDDEN struct wp_process *wp_process;
+
+/* How the layer above hears of things. */
+struct wp_process_events {
+    /* In a new child, before anything is recorded there. It must be signal-safe. */
+    void (*forked)(void);
+    /* After fork() proper, when the C library may be used again. */
+    void (*fork_finished)(void);
+    /* The last of the host's threads is ending, without a call to exit. */
+    void (*host_threads_gone)(void);
+    /* The host is about to lose access to files: chroot, or another user id. */
+    void (*losing_access)(void);
+};
+
+extern WP_HIDDEN struct wp_process_events wp_process_events;
+
+/* Sets up this folder, and registers the calling thread. Ordinary code; later calls do nothing.
+ * False for lack of memory. */
+bool wp_host_init(void);
+
+/* Makes a fresh store this process's own. */
+bool wp_process_adopt_store(struct wp_store *store);
+
+void wp_process_notice_fork(void);
+
+WP_INLINE struct wp_store *wp_process_store(void) {
+    if (WP_UNLIKELY(!atomic_load_explicit(&wp_process->pid, memory_order_relaxed)))
+        wp_process_notice_fork();
+    return wp_process->store;
+}
+
+/* For use just after a call that may have forked. It works where the page is not zeroed too. */
+void wp_process_check_fork(void);
+
+/* True in a vfork child, which shares our memory and must change nothing in it. */
+bool wp_process_borrowed(void);
+
+/* The state of the calling thread's random numbers. */
+uint64_t *wp_thread_random(void);

@@ -1,0 +1,34 @@
+/* Takes one sample: unwinds, labels, and finds its counter. Signal-safe; errno is kept. */
+#pragma once
+
+#include "host/process.h"
+#include "host/thread.h"
+
+/* What a sample is of, besides its stack and its thread. */
+struct wp_subject {
+    enum wp_group group;
+    enum wp_wait_kind wait;
+    uintptr_t lock;
+    enum wp_marker_frame instead; /* not 0: this one frame stands in for the stack and the thread */
+};
+
+/* The counter for the host code that called the running hook. 0 when nothing is to be recorded:
+ * there is no store, the caller is our own code, or it interrupted another sample. */
+wp_ref wp_sample_caller(const struct wp_subject *subject);
+
+/* Unwinds from walk->start and walk->memory, and returns the stack's entry; 0 if the store is full.
+ */
+wp_ref wp_sample_stack(struct wp_store *store, struct wp_walk *walk);
+
+/* Fills in the labels of `key`, which has its stack, and finds its counter. With no `name`, the
+ * thread's labels are left out. */
+wp_ref wp_sample_counter(struct wp_store *store, const struct wp_thread *thread,
+                         struct wp_walk *walk, struct wp_counter_key key, uintptr_t lock,
+                         const char name[16]);
+
+/* The calling thread's name. */
+void wp_sample_thread_name(char name[16]);
+
+/* Adds to a counter. The event is remembered too, if times are kept or the thread is in a span. */
+void wp_sample_add(struct wp_store *store, const struct wp_thread *thread, wp_ref counter,
+                   uint64_t count, uint64_t amount);

@@ -1,0 +1,141 @@
+/* A record for each thread. Records are reused but never unmapped, so another thread may look at
+ * one at any time. Signal-safe, except as noted. */
+#pragma once
+
+#include <pthread.h>
+#include <signal.h>
+
+#include "base/syscall.h"
+#include "host/hook.h"
+#include "host/tls.h"
+#include "store/writer.h"
+#include "unwind/unwind.h"
+
+#if WP_GLIBC_SINCE(32)
+#include <sys/single_threaded.h>
+#endif
+
+enum { WP_MAX_THREADS = 65536, WP_THREAD_LABELS = 8, WP_SIGNAL_STACK_SIZE = 256 << 10 };
+
+enum wp_thread_state {
+    WP_THREAD_FREE,
+    WP_THREAD_RESERVED, /* for a thread that is starting, or lent for one sample */
+    WP_THREAD_FOUND,    /* its thread was seen in /proc, and does not know of the record yet */
+    WP_THREAD_LIVE,
+};
+
+/* The wait that a thread is in. `sequence` is odd during one. */
+struct wp_wait_slot {
+    _Atomic uint32_t sequence;
+    enum wp_wait_kind kind;
+    uintptr_t object;
+    uint64_t since;
+    struct wp_regs regs;
+};
+
+/* How often a thread can afford to record one kind of wait. */
+struct wp_pace {
+    uint64_t paid_until;
+    uint32_t stride, events;
+};
+
+struct wp_thread {
+    uint32_t index;
+    _Atomic uint32_t next_free, state;
+    _Atomic uint64_t timer; /* the tid in the high half; the low half is the sampler's */
+
+    /* From here to `hook_walk`, all is zeroed for a new thread. */
+    _Atomic int32_t tid;
+    bool ours;    /* a thread of wickprof's: never profiled */
+    bool counted; /* among the threads that keep the process alive */
+    uint8_t exit_passes;
+    struct wp_tls *_Atomic tls; /* taken with wp_thread_borrow_tls */
+    void *(*start)(void *);
+    void *argument;
+    struct wp_stack_bounds stack;
+
+    _Atomic int signal; /* the one that samples it; 0 while the host has both pending */
+    bool hides_signal;  /* see masks.h */
+    wp_sigmask blocked_for_fork;
+    stack_t host_signal_stack;
+    bool has_signal_stack;
+
+    _Atomic uint64_t clock_at_start; /* its CPU time when sampling began, or 0 */
+    _Atomic wp_ref running_stack;    /* of its latest CPU sample */
+    struct wp_pace lock_pace, wait_pace;
+    _Atomic uint32_t labels[WP_THREAD_LABELS];
+    struct wp_span span;
+    struct wp_wait_slot wait;
+
+    /* Two, because a sample signal may interrupt a hook. */
+    struct wp_walk hook_walk, signal_walk;
+};
+
+/* The CPU recorder, which the threads and signals here must drive. */
+struct wp_sampler {
+    bool (*sent)(const siginfo_t *info); /* is this signal one of its own? */
+    void (*take)(const siginfo_t *info, const ucontext_t *context);
+    void (*arm)(struct wp_thread *thread);
+    void (*disarm)(struct wp_thread *thread);
+    void (*retire)(struct wp_thread *thread, uint64_t timer); /* the record is about to be freed */
+};
+
+extern WP_HIDDEN const struct wp_sampler *_Atomic wp_sampler;
+extern WP_HIDDEN struct wp_thread *_Atomic wp_thread_table[WP_MAX_THREADS];
+extern WP_HIDDEN _Atomic uint32_t wp_thread_table_used;
+
+/* The first record from *index on that stands for a thread; *index moves past it. */
+struct wp_thread *wp_thread_next(uint32_t *index);
+
+#define WP_EACH_THREAD(thread)                                                                     \
+    for (struct wp_thread *thread = wp_thread_next(&(uint32_t){0}); thread;                        \
+         thread = wp_thread_next(&(uint32_t){thread->index + 1}))
+
+/* A zeroed record in the state WP_THREAD_RESERVED, or NULL. */
+struct wp_thread *wp_thread_reserve(void);
+void wp_thread_release(struct wp_thread *thread);
+/* Lets others see the record as thread `tid`'s. */
+void wp_thread_publish(struct wp_thread *thread, int32_t tid, enum wp_thread_state state);
+
+/* Pages of the record's own: a signal stack, and room for the sampler to map something. */
+void *wp_thread_signal_stack(struct wp_thread *thread);
+void *wp_thread_sampler_page(struct wp_thread *thread);
+
+/* Another thread's TLS, which stays until it is given back; NULL if it has gone. */
+struct wp_tls *wp_thread_borrow_tls(struct wp_thread *thread);
+void wp_thread_return_tls(struct wp_thread *thread, struct wp_tls *tls);
+
+/* True only if the process has never had a second thread. */
+WP_INLINE bool wp_threads_alone(void) {
+#if WP_GLIBC_SINCE(32)
+    return __libc_single_threaded;
+#else
+    return false;
+#endif
+}
+
+/* The clock of a thread's CPU time. */
+WP_INLINE clockid_t wp_thread_clock(int32_t tid) {
+    return (clockid_t)(~(uint32_t)tid << 3 | 6);
+}
+
+/* Lifecycle, in thread_life.c. */
+
+/* Ordinary code. */
+void wp_threads_init(void);
+void wp_threads_forked(void);
+
+/* Gives a record to a thread that began without our knowing: `found` if that one is for it, else a
+ * new one. NULL after the thread's exit, and when there is none to be had. */
+struct wp_thread *wp_thread_adopt(struct wp_thread *found);
+
+WP_INLINE struct wp_thread *wp_thread_self(void) {
+    return WP_LIKELY(wp_tls.thread) ? wp_tls.thread : wp_thread_adopt(NULL);
+}
+
+/* Makes records for threads that have none, and frees those of such threads that have ended.
+ * Ordinary code. */
+void wp_threads_discover(void);
+
+/* Frees a record in the state WP_THREAD_FOUND, unless its thread has just taken it. */
+void wp_thread_forget(struct wp_thread *found);

@@ -1,0 +1,205 @@
+/* How threads get a record, and give it back. */
+#include <limits.h>
+#include <sys/auxv.h>
+#include <threads.h>
+
+#include "host/hook.h"
+#include "host/masks.h"
+#include "host/process.h"
+#include "host/signal_stack.h"
+#include "host/thread.h"
+
+/* Beyond this, glibc's pthread_setspecific allocates. */
+enum { KEYS_WITHOUT_MALLOC = 32 };
+
+static pthread_key_t exit_key;
+static bool has_exit_key;
+static uintptr_t main_stack_top;
+static _Atomic uint32_t host_threads; /* the main thread, and those that we saw start */
+
+static void own(struct wp_thread *thread) {
+    /* Both C libraries keep a thread's descriptor at the top of its stack. */
+    uintptr_t top = thread->tid == wp_process->pid ? main_stack_top : (uintptr_t)pthread_self();
+    thread->stack = (struct wp_stack_bounds){.low = top, .high = top};
+    thread->tls = &wp_tls;
+    wp_tls.thread = thread;
+}
+
+static void arm(struct wp_thread *thread) {
+    const struct wp_sampler *sampler = wp_sampler;
+    if (sampler)
+        sampler->arm(thread);
+}
+
+static void retire(struct wp_thread *thread) {
+    uint64_t timer = atomic_exchange(&thread->timer, 0);
+    const struct wp_sampler *sampler = wp_sampler;
+    if (sampler)
+        sampler->retire(thread, timer);
+}
+
+static void begin(struct wp_thread *thread) {
+    int32_t tid = wp_gettid();
+    thread->tid = tid;
+    own(thread);
+    wp_tls.inside += thread->ours;
+    if (has_exit_key)
+        pthread_setspecific(exit_key, thread);
+    if (!thread->ours) {
+        wp_signal_stack_install(thread);
+        wp_mask_take_over(thread);
+    }
+    wp_thread_publish(thread, tid, WP_THREAD_LIVE);
+    arm(thread);
+}
+
+static void count_out(void) {
+    if (!--host_threads && wp_process_events.host_threads_gone)
+        wp_process_events.host_threads_gone();
+}
+
+/* The key's destructor. It asks to run again, so as to come after the host's. */
+static void end(void *record) {
+    struct wp_thread *thread = record;
+    wp_process_store();
+    if (++thread->exit_passes < PTHREAD_DESTRUCTOR_ITERATIONS) {
+        pthread_setspecific(exit_key, thread);
+        return;
+    }
+    bool counted = thread->counted;
+    retire(thread);
+    wp_signal_stack_remove(thread);
+    while (!wp_thread_borrow_tls(thread))
+        wp_syscall(SYS_sched_yield);
+    wp_tls.retired = true;
+    wp_tls.thread = NULL;
+    atomic_signal_fence(memory_order_seq_cst);
+    wp_thread_release(thread);
+    if (counted)
+        count_out();
+}
+
+struct wp_thread *wp_thread_adopt(struct wp_thread *found) {
+    if (wp_tls.retired || wp_process->pid <= 0 || wp_process_borrowed())
+        return NULL;
+    wp_sigmask mask = wp_change_sigmask(SIG_BLOCK, ~(wp_sigmask)0);
+    struct wp_thread *thread = wp_tls.thread;
+    if (!thread) {
+        int32_t tid = wp_gettid();
+        uint32_t unclaimed = WP_THREAD_FOUND;
+        if (found && found->tid == tid &&
+            atomic_compare_exchange_strong(&found->state, &unclaimed, WP_THREAD_LIVE))
+            thread = found;
+        else if ((thread = wp_thread_reserve()))
+            wp_thread_publish(thread, tid, WP_THREAD_LIVE);
+        if (thread) {
+            own(thread);
+            /* Destructors may be running already, so take the first chance to leave. */
+            thread->exit_passes = PTHREAD_DESTRUCTOR_ITERATIONS;
+            if (has_exit_key && exit_key < KEYS_WITHOUT_MALLOC)
+                pthread_setspecific(exit_key, thread);
+            arm(thread);
+        }
+    }
+    wp_change_sigmask(SIG_SETMASK, mask);
+    return thread;
+}
+
+void wp_thread_forget(struct wp_thread *found) {
+    uint32_t unclaimed = WP_THREAD_FOUND;
+    if (atomic_compare_exchange_strong(&found->state, &unclaimed, WP_THREAD_RESERVED)) {
+        retire(found);
+        wp_thread_release(found);
+    }
+}
+
+void wp_threads_init(void) {
+    main_stack_top = getauxval(AT_RANDOM);
+    has_exit_key = !pthread_key_create(&exit_key, end);
+    host_threads = 1;
+    struct wp_thread *thread = wp_thread_reserve();
+    if (thread) {
+        thread->counted = wp_gettid() == wp_getpid();
+        begin(thread);
+    }
+}
+
+void wp_threads_forked(void) {
+    struct wp_thread *self = wp_tls.thread;
+    for (uint32_t i = 0; i < WP_MIN(wp_thread_table_used, (uint32_t)WP_MAX_THREADS); i++) {
+        struct wp_thread *thread = wp_thread_table[i];
+        if (thread && thread != self && thread->state != WP_THREAD_FREE) {
+            thread->timer = 0;
+            wp_thread_release(thread);
+        }
+    }
+    host_threads = 1;
+    if (self) {
+        self->counted = true;
+        self->tls = &wp_tls;
+        self->clock_at_start = 0;
+        self->running_stack = 0;
+        wp_thread_publish(self, wp_gettid(), WP_THREAD_LIVE);
+    }
+}
+
+/* The record for a thread that the caller is about to start, or NULL to start it without. */
+static struct wp_thread *prepare(void *(*start)(void *), void *argument) {
+    if (!wp_host_init())
+        return NULL;
+    wp_process_store();
+    struct wp_thread *thread = wp_thread_reserve(), *parent = wp_tls.thread;
+    if (!thread)
+        return NULL;
+    thread->start = start;
+    thread->argument = argument;
+    thread->ours = wp_tls.inside;
+    thread->counted = !thread->ours;
+    host_threads += thread->counted;
+    if (parent) { /* it inherits the real mask, and so what that stands for */
+        thread->signal = parent->signal;
+        thread->hides_signal = parent->hides_signal;
+    }
+    return thread;
+}
+
+static void abandon(struct wp_thread *thread) {
+    host_threads -= thread->counted;
+    wp_thread_release(thread);
+}
+
+static void *run_pthread(void *record) {
+    struct wp_thread *thread = record;
+    begin(thread);
+    return thread->start(thread->argument);
+}
+
+WP_HOOK(WP_HOOKS_ALWAYS, int, pthread_create,
+        (pthread_t * handle, const pthread_attr_t *attributes, void *(*start)(void *),
+         void *argument),
+        (handle, attributes, start, argument)) {
+    struct wp_thread *thread = prepare(start, argument);
+    if (!thread)
+        return WP_REAL(pthread_create)(handle, attributes, start, argument);
+    int result = WP_REAL(pthread_create)(handle, attributes, run_pthread, thread);
+    if (result)
+        abandon(thread);
+    return result;
+}
+
+static int run_c11_thread(void *record) {
+    struct wp_thread *thread = record;
+    begin(thread);
+    return ((thrd_start_t)(wp_function *)thread->start)(thread->argument);
+}
+
+WP_HOOK(WP_HOOKS_ALWAYS, int, thrd_create, (thrd_t * handle, thrd_start_t start, void *argument),
+        (handle, start, argument)) {
+    struct wp_thread *thread = prepare((void *(*)(void *))(wp_function *)start, argument);
+    if (!thread)
+        return WP_REAL(thrd_create)(handle, start, argument);
+    int result = WP_REAL(thrd_create)(handle, run_c11_thread, thread);
+    if (result != thrd_success)
+        abandon(thread);
+    return result;
+}

@@ -1,0 +1,11 @@
+/* C11's mutexes and conditions are POSIX's under other names, in glibc and in musl. */
+#pragma once
+
+#include <errno.h>
+#include <threads.h>
+
+#include "base/compiler.h"
+
+WP_INLINE int wp_c11_result(int posix_result) {
+    return !posix_result ? thrd_success : posix_result == ETIMEDOUT ? thrd_timedout : thrd_error;
+}

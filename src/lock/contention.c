@@ -1,0 +1,137 @@
+#include "lock/contention.h"
+
+#include <errno.h>
+
+#include "base/random.h"
+#include "host/sample.h"
+#include "lock/ledger.h"
+#include "lock/pace.h"
+
+/* When waits are sampled, one that lasts longer than this is recorded whatever the draw said. */
+#define ALWAYS_RECORDED (10 * WP_MILLISECOND)
+
+_Atomic uint32_t wp_unmarked_waits;
+
+static uint64_t now_if(uint32_t types, uint32_t wanted) {
+    return types & wanted ? wp_now() : 0;
+}
+
+static struct wp_subject subject_of(enum wp_group group, enum wp_wait_kind kind, void *lock) {
+    return (struct wp_subject){.group = group, .wait = kind, .lock = (uintptr_t)lock};
+}
+
+static void blame_nobody(const struct wp_acquisition *acquisition, struct wp_debt debt) {
+    struct wp_subject subject = subject_of(WP_GROUP_MUTEX, acquisition->kind, acquisition->lock);
+    subject.instead = WP_MARK_UNKNOWN_HOLDER;
+    wp_ref counter = wp_sample_caller(&subject);
+    if (counter)
+        wp_sample_add(wp_process->store, NULL, counter, debt.waits, debt.time);
+}
+
+static bool has_lock_word(enum wp_wait_kind kind) {
+#ifdef __GLIBC__
+    return kind == WP_WAIT_MUTEX;
+#else
+    return (void)kind, false;
+#endif
+}
+
+/* Makes the host's call, or ours if there is a `limit`, and records it `weight` times over. */
+static WP_NOINLINE int record(const struct wp_acquisition *acquisition, uint32_t weight,
+                              const struct timespec *limit) {
+    uint32_t types = wp_lock_types();
+    struct wp_store *store = wp_process_store();
+    /* Unwind now: afterwards we would hold the lock that others want. */
+    struct wp_subject subject = subject_of(WP_GROUP_BLOCK, acquisition->kind, acquisition->lock);
+    wp_ref waiter = types & WICK_BLOCK ? wp_sample_caller(&subject) : 0;
+
+    uint64_t start = now_if(types, WICK_MUTEX_DURATION | WICK_BLOCK_DURATION);
+    uint64_t time_mask = types & WICK_MUTEX_DURATION ? UINT64_MAX : 0;
+    bool unmarked = (types & WICK_MUTEX) && !has_lock_word(acquisition->kind);
+    if (unmarked)
+        wp_unmarked_waits++;
+    struct wp_account *account =
+        types & WICK_MUTEX ? wp_ledger_join(subject.lock, weight, start & time_mask) : NULL;
+    uint32_t releases = account ? wp_ledger_releases(account) : 0;
+
+    int result = limit ? acquisition->call_until(acquisition->lock, CLOCK_MONOTONIC, limit)
+                       : acquisition->call(acquisition);
+
+    uint64_t end = start ? wp_now() : 0, time = weight * (end - start);
+    if (unmarked)
+        wp_unmarked_waits--;
+    if (!store || store != wp_process_store())
+        return result;
+    bool acquired = result == 0 || result == EOWNERDEAD;
+    /* A wait that outlasts our own limit is counted when its second part ends. */
+    uint64_t waits = acquired || (result == ETIMEDOUT && !limit) ? weight : 0;
+    struct wp_debt unblamed = {types & WICK_MUTEX_COUNT ? waits : 0, time & time_mask};
+    if (account) {
+        /* With no unlock in sight, the holder was elsewhere, or (for an rwlock that timed out) will
+         * not look here when it does unlock. */
+        bool unseen = wp_ledger_releases(account) == releases &&
+                      (acquisition->holder_may_be_unseen || (unmarked && !acquired && !limit));
+        uint64_t own_waits = unblamed.waits;
+        unblamed = (struct wp_debt){0};
+        if (unseen) {
+            unblamed = wp_ledger_write_off(account, end & time_mask);
+            unblamed.waits += own_waits;
+        }
+        wp_ledger_leave(store, account, weight, end & time_mask, unseen ? 0 : own_waits, acquired);
+    }
+    if ((unblamed.waits || unblamed.time) && (acquired || result == ETIMEDOUT))
+        blame_nobody(acquisition, unblamed);
+    if (waiter && (acquired || result == ETIMEDOUT))
+        wp_sample_add(store, wp_tls.thread, waiter, types & WICK_BLOCK_COUNT ? waits : 0,
+                      types & WICK_BLOCK_DURATION ? time : 0);
+    return result;
+}
+
+static int acquire(const struct wp_acquisition *acquisition) {
+    uint32_t types = wp_lock_types();
+    struct wp_thread *thread = types & (WICK_MUTEX | WICK_BLOCK) ? wp_thread_self() : NULL;
+    if (!thread || wp_tls.inside)
+        return acquisition->call(acquisition);
+
+    /* The draw comes before the fine clock, which costs as much as a short wait. */
+    bool timed = types & (WICK_MUTEX_DURATION | WICK_BLOCK_DURATION);
+    uint64_t now = timed ? wp_clock(CLOCK_MONOTONIC_COARSE) : 0;
+    uint32_t weight = wp_lock_settings.mutex_rate
+                          ?: timed ? wp_pace_stride(&thread->lock_pace, now)
+                                   : wp_pace_stride_without_clock(&thread->lock_pace);
+    bool drawn = weight == 1 || !wp_random_below(wp_thread_random(), weight);
+    if (drawn && timed)
+        wp_pace_recorded(&thread->lock_pace, now);
+    if (weight == 1 || !timed || !acquisition->call_until)
+        return drawn ? record(acquisition, weight, NULL) : acquisition->call(acquisition);
+
+    /* One long wait among a million short ones must be neither missed nor multiplied. So only the
+     * first part of a wait is sampled, and the rest is always recorded. */
+    struct timespec limit = wp_timespec(now + ALWAYS_RECORDED);
+    int result = drawn ? record(acquisition, weight, &limit)
+                       : acquisition->call_until(acquisition->lock, CLOCK_MONOTONIC, &limit);
+    return result == ETIMEDOUT ? record(acquisition, 1, NULL) : result;
+}
+
+int wp_acquire_contended(const struct wp_acquisition *acquisition) {
+    wp_wait_publish(acquisition->kind, acquisition->lock);
+    int result = acquire(acquisition);
+    wp_wait_withdraw();
+    return result;
+}
+
+int wp_release_contended(void *lock, enum wp_wait_kind kind, int (*unlock)(void *lock)) {
+    uint32_t types = wp_lock_types();
+    struct wp_account *account = types & WICK_MUTEX ? wp_ledger_find((uintptr_t)lock) : NULL;
+    if (!account)
+        return unlock ? unlock(lock) : 0;
+    struct wp_debt debt;
+    uint32_t ticket = wp_ledger_release(account, now_if(types, WICK_MUTEX_DURATION), &debt);
+    int result = unlock ? unlock(lock) : 0;
+    struct wp_subject subject = subject_of(WP_GROUP_MUTEX, kind, lock);
+    wp_ref counter = result ? 0 : wp_sample_caller(&subject);
+    if (counter)
+        wp_sample_add(wp_process->store, wp_tls.thread, counter, debt.waits, debt.time);
+    wp_ledger_blame(wp_process->store, account, ticket, counter, debt);
+    return result;
+}

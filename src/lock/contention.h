@@ -1,0 +1,36 @@
+/* Waiting for a mutex or rwlock, blamed on both the waiter and the holder. Hook-safe; errno is
+ * kept. */
+#pragma once
+
+#include <time.h>
+
+#include "lock/waiting.h"
+
+/* An acquisition that found the lock taken. */
+struct wp_acquisition {
+    void *lock;
+    enum wp_wait_kind kind;
+    bool holder_may_be_unseen; /* it may be in another process, or die */
+    /* The host's call, with its clock and time limit if it has one. */
+    int (*call)(const struct wp_acquisition *acquisition);
+    clockid_t clock;
+    const struct timespec *limit;
+    /* The same call with a time limit of ours, or NULL where there is none to be had. */
+    int (*call_until)(void *lock, clockid_t clock, const struct timespec *limit);
+};
+
+/* Makes the call, and returns its result. */
+int wp_acquire_contended(const struct wp_acquisition *acquisition);
+
+/* Calls `unlock`, and blames the caller if others were waiting. With NULL, the caller is about to
+ * release the lock in some other way. */
+int wp_release_contended(void *lock, enum wp_wait_kind kind, int (*unlock)(void *lock));
+
+/* Not 0 while an rwlock may have waiters or debt. They have no lock word to say so. */
+extern WP_HIDDEN _Atomic uint32_t wp_unmarked_waits;
+
+/* Whether trying the lock first would hide an error that the real call gives. */
+WP_INLINE bool wp_limit_is_valid(clockid_t clock, const struct timespec *limit) {
+    return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) && limit &&
+           (unsigned long)limit->tv_nsec < WP_SECOND;
+}

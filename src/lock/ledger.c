@@ -1,0 +1,173 @@
+#include "lock/ledger.h"
+
+#include "base/hash.h"
+#include "base/pages.h"
+
+enum {
+    SET_BITS = 8,
+    WAYS = 4,
+    CLAIM_ATTEMPTS = 64,
+    TIME_BITS = 42,
+    TIME_UNIT = 32,      /* nanoseconds, so the time wraps after 39 hours */
+    CHANGING = 0x3fffff, /* as the weight: the account is passing to another lock */
+};
+
+#define TIME_MASK ((UINT64_C(1) << TIME_BITS) - 1)
+
+struct atomic_debt {
+    _Atomic uint64_t waits, time;
+};
+
+struct wp_account {
+    _Alignas(64) _Atomic uintptr_t lock;
+    _Atomic uint64_t weight_and_time;
+    struct atomic_debt owed; /* by whoever unlocks next */
+    struct atomic_debt late; /* by whoever unlocked last */
+    _Atomic uint32_t holder; /* the latter's counter, or an odd ticket while it unwinds */
+    _Atomic uint32_t releases;
+};
+
+static struct wp_account *accounts;
+
+bool wp_ledger_reset(void) {
+    void *pages = wp_pages_unforked(accounts, sizeof *accounts * WAYS << SET_BITS);
+    if (pages)
+        accounts = pages;
+    return pages;
+}
+
+static struct wp_account *set_of(uintptr_t lock) {
+    return accounts + (lock * WP_HASH_MULTIPLIER >> (64 - SET_BITS)) * WAYS;
+}
+
+static uint32_t weight_of(uint64_t word) {
+    return (uint32_t)(word >> TIME_BITS);
+}
+
+static void add(struct atomic_debt *to, struct wp_debt debt) {
+    if (debt.waits)
+        to->waits += debt.waits;
+    if (debt.time)
+        to->time += debt.time;
+}
+
+static struct wp_debt take(struct atomic_debt *from) {
+    return (struct wp_debt){from->waits ? atomic_exchange(&from->waits, 0) : 0,
+                            from->time ? atomic_exchange(&from->time, 0) : 0};
+}
+
+/* One attempt to change the weight and bring the time up to `now`. */
+static bool try_advance(struct wp_account *account, uint64_t *word, int32_t by, uint64_t now) {
+    uint64_t then = *word & TIME_MASK, elapsed = (now / TIME_UNIT - then) & TIME_MASK;
+    uint32_t weight = weight_of(*word);
+    /* Another thread may have read the clock after us, and come here first. */
+    if (weight && (!now || elapsed > TIME_MASK - (UINT64_C(60000000000) / TIME_UNIT)))
+        elapsed = 0;
+    uint64_t fresh =
+        (uint64_t)(weight + (uint32_t)by) << TIME_BITS | ((then + elapsed) & TIME_MASK);
+    if (!atomic_compare_exchange_strong(&account->weight_and_time, word, fresh))
+        return false;
+    if (then)
+        add(&account->owed, (struct wp_debt){0, weight * elapsed * TIME_UNIT});
+    return true;
+}
+
+static void advance(struct wp_account *account, int32_t by, uint64_t now) {
+    uint64_t word = account->weight_and_time;
+    /* The weight is less than `by` takes only if the table was reset, by a fork from a handler. */
+    while (weight_of(word) != CHANGING && (int32_t)weight_of(word) + by >= 0 &&
+           !try_advance(account, &word, by, now)) {
+    }
+}
+
+/* Gives `lock` the set's idle account that was used longest ago. Threads that race here choose the
+ * same one, so that a lock does not end up with two. */
+static void open_account(struct wp_account *set, uintptr_t lock, uint64_t now) {
+    struct wp_account *oldest = NULL;
+    uint64_t oldest_word = 0;
+    for (struct wp_account *account = set; account < set + WAYS; account++) {
+        uint64_t word = account->weight_and_time;
+        if (weight_of(word) == CHANGING || account->lock == lock)
+            return;
+        if (!weight_of(word) && !(account->holder & 1) && (!oldest || word < oldest_word)) {
+            oldest = account;
+            oldest_word = word;
+        }
+    }
+    if (!oldest || !atomic_compare_exchange_strong(&oldest->weight_and_time, &oldest_word,
+                                                   (uint64_t)CHANGING << TIME_BITS))
+        return;
+    take(&oldest->owed);
+    take(&oldest->late);
+    oldest->holder = 0;
+    oldest->lock = lock;
+    oldest->weight_and_time = (now ? now / TIME_UNIT : oldest_word + 1) & TIME_MASK;
+}
+
+struct wp_account *wp_ledger_join(uintptr_t lock, uint32_t weight, uint64_t now) {
+    struct wp_account *set = set_of(lock);
+    for (unsigned attempt = 0; attempt < CLAIM_ATTEMPTS; attempt++) {
+        for (struct wp_account *account = set; account < set + WAYS; account++) {
+            /* The word first: it changes if the account does. */
+            uint64_t word = account->weight_and_time;
+            if (account->lock == lock && weight_of(word) + weight < CHANGING &&
+                try_advance(account, &word, (int32_t)weight, now))
+                return account;
+        }
+        open_account(set, lock, now);
+    }
+    return NULL;
+}
+
+static void pay_late(struct wp_store *store, struct wp_account *account, wp_ref holder) {
+    struct wp_debt debt = take(&account->late);
+    wp_store_count(store, holder, debt.waits, debt.time);
+}
+
+void wp_ledger_leave(struct wp_store *store, struct wp_account *account, uint32_t weight,
+                     uint64_t now, uint64_t waits, bool acquired) {
+    /* The weight goes last: it keeps the account this lock's. */
+    advance(account, 0, now);
+    add(&account->owed, (struct wp_debt){waits, 0});
+    if (acquired && account->holder) {
+        add(&account->late, take(&account->owed));
+        wp_ref holder = account->holder;
+        if (holder && !(holder & 1))
+            pay_late(store, account, holder);
+    }
+    advance(account, -(int32_t)weight, now);
+}
+
+uint32_t wp_ledger_releases(const struct wp_account *account) {
+    return account->releases;
+}
+
+struct wp_debt wp_ledger_write_off(struct wp_account *account, uint64_t now) {
+    advance(account, 0, now);
+    return take(&account->owed);
+}
+
+struct wp_account *wp_ledger_find(uintptr_t lock) {
+    struct wp_account *set = set_of(lock);
+    for (struct wp_account *account = set; account < set + WAYS; account++)
+        if (atomic_load_explicit(&account->lock, memory_order_relaxed) == lock &&
+            (weight_of(account->weight_and_time) || account->owed.waits))
+            return account;
+    return NULL;
+}
+
+uint32_t wp_ledger_release(struct wp_account *account, uint64_t now, struct wp_debt *debt) {
+    uint32_t ticket = ++account->releases * 2 + 1;
+    account->holder = ticket;
+    *debt = wp_ledger_write_off(account, now);
+    return ticket;
+}
+
+void wp_ledger_blame(struct wp_store *store, struct wp_account *account, uint32_t ticket,
+                     wp_ref counter, struct wp_debt debt) {
+    if (!counter)
+        add(&account->owed, debt);
+    /* A later holder may have taken over; what came late then goes to that one. */
+    if (atomic_compare_exchange_strong(&account->holder, &ticket, counter) && counter)
+        pay_late(store, account, counter);
+}

@@ -1,0 +1,44 @@
+/* The side table of contended locks: how much waiting each has caused that no holder has yet been
+ * blamed for. Hook-safe; nothing waits.
+ *
+ * An account holds the waiters' total weight and a time in one word. Whoever changes that word owns
+ * the waiting since the last change, weight times interval, so every nanosecond is counted once
+ * however many wait. A holder takes it when it unlocks. A waiter that gets the lock passes what is
+ * left, the hand-over, to the holder that let it in. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "store/writer.h"
+
+struct wp_account;
+
+struct wp_debt {
+    uint64_t waits, time;
+};
+
+bool wp_ledger_reset(void);
+
+/* Enters a waiter. `now` is 0 when no time is kept. NULL when the table has no room. */
+struct wp_account *wp_ledger_join(uintptr_t lock, uint32_t weight, uint64_t now);
+
+/* A waiter leaves, having made `waits` more. If it `acquired` the lock, what is owed goes to the
+ * last holder; if not, to the next that unlocks. */
+void wp_ledger_leave(struct wp_store *store, struct wp_account *account, uint32_t weight,
+                     uint64_t now, uint64_t waits, bool acquired);
+
+/* How many unlocks the account has seen. */
+uint32_t wp_ledger_releases(const struct wp_account *account);
+
+/* Takes all that is owed, for when there will be no holder to blame. */
+struct wp_debt wp_ledger_write_off(struct wp_account *account, uint64_t now);
+
+/* The lock's account if somebody waits or something is owed, else NULL. */
+struct wp_account *wp_ledger_find(uintptr_t lock);
+
+/* Before an unlock: takes the debt, and returns a ticket for wp_ledger_blame. */
+uint32_t wp_ledger_release(struct wp_account *account, uint64_t now, struct wp_debt *debt);
+
+/* After it: names the holder's counter. With 0, `debt` goes back to the account. */
+void wp_ledger_blame(struct wp_store *store, struct wp_account *account, uint32_t ticket,
+                     wp_ref counter, struct wp_debt debt);

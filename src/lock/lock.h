@@ -1,0 +1,19 @@
+/* The mutex and block recorders, as the agent drives them. Signal-safe. */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+
+struct wp_lock_settings {
+    _Atomic uint32_t types; /* the mutex and block types, and wall and threads, which need slots */
+    _Atomic uint32_t mutex_rate;
+    _Atomic uint64_t block_rate;
+};
+
+extern __attribute__((visibility("hidden"))) struct wp_lock_settings wp_lock_settings;
+
+/* The agent switches the hooks. False for lack of memory. */
+bool wp_lock_configure(uint32_t types, uint32_t mutex_rate, uint64_t block_rate);
+
+/* In a child: the waiters were other threads. */
+void wp_lock_forked(void);

@@ -1,0 +1,38 @@
+/* Adaptive sampling of waits: every one until a thread has had a few thousand in quick succession,
+ * and then about 2,000 a second. The stride is chosen before the wait, so weights stay unbiased.
+ * Hook-safe. */
+#pragma once
+
+#include "base/clock.h"
+#include "host/thread.h"
+
+#define WP_PACE_COST (WP_MILLISECOND / 2)
+#define WP_PACE_BURST (2 * WP_SECOND)
+#define WP_PACE_CALM (20 * WP_MILLISECOND)
+
+enum { WP_PACE_MAX_STRIDE = 4096 };
+
+/* One wait in this many is to be recorded. `now` may be coarse. */
+WP_INLINE uint32_t wp_pace_stride(struct wp_pace *pace, uint64_t now) {
+    if (pace->paid_until + WP_PACE_CALM < now + WP_PACE_BURST || !pace->stride)
+        pace->stride = 1;
+    return pace->stride;
+}
+
+WP_INLINE void wp_pace_recorded(struct wp_pace *pace, uint64_t now) {
+    /* Never far ahead, or one storm would thin the samples long after it. */
+    pace->paid_until =
+        WP_MIN(WP_MAX(pace->paid_until, now) + WP_PACE_COST, now + WP_PACE_BURST + WP_PACE_CALM);
+    uint32_t stride = pace->stride;
+    if (pace->paid_until > now + WP_PACE_BURST)
+        pace->stride = WP_MIN(stride + stride / 16 + 1, (uint32_t)WP_PACE_MAX_STRIDE);
+    else
+        pace->stride = WP_MAX(stride - stride / 16 - 1, 1u);
+}
+
+/* For when only counts are wanted and no clock is read: the stride grows with the count. */
+WP_INLINE uint32_t wp_pace_stride_without_clock(struct wp_pace *pace) {
+    enum { EVENTS_PER_STEP = 4096, MAX_STRIDE = 64 };
+    pace->events += pace->events < EVENTS_PER_STEP * (MAX_STRIDE - 1);
+    return 1 + pace->events / EVENTS_PER_STEP;
+}

@@ -1,0 +1,57 @@
+#include <errno.h>
+#include <pthread.h>
+
+#include "host/hook.h"
+#include "lock/contention.h"
+
+enum { ACQUIRING = WP_HOOKS_RELEASE | WP_HOOKS_WAIT };
+
+#if WP_GLIBC_SINCE(30)
+#define LOCK_UNTIL(mode) WP_REAL(pthread_rwlock_clock##mode##lock)
+#else
+#define LOCK_UNTIL(mode) NULL
+#endif
+
+/* `real_arguments` are the call's arguments, taken from the acquisition `a`. */
+#define RWLOCK_HOOK(mode, name, parameters, arguments, real_arguments, is_valid, ...)              \
+    static int call_##name(const struct wp_acquisition *a);                                        \
+    WP_HOOK(ACQUIRING, int, name, parameters, arguments) {                                         \
+        if (!(is_valid))                                                                           \
+            return WP_REAL(name) arguments;                                                        \
+        int result = pthread_rwlock_try##mode##lock(lock);                                         \
+        if (WP_LIKELY(result != EBUSY))                                                            \
+            return result;                                                                         \
+        return wp_acquire_contended(&(struct wp_acquisition){                                      \
+            .lock = lock, .kind = WP_WAIT_RWLOCK, .call = call_##name, __VA_ARGS__});              \
+    }                                                                                              \
+    static int call_##name(const struct wp_acquisition *a) {                                       \
+        return WP_REAL(name) real_arguments;                                                       \
+    }
+
+#define CLOCK_HOOK(mode)                                                                           \
+    RWLOCK_HOOK(mode, pthread_rwlock_clock##mode##lock,                                            \
+                (void *lock, clockid_t clock, const struct timespec *limit), (lock, clock, limit), \
+                (a->lock, a->clock, a->limit), wp_limit_is_valid(clock, limit), .clock = clock,    \
+                .limit = limit)
+#define TIMED_HOOK(mode)                                                                           \
+    RWLOCK_HOOK(mode, pthread_rwlock_timed##mode##lock,                                            \
+                (void *lock, const struct timespec *limit), (lock, limit), (a->lock, a->limit),    \
+                wp_limit_is_valid(CLOCK_REALTIME, limit), .limit = limit)
+#define PLAIN_HOOK(mode)                                                                           \
+    RWLOCK_HOOK(mode, pthread_rwlock_##mode##lock, (void *lock), (lock), (a->lock), true,          \
+                .call_until = LOCK_UNTIL(mode))
+
+#if WP_GLIBC_SINCE(30)
+CLOCK_HOOK(rd)
+CLOCK_HOOK(wr)
+#endif
+TIMED_HOOK(rd)
+TIMED_HOOK(wr)
+PLAIN_HOOK(rd)
+PLAIN_HOOK(wr)
+
+WP_HOOK(WP_HOOKS_RELEASE, int, pthread_rwlock_unlock, (void *lock), (lock)) {
+    if (WP_LIKELY(!atomic_load_explicit(&wp_unmarked_waits, memory_order_relaxed)))
+        return WP_REAL(pthread_rwlock_unlock)(lock);
+    return wp_release_contended(lock, WP_WAIT_RWLOCK, WP_REAL(pthread_rwlock_unlock));
+}

@@ -1,0 +1,79 @@
+/* Conditions, semaphores, barriers and joins. */
+#include <semaphore.h>
+
+#include "host/hook.h"
+#include "lock/c11.h"
+#include "lock/mutex_state.h"
+
+typedef const struct timespec *time_limit;
+
+#define TIMED_CALL(kind, object, call, waited)                                                     \
+    uint64_t start = wp_wait_begin(kind, object);                                                  \
+    int result = call;                                                                             \
+    wp_wait_end(kind, object, start, waited);                                                      \
+    return result
+
+/* A holder also lets go of its mutex by waiting on a condition. */
+#define COND_HOOK(version, name, parameters, arguments)                                            \
+    WP_HOOK_VERSION(version, WP_HOOKS_RELEASE | WP_HOOKS_WAIT, int, name, parameters, arguments) { \
+        if (wp_mutex_may_have_waiters(mutex))                                                      \
+            wp_release_contended(mutex, WP_WAIT_MUTEX, NULL);                                      \
+        TIMED_CALL(WP_WAIT_COND, cond, WP_REAL(name) arguments, !result || result == ETIMEDOUT);   \
+    }
+
+COND_HOOK("GLIBC_2.3.2", pthread_cond_wait, (void *cond, pthread_mutex_t *mutex), (cond, mutex))
+COND_HOOK("GLIBC_2.3.2", pthread_cond_timedwait,
+          (void *cond, pthread_mutex_t *mutex, time_limit limit), (cond, mutex, limit))
+
+WP_HOOK(WP_HOOKS_RELEASE | WP_HOOKS_WAIT, int, cnd_wait, (void *cond, pthread_mutex_t *mutex),
+        (cond, mutex)) {
+    return wp_c11_result(pthread_cond_wait_body(cond, mutex));
+}
+
+WP_HOOK(WP_HOOKS_RELEASE | WP_HOOKS_WAIT, int, cnd_timedwait,
+        (void *cond, pthread_mutex_t *mutex, time_limit limit), (cond, mutex, limit)) {
+    return wp_c11_result(pthread_cond_timedwait_body(cond, mutex, limit));
+}
+
+/* A look, not a sem_trywait: the real call must still act on a pending cancellation. */
+static bool is_available(sem_t *semaphore) {
+    int value = 0;
+    return !sem_getvalue(semaphore, &value) && value > 0;
+}
+
+#define SEMAPHORE_HOOK(name, parameters, arguments)                                                \
+    WP_HOOK(WP_HOOKS_WAIT, int, name, parameters, arguments) {                                     \
+        if (is_available(semaphore))                                                               \
+            return WP_REAL(name) arguments;                                                        \
+        TIMED_CALL(WP_WAIT_SEMAPHORE, semaphore, WP_REAL(name) arguments,                          \
+                   !result || errno != EINVAL);                                                    \
+    }
+
+SEMAPHORE_HOOK(sem_wait, (sem_t * semaphore), (semaphore))
+SEMAPHORE_HOOK(sem_timedwait, (sem_t * semaphore, time_limit limit), (semaphore, limit))
+
+/* The last thread to arrive does not wait. */
+WP_HOOK(WP_HOOKS_WAIT, int, pthread_barrier_wait, (void *barrier), (barrier)) {
+    TIMED_CALL(WP_WAIT_BARRIER, barrier, WP_REAL(pthread_barrier_wait)(barrier), !result);
+}
+
+/* A thread is no lock, and a label for each would use up those that locks need. */
+#define JOIN_HOOK(name, parameters, arguments)                                                     \
+    WP_HOOK(WP_HOOKS_WAIT, int, name, parameters, arguments) {                                     \
+        TIMED_CALL(WP_WAIT_JOIN, NULL, WP_REAL(name) arguments, !result || result == ETIMEDOUT);   \
+    }
+
+JOIN_HOOK(pthread_join, (pthread_t thread, void **value), (thread, value))
+JOIN_HOOK(pthread_timedjoin_np, (pthread_t thread, void **value, time_limit limit),
+          (thread, value, limit))
+JOIN_HOOK(thrd_join, (thrd_t thread, int *value), (thread, value))
+
+#if WP_GLIBC_SINCE(31)
+COND_HOOK(NULL, pthread_cond_clockwait,
+          (void *cond, pthread_mutex_t *mutex, clockid_t clock, time_limit limit),
+          (cond, mutex, clock, limit))
+SEMAPHORE_HOOK(sem_clockwait, (sem_t * semaphore, clockid_t clock, time_limit limit),
+               (semaphore, clock, limit))
+JOIN_HOOK(pthread_clockjoin_np, (pthread_t thread, void **value, clockid_t clock, time_limit limit),
+          (thread, value, clock, limit))
+#endif

@@ -1,0 +1,56 @@
+#include "lock/waiting.h"
+
+#include "base/random.h"
+#include "host/sample.h"
+#include "lock/ledger.h"
+#include "lock/pace.h"
+
+struct wp_lock_settings wp_lock_settings;
+static bool has_ledger;
+
+bool wp_lock_configure(uint32_t types, uint32_t mutex_rate, uint64_t block_rate) {
+    if ((types & WICK_MUTEX) && !has_ledger && !(has_ledger = wp_ledger_reset()))
+        return false;
+    wp_lock_settings.mutex_rate = mutex_rate;
+    wp_lock_settings.block_rate = block_rate;
+    wp_lock_settings.types = types;
+    return true;
+}
+
+void wp_lock_forked(void) {
+    if (has_ledger)
+        wp_ledger_reset();
+}
+
+/* A wait is recorded with a chance of one in its weight. Long ones always are: they hold the time.
+ */
+static uint32_t weight_of(struct wp_pace *pace, uint64_t duration, uint64_t now) {
+    enum { MAX_WEIGHT = 1 << 20 };
+    uint64_t rate = wp_lock_settings.block_rate;
+    if (!now)
+        return rate == 1 ? 1 : wp_pace_stride_without_clock(pace);
+    uint64_t most = rate ? MAX_WEIGHT : wp_pace_stride(pace, now);
+    uint64_t certain = rate ?: WP_MILLISECOND;
+    if (duration >= certain || most == 1)
+        return 1;
+    return (uint32_t)WP_MIN((certain + duration) / (duration + 1), most);
+}
+
+void wp_wait_end(enum wp_wait_kind kind, const void *object, uint64_t start, bool waited) {
+    wp_wait_withdraw();
+    uint32_t types = wp_lock_types();
+    if (!waited || !(types & WICK_BLOCK) || wp_tls.inside)
+        return;
+    uint64_t now = start ? wp_now() : 0, duration = now - start;
+    struct wp_thread *thread = wp_thread_self();
+    uint32_t weight = thread ? weight_of(&thread->wait_pace, duration, now) : 1;
+    if (weight > 1 && wp_random_below(wp_thread_random(), weight))
+        return;
+    if (thread && now)
+        wp_pace_recorded(&thread->wait_pace, now);
+    wp_ref counter = wp_sample_caller(
+        &(struct wp_subject){.group = WP_GROUP_BLOCK, .wait = kind, .lock = (uintptr_t)object});
+    if (counter)
+        wp_sample_add(wp_process->store, thread, counter, types & WICK_BLOCK_COUNT ? weight : 0,
+                      types & WICK_BLOCK_DURATION ? weight * duration : 0);
+}

@@ -1,0 +1,106 @@
+#include "wall/wall.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <wickprof.h>
+
+#include "base/futex.h"
+#include "base/random.h"
+#include "base/vec.h"
+#include "host/own_thread.h"
+#include "host/sample.h"
+#include "wall/sighting.h"
+
+struct watched {
+    struct wp_sighting sighting;
+    struct wp_thread_slot *slot;
+};
+
+struct observer {
+    pthread_t thread;
+    uint32_t types;
+    uint64_t period;
+    _Atomic uint32_t stopping, rounds;
+    WP_VEC(struct watched) watched; /* by the index of the thread's record */
+    struct wp_lookout lookout;
+};
+
+static struct observer *current;
+
+static void look_at(struct observer *observer, struct wp_store *store, uint32_t index, uint64_t now,
+                    uint64_t elapsed) {
+    struct watched *watched = &observer->watched.items[index];
+    struct wp_thread *thread = wp_thread_table[index];
+    bool seen = thread && thread->state >= WP_THREAD_FOUND && !thread->ours &&
+                wp_sight_thread(&observer->lookout, store, thread, now, &watched->sighting);
+    if (seen && elapsed && (observer->types & WICK_WALL))
+        wp_sample_add(store, thread, watched->sighting.counter, 1, elapsed);
+    if (!(observer->types & WICK_THREADS))
+        return;
+    if (!watched->slot)
+        watched->slot = wp_store_slot(store, index);
+    if (watched->slot) {
+        watched->slot->waiting_since = watched->sighting.since;
+        watched->slot->counter = seen ? watched->sighting.counter : 0;
+    }
+}
+
+static void *observe(void *argument) {
+    struct observer *observer = argument;
+    struct wp_store *store = wp_process->store;
+    wp_own_thread_isolate_files();
+    uint64_t previous = wp_now();
+    for (bool last = false;;) {
+        uint64_t now = wp_now();
+        uint32_t count = WP_MIN(wp_thread_table_used, (uint32_t)WP_MAX_THREADS);
+        if (wp_vec_extend_to(&observer->watched, count))
+            for (uint32_t index = 0; index < count; index++)
+                look_at(observer, store, index, now, observer->rounds ? now - previous : 0);
+        previous = now;
+        if (!observer->rounds++)
+            wp_futex_wake(&observer->rounds);
+        if (last)
+            return NULL;
+        /* At random, so as not to fall into step with a host that works in a rhythm. */
+        uint64_t pause = observer->period / 2 + wp_random(wp_thread_random()) % observer->period;
+        wp_futex_wait(&observer->stopping, 0, pause);
+        last = observer->stopping;
+    }
+}
+
+static void stop(void) {
+    if (!current)
+        return;
+    current->stopping = 1;
+    wp_futex_wake(&current->stopping);
+    pthread_join(current->thread, NULL);
+    free(current->watched.items);
+    free(current);
+    current = NULL;
+}
+
+int wp_wall_configure(uint32_t types, uint32_t hz) {
+    if (current && current->types == types)
+        return 0;
+    stop();
+    if (!types)
+        return 0;
+    struct observer *observer = calloc(1, sizeof *observer);
+    if (!observer)
+        return -ENOMEM;
+    observer->types = types;
+    observer->period = WP_SECOND / hz;
+    int result = wp_own_thread_start(&observer->thread, observe, observer);
+    if (result) {
+        free(observer);
+        return result;
+    }
+    while (!observer->rounds)
+        wp_futex_wait(&observer->rounds, 0, WP_FOREVER);
+    current = observer;
+    return 0;
+}
+
+void wp_wall_forked(void) {
+    current = NULL;
+}

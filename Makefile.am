@@ -8,12 +8,13 @@ AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prot
 	-fvisibility=hidden -fasynchronous-unwind-tables -ffunction-sections -pthread
 
 bin_PROGRAMS =
-noinst_LTLIBRARIES = libbase.la
+noinst_LTLIBRARIES = libbase.la libstore.la
 check_PROGRAMS =
 check_LTLIBRARIES =
 check_DATA =
 EXTRA_PROGRAMS =
 TESTS =
+TEST_EXTENSIONS = .test
 BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = .ci .clang-format .clang-tidy LICENSE bench bootstrap debian docs examples scripts \
@@ -24,15 +25,37 @@ include_HEADERS = include/wickprof.h include/wickprof_region.h
 pkgconfig_DATA = wickprof.pc
 
 include src/base/local.am
+include src/store/local.am
+
+# Bound at load, because a lazy binding in a signal handler would take the loader's lock and a lot of
+# stack. Never unloaded, because handlers and threads point into it.
+lib_LTLIBRARIES = libwickprof.la
+libwickprof_la_SOURCES =
+libwickprof_la_CFLAGS = $(AM_CFLAGS) -fno-plt
+libwickprof_la_LIBADD = libstore.la libbase.la -ldl
+libwickprof_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,now -Wl,-z,nodelete -Wl,-z,defs \
+	-Wl,--gc-sections -Wl,--version-script=libwickprof.map
+EXTRA_libwickprof_la_DEPENDENCIES = libwickprof.map
+
+include src/unwind/local.am
+include src/host/local.am
+include src/cpu/local.am
+include src/heap/local.am
+include src/lock/local.am
+include src/wall/local.am
+include src/agent/local.am
 
 if READER
 # The reader goes into both the command and the module that a host loads.
 noinst_LTLIBRARIES += libreader.la
 libreader_la_SOURCES =
 nodist_libreader_la_SOURCES =
-libreader_la_LIBADD = libbase.la $(PROTOBUF_LIBS) $(ZLIB_LIBS) $(IBERTY_LIBS) -lm -ldl
+libreader_la_LIBADD = libstore.la libbase.la $(PROTOBUF_LIBS) $(ZLIB_LIBS) $(IBERTY_LIBS) -lm -ldl
 
 bin_PROGRAMS += wickprof
+# The command finds its library from where it is itself, so an installation can be moved.
+LIBDIR_FROM_BINDIR := $(shell realpath -ms --relative-to="$(bindir)" "$(libdir)")
+AM_CPPFLAGS += -DLIBDIR_FROM_BINDIR='"$(LIBDIR_FROM_BINDIR)"'
 wickprof_SOURCES =
 wickprof_LDADD = libreader.la
 
@@ -62,10 +85,10 @@ STAGE = $(abs_builddir)/stage
 stage: all
 	$(AM_V_GEN)$(MAKE) $(AM_MAKEFLAGS) -s install-exec install-includeHEADERS DESTDIR= \
 		LIBTOOLFLAGS=--silent prefix=$(STAGE) exec_prefix=$(STAGE) bindir=$(STAGE)/bin \
-		libdir=$(STAGE)/lib includedir=$(STAGE)/include >/dev/null
+		libdir=$(STAGE)/lib includedir=$(STAGE)/include >/dev/null 2>stage.log || { cat stage.log; false; }
 
 clean-local:
-	rm -rf stage
+	rm -rf stage stage.log
 
 if TESTS_ENABLED
 include tests/local.am

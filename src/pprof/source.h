@@ -3,6 +3,7 @@
 #pragma once
 
 #include <stdint.h>
+#include <wickprof.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
@@ -10,6 +11,10 @@
 
 /* One consumer's baseline; only one thread uses it at a time. */
 struct wp_cursor;
+
+/* Beside the WICK_ flags in a read's `types`. A source may ignore them. */
+#define WP_READ_ENDED 0x10000000u     /* with the last live heap of each process that has ended */
+#define WP_READ_ADDRESSES 0x20000000u /* with no symbols */
 
 struct wp_source {
     /* The WICK_ flags of every type that was ever started, and of those running now. */

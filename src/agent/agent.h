@@ -1,0 +1,32 @@
+/* The state that the library's entry points share. Ordinary code, except as noted. */
+#pragma once
+
+#include <limits.h>
+
+#include "base/options.h"
+#include "store/handover.h"
+
+struct wp_agent {
+    struct wp_options options;
+    _Atomic uint32_t running, ever; /* types */
+    bool started_itself;            /* by a preload or the environment, not by wick_start */
+    bool signal_was_set;
+    bool is_child; /* of a process that writes to the same outputs */
+    bool has_collector;
+    struct wp_collector_address collector;
+    char program[64];
+    char directory[PATH_MAX]; /* where recording began */
+
+    /* Neither is held across a fork: the child zeroes them. */
+    _Atomic uint32_t control_lock; /* starting and stopping */
+    _Atomic uint32_t reading_lock; /* making a profile, or changing the options that it reads */
+};
+
+extern WP_HIDDEN struct wp_agent wp_agent;
+
+/* Sets up the host and reads the environment, the first time; later it repeats the result. */
+int wp_agent_init(struct wp_error *error);
+
+/* Both take the control lock. */
+int wp_agent_start(uint32_t types, struct wp_error *error);
+int wp_agent_stop(uint32_t types, struct wp_error *error);

@@ -1,0 +1,79 @@
+/* The API's labels and spans. They are on hosts' hot paths, so they make no system call. */
+#include <errno.h>
+#include <string.h>
+#include <wickprof.h>
+
+#include "agent/call.h"
+#include "host/labels.h"
+#include "host/process.h"
+
+static struct wp_thread *self(void) {
+    return WP_LIKELY(wp_tls.thread) ? wp_tls.thread : wp_host_init() ? wp_thread_self() : NULL;
+}
+
+static int refuse(int result) {
+    switch (result) {
+    case -EINVAL:
+        return wp_call_refuse(EINVAL,
+                              "a label needs a value, and a key that is not wickprof's own");
+    case -ENAMETOOLONG:
+        return wp_call_refuse(ENAMETOOLONG, "a label's key has up to 63 bytes, and its value 255");
+    case -ENOSPC:
+        return wp_call_refuse(ENOSPC, "a thread has at most 8 labels, and a process 64 keys");
+    default:
+        return wp_call_refuse(-result, "there is no memory for this thread's labels");
+    }
+}
+
+static int replace(const char *key, const char *value, uint32_t *previous) {
+    struct wp_thread *thread = self();
+    uint32_t label = 0;
+    int result = !key || !value ? -EINVAL
+                 : !thread      ? -ENOMEM
+                                : wp_label_intern(key, value, &label)
+                                      ?: wp_label_swap(thread, label, previous);
+    return WP_LIKELY(!result) ? 0 : refuse(result);
+}
+
+int wick_label_set(const char *key, const char *value) {
+    uint32_t previous;
+    return replace(key, value, &previous);
+}
+
+int wick_label_clear(const char *key) {
+    if (key)
+        return wick_label_set(key, "");
+    for (size_t i = 0; wp_tls.thread && i < WP_THREAD_LABELS; i++)
+        wp_tls.thread->labels[i] = 0;
+    return 0;
+}
+
+struct wick_label_scope wick_label_enter(const char *key, const char *value) {
+    struct wick_label_scope scope = {{0}};
+    if (replace(key, value, &scope.opaque[0]))
+        scope.opaque[0] = 0;
+    return scope;
+}
+
+void wick_label_leave(struct wick_label_scope *scope) {
+    if (scope && scope->opaque[0] && wp_tls.thread)
+        wp_label_swap(wp_tls.thread, scope->opaque[0], &scope->opaque[1]);
+}
+
+int wick_span_set(const uint8_t *trace_id, const uint8_t *span_id) {
+    struct wp_thread *thread = self();
+    if (!thread)
+        return refuse(-ENOMEM);
+    /* A sample may come between any two of these steps, and must not see half a span. */
+    struct wp_span *span = &thread->span;
+    span->id = 0;
+    atomic_signal_fence(memory_order_seq_cst);
+    if (trace_id)
+        memcpy(span->trace, trace_id, sizeof span->trace);
+    else
+        memset(span->trace, 0, sizeof span->trace);
+    atomic_signal_fence(memory_order_seq_cst);
+    if (span_id)
+        memcpy(&span->id, span_id, sizeof span->id);
+    return 0;
+}

@@ -1,0 +1,154 @@
+#include "agent/recorders.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "agent/agent.h"
+#include "agent/backing.h"
+#include "base/sample_types.h"
+#include "cpu/cpu.h"
+#include "heap/heap.h"
+#include "host/dynamic.h"
+#include "host/hook.h"
+#include "host/modules.h"
+#include "host/process.h"
+#include "host/thread.h"
+#include "lock/lock.h"
+#include "wall/wall.h"
+
+#define OBSERVED_TYPES (WICK_WALL | WICK_THREADS)
+#define TIMED_TYPES (WICK_CPU | OBSERVED_TYPES)
+#define LOCK_TYPES (WICK_MUTEX | WICK_BLOCK)
+
+static const char *file_of(const struct link_map *link) {
+    const char *slash = strrchr(link->l_name, '/');
+    return slash ? slash + 1 : link->l_name;
+}
+
+static void explain(const char *types, const char *function, const struct link_map *rival,
+                    struct wp_error *why) {
+    if (rival == wp_modules_first())
+        wp_fail(
+            why, 0,
+            "%s cannot be recorded: %s has a %s of its own inside the executable, where no hook "
+            "can reach it; link it with a shared one%s.",
+            types, wp_agent.program, function,
+            strcmp(function, "malloc") ? "" : ", or if it is jemalloc set MALLOC_CONF=prof:true");
+    else
+        wp_fail(why, 0,
+                "%s cannot be recorded: %s takes %s from %s, which comes before libwickprof.so, as "
+                "it does after a dlopen; preload libwickprof.so, or link it first.",
+                types, wp_agent.program, function, file_of(rival));
+}
+
+uint32_t wp_recorders_unavailable(uint32_t types, struct wp_error *why) {
+    const struct link_map *heap = types & WICK_HEAP ? wp_dynamic_rival("malloc") : NULL;
+    const struct link_map *locks =
+        types & LOCK_TYPES ? wp_dynamic_rival("pthread_mutex_lock") : NULL;
+    uint32_t unavailable = types & ((heap ? WICK_HEAP : 0) | (locks ? LOCK_TYPES : 0));
+    char names[256];
+    if (unavailable)
+        explain(wp_types_format(unavailable, names, sizeof names),
+                heap ? "malloc" : "pthread_mutex_lock", heap ?: locks, why);
+    return unavailable;
+}
+
+bool wp_recorders_see_new_threads(void) {
+    /* A sanitizer or another tool may come first and pass the call on. The C library does not. */
+    const struct link_map *rival = wp_dynamic_rival("pthread_create");
+    return !rival || !(wp_dynamic_symbol(rival, "__libc_start_main") ||
+                       !strncmp(file_of(rival), "libpthread", strlen("libpthread")));
+}
+
+static uint32_t hook_groups(uint32_t types) {
+    return (types & WICK_HEAP ? WP_HOOKS_ALLOCATION : 0) |
+           (types & WP_INUSE_TYPES ? WP_HOOKS_FREE : 0) |
+           (types & WICK_MUTEX ? WP_HOOKS_RELEASE : 0) |
+           (types & (WICK_BLOCK | OBSERVED_TYPES) ? WP_HOOKS_WAIT : 0);
+}
+
+static void publish(struct wp_store *store, uint32_t types) {
+    if (types & TIMED_TYPES)
+        store->hz = (uint32_t)wp_agent.options.hz;
+    if (types & WICK_HEAP)
+        store->heap_rate = (uint32_t)wp_agent.options.heap_rate;
+    store->types_ever |= types;
+    store->types_running = types;
+}
+
+static void switch_timers(struct wp_store *store, uint32_t types) {
+    const struct wp_options *options = &wp_agent.options;
+    if (!(types & TIMED_TYPES)) {
+        wp_cpu_stop();
+        return;
+    }
+    enum wp_clock clock = wp_cpu_start((uint32_t)options->hz, options->clock, types & WICK_CPU);
+    if (clock != options->clock)
+        wp_store_note(store,
+                      "clock=perf is not permitted here, so the timer was used, at no more "
+                      "than the kernel's tick; set kernel.perf_event_paranoid to 2 or less.");
+    else if (clock == WP_CLOCK_PERF)
+        wp_store_note(store, "clock=perf counts user time only; use clock=timer to include time in "
+                             "the kernel.");
+}
+
+/* So that their files can be mapped now, before an upgrade replaces them. */
+static int enter_module(struct dl_phdr_info *info, size_t size, void *unused) {
+    (void)size, (void)unused;
+    char directory[PATH_MAX];
+    wp_module_in_store(
+        &(struct wp_module){info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum, info->dlpi_name},
+        directory);
+    return 0;
+}
+
+int wp_recorders_switch(uint32_t types, struct wp_error *error) {
+    const struct wp_options *options = &wp_agent.options;
+    uint32_t before = wp_agent.running;
+    int result = types ? wp_unwind_configure(options->unwind, options->max_depth, error) : 0;
+    if (result)
+        return result;
+    if (!wp_process->store) {
+        if (!types)
+            return 0;
+        wp_agent.ever |= types; /* a collector may read the store as soon as it exists */
+        if (!wp_backing_create())
+            return wp_fail(error, ENOMEM, "there is no memory for the samples; lower max_memory");
+        dl_iterate_phdr(enter_module, NULL);
+    }
+    if (((types & WICK_HEAP) && !wp_heap_prepare((uint32_t)options->heap_rate)) ||
+        !wp_lock_configure(types & (LOCK_TYPES | OBSERVED_TYPES), (uint32_t)options->mutex_rate,
+                           options->block_rate))
+        return wp_fail(error, ENOMEM, "there is no memory for the recorders");
+    /* Frees must be seen for as long as blocks are kept. */
+    wp_hooks_enable(hook_groups(types | before));
+    wp_heap_set_types(types & WICK_HEAP);
+    wp_hooks_enable(hook_groups(types));
+
+    if ((types & ~before & TIMED_TYPES) && !wp_threads_alone())
+        wp_threads_discover();
+    switch_timers(wp_process->store, types);
+    if ((result = wp_wall_configure(types & OBSERVED_TYPES, (uint32_t)options->wall_hz)))
+        return wp_fail(error, -result, "wall and threads need a thread, which could not start: %s",
+                       strerror(-result));
+    publish(wp_process->store, types);
+    wp_agent.ever |= types;
+    wp_agent.running = types;
+    return 0;
+}
+
+void wp_recorders_forked(void) {
+    wp_cpu_forked();
+    wp_heap_forked();
+    wp_lock_forked();
+    wp_wall_forked();
+    if (wp_agent.ever && wp_backing_create()) {
+        publish(wp_process->store, wp_agent.running);
+        switch_timers(wp_process->store, wp_agent.running);
+    }
+}
+
+void wp_recorders_resume(void) {
+    if (wp_process->store && (wp_agent.running & OBSERVED_TYPES))
+        wp_wall_configure(wp_agent.running & OBSERVED_TYPES, (uint32_t)wp_agent.options.wall_hz);
+}

@@ -1,0 +1,16 @@
+/* What runs beside the recorders: the dump signal, timed dumps, endpoints and pushes. Ordinary
+ * code, under the control lock. */
+#pragma once
+
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* Whether this process writes files by itself: at exit, and at each interval. */
+bool wp_services_write_files(void);
+
+/* Makes what runs agree with the options and the running types. */
+int wp_services_update(struct wp_error *error);
+
+/* Ends every thread of theirs. */
+void wp_services_stop(void);

@@ -1,0 +1,138 @@
+#include "agent/serving.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "agent/agent.h"
+#include "agent/call.h"
+#include "base/file.h"
+#include "base/futex.h"
+#include "host/own_thread.h"
+
+/* The two run apart because in a child the port is usually its parent's, until that ends. */
+struct service {
+    struct wp_options options;
+    struct wp_net *net;
+};
+
+struct keeper {
+    pthread_t thread;
+    struct service http, push;
+    bool is_patient; /* it tries until it succeeds, and keeps nobody waiting */
+    int result;
+    struct wp_error error;
+    _Atomic uint32_t ready, stopping;
+};
+
+static struct keeper *current;
+
+struct wp_net_host wp_serving_describe(const struct wp_reading *reading,
+                                       struct wp_buffer *command_line) {
+    wp_file_read("/proc/self/cmdline", 1 << 20, command_line, NULL);
+    return (struct wp_net_host){reading->source,
+                                wp_agent.program,
+                                command_line->data ?: "",
+                                command_line->size,
+                                reading->module->wp_view_html,
+                                reading->module->wp_view_svg};
+}
+
+static void stop_at_exit(void) {
+    struct wp_call call;
+    wp_call_begin(&call);
+    wp_lock(&wp_agent.control_lock);
+    wp_serving_stop();
+    wp_unlock(&wp_agent.control_lock);
+    wp_call_end(&call, 0);
+}
+
+static int start_service(const struct wp_module_table *module, const struct wp_net_host *host,
+                         struct service *service, struct wp_error *error) {
+    if (service->net || !(service->options.http[0] || service->options.push[0]))
+        return 0;
+    int result = module->wp_net_start(host, &service->options, &service->net, error);
+    /* Handlers run in reverse, and the last push must come before the TLS library's own. */
+    if (!result)
+        atexit(stop_at_exit);
+    return result;
+}
+
+static void *keep(void *argument) {
+    struct keeper *keeper = argument;
+    wp_own_thread_isolate_files();
+    if (keeper->is_patient) /* most children are gone in less */
+        wp_futex_wait(&keeper->stopping, 0, WP_SECOND);
+    const struct wp_reading *reading;
+    wp_lock(&wp_agent.reading_lock);
+    keeper->result = wp_reading_open(&reading, &keeper->error);
+    wp_unlock(&wp_agent.reading_lock);
+    bool opened = !keeper->result;
+    struct wp_buffer command_line = {0};
+    struct wp_net_host host = {0};
+    if (opened) {
+        host = wp_serving_describe(reading, &command_line);
+        if (!keeper->is_patient)
+            keeper->result = start_service(reading->module, &host, &keeper->http, &keeper->error);
+        if (!keeper->result)
+            keeper->result = start_service(reading->module, &host, &keeper->push, &keeper->error);
+    }
+    keeper->ready = 1;
+    wp_futex_wake(&keeper->ready);
+    while (!keeper->stopping) {
+        bool busy = opened && keeper->is_patient &&
+                    start_service(reading->module, &host, &keeper->http, NULL);
+        wp_futex_wait(&keeper->stopping, 0, busy ? WP_SECOND : WP_FOREVER);
+    }
+    if (opened) {
+        reading->module->wp_net_stop(keeper->http.net);
+        reading->module->wp_net_stop(keeper->push.net);
+    }
+    wp_buffer_free(&command_line);
+    return NULL;
+}
+
+int wp_serving_start(struct wp_error *error) {
+    const struct wp_options *options = &wp_agent.options;
+    if (current || !(options->http[0] || options->push[0]))
+        return 0;
+    struct keeper *keeper = calloc(1, sizeof *keeper);
+    if (!keeper)
+        return wp_fail(error, ENOMEM, "there is not enough memory to serve or push");
+    keeper->http.options = keeper->push.options = *options;
+    keeper->http.options.push[0] = keeper->push.options.http[0] = '\0';
+    keeper->is_patient = wp_agent.is_child;
+    int result = wp_own_thread_start(&keeper->thread, keep, keeper);
+    if (result) {
+        free(keeper);
+        return wp_fail(error, -result, "cannot start a thread: %s", strerror(-result));
+    }
+    current = keeper;
+    if (keeper->is_patient)
+        return 0;
+    while (!keeper->ready)
+        wp_futex_wait(&keeper->ready, 0, WP_FOREVER);
+    if ((result = keeper->result)) {
+        wp_fail(error, 0, "%s", keeper->error.text);
+        wp_serving_stop();
+    }
+    return result;
+}
+
+void wp_serving_stop(void) {
+    if (!current)
+        return;
+    current->stopping = 1;
+    wp_futex_wake(&current->stopping);
+    pthread_join(current->thread, NULL);
+    free(current);
+    current = NULL;
+}
+
+bool wp_serving_is_on(void) {
+    return current;
+}
+
+void wp_serving_forked(void) {
+    current = NULL;
+}

@@ -1,0 +1,18 @@
+/* The endpoints and the pusher inside a host, on a thread whose sockets the host cannot close.
+ * Ordinary code, under the control lock. */
+#pragma once
+
+#include "agent/reading.h"
+
+/* Starts what the options ask for, unless it is running. */
+int wp_serving_start(struct wp_error *error);
+/* Pushes what is left first. */
+void wp_serving_stop(void);
+bool wp_serving_is_on(void);
+
+/* What the endpoints serve. `command_line` is filled in, and the caller frees it. */
+struct wp_net_host wp_serving_describe(const struct wp_reading *reading,
+                                       struct wp_buffer *command_line);
+
+/* Signal-safe. */
+void wp_serving_forked(void);

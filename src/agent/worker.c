@@ -1,0 +1,100 @@
+#include "agent/worker.h"
+
+#include "agent/messages.h"
+#include "agent/reading.h"
+#include "base/futex.h"
+#include "cpu/cpu.h"
+#include "host/own_thread.h"
+#include "host/thread.h"
+
+#define SEARCH_PERIOD (20 * WP_MILLISECOND)
+#define LAST_DUMP_LIMIT (30 * WP_SECOND)
+
+enum { WAKE = 1, DUMP = 2, LAST_DUMP = 4, QUIT = 8 };
+
+static pthread_t thread;
+static bool exists;
+static _Atomic uint32_t requests, finished;
+static _Atomic uint64_t interval;
+static _Atomic bool searches;
+
+static void request(uint32_t what) {
+    requests |= what;
+    wp_futex_wake(&requests);
+}
+
+static void wake(void) {
+    request(WAKE);
+}
+
+void wp_worker_request_dump(void) {
+    request(DUMP);
+}
+
+static void dump(void) {
+    struct wp_error error;
+    if (wp_reading_dump(NULL, &error))
+        wp_log(WP_LOG_ERROR, "%s", error.text);
+}
+
+static void *work(void *unused) {
+    for (uint64_t last_timed = wp_now();;) {
+        uint32_t asked = atomic_exchange(&requests, 0);
+        uint64_t now = wp_now(), period = interval;
+        bool is_due = period && now - last_timed >= period;
+        if (is_due || !period) /* stay on the beat, unless a whole one was missed */
+            last_timed = period && now - last_timed < 2 * period ? last_timed + period : now;
+        if (is_due || (asked & (DUMP | LAST_DUMP)))
+            dump();
+        if (searches) {
+            wp_threads_discover();
+            wp_cpu_arm_all();
+        }
+        wp_messages_deliver();
+        if (asked & (LAST_DUMP | QUIT))
+            break;
+        now = wp_now();
+        uint64_t pause =
+            !period ? WP_FOREVER : last_timed + period - WP_MIN(now, last_timed + period);
+        wp_futex_wait(&requests, 0, searches ? WP_MIN(pause, SEARCH_PERIOD) : pause);
+    }
+    finished = 1;
+    wp_futex_wake(&finished);
+    return unused;
+}
+
+int wp_worker_assign(struct wp_worker_duties duties) {
+    interval = duties.interval;
+    searches = duties.searches_for_threads;
+    int result = 0;
+    if (exists && duties.needed) {
+        wake();
+    } else if (exists) {
+        wp_messages_set_courier(NULL);
+        request(QUIT);
+        pthread_join(thread, NULL);
+        exists = false;
+    } else if (duties.needed) {
+        finished = 0;
+        requests &= DUMP;
+        result = wp_own_thread_start(&thread, work, NULL);
+        exists = !result;
+        wp_messages_set_courier(exists ? wake : NULL);
+    }
+    return result;
+}
+
+bool wp_worker_write_last_dump(void) {
+    if (!exists || finished || pthread_equal(thread, pthread_self()))
+        return false;
+    request(LAST_DUMP);
+    for (uint64_t now = wp_now(), limit = now + LAST_DUMP_LIMIT; !finished && now < limit;
+         now = wp_now())
+        wp_futex_wait(&finished, 0, limit - now);
+    return true;
+}
+
+void wp_worker_forked(void) {
+    exists = false;
+    requests = 0;
+}

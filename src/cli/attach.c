@@ -1,0 +1,191 @@
+#include "cli/attach.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/vec.h"
+#include "cli/processes.h"
+#include "cli/remote_store.h"
+#include "cli/shared_store.h"
+#include "collect/collector.h"
+#include "store/handover.h"
+#include "store/layout.h"
+
+enum { COLLECTOR_PATIENCE_MS = 2000 };
+
+struct borrowed {
+    void *region;
+    size_t size;
+};
+
+/* It passes everything on to the collector, after bringing the copy up to date if there is one. */
+struct attachment {
+    struct wp_source source;
+    struct wp_source *inner;
+    struct wp_collector *collector;
+    pid_t pid;
+    struct wp_remote_store remote;
+    WP_VEC(struct borrowed) borrowed;
+};
+
+int wp_parse_pid(const char *text, pid_t *pid, struct wp_error *error) {
+    char *end;
+    long number = strtol(text, &end, 10);
+    if (*text < '0' || *text > '9' || *end || number <= 0 || number > INT32_MAX)
+        return wp_fail(error, EINVAL, "'%s' is not a process id", text);
+    *pid = (pid_t)number;
+    return 0;
+}
+
+static void borrow(struct attachment *attachment, int fd, pid_t pid) {
+    struct borrowed store;
+    struct wp_feed *feed;
+    if (wp_vec_reserve(&attachment->borrowed, 1) &&
+        !wp_shared_store_map(fd, &store.region, &store.size, NULL)) {
+        if (wp_collector_add(attachment->collector, store.region, store.size, pid, -1, &feed, NULL))
+            munmap(store.region, store.size);
+        else
+            attachment->borrowed.items[attachment->borrowed.count++] = store;
+    }
+}
+
+/* Only a collector that the process descends from, or that is our own user's, is believed. */
+static bool is_trusted(int socket, uint32_t uid, pid_t pid) {
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    return uid == geteuid() || (!getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) &&
+                                (peer.pid == pid || wp_process_descends_from(pid, peer.pid)));
+}
+
+static void ask_collector(struct attachment *attachment, const char *name) {
+    uint32_t uid = 0;
+    int socket = wp_handover_connect(name, &uid);
+    if (socket < 0)
+        return;
+    struct wp_message message = {.kind = WP_MESSAGE_FETCH, .pid = attachment->pid};
+    int fds[WP_MESSAGE_FDS] = {-1, -1};
+    if (is_trusted(socket, uid, attachment->pid) && !wp_handover_send(socket, &message, fds)) {
+        while (poll(&(struct pollfd){socket, POLLIN, 0}, 1, COLLECTOR_PATIENCE_MS) == 1 &&
+               !wp_handover_receive(socket, &message, fds)) {
+            borrow(attachment, fds[0], message.pid);
+            close(fds[0]);
+            close(fds[1]);
+        }
+    }
+    close(socket);
+}
+
+/* Their names are random, and the process's environment may be closed to us, so go by the list. */
+static void ask_collectors(struct attachment *attachment) {
+    struct wp_buffer sockets = {0};
+    wp_file_read("/proc/net/unix", 256 << 20, &sockets, NULL);
+    for (const char *at = sockets.data;
+         at && !attachment->borrowed.count && (at = strstr(at, " @" WP_SOCKET_PREFIX));) {
+        at += 2;
+        if (strcspn(at, "\n") == WP_SOCKET_NAME_LENGTH)
+            ask_collector(attachment, at);
+    }
+    wp_buffer_free(&sockets);
+}
+
+static struct wp_source *inner(struct wp_source *source) {
+    return ((struct attachment *)source)->inner;
+}
+
+static void pass_types(struct wp_source *source, uint32_t *ever, uint32_t *running) {
+    inner(source)->types(inner(source), ever, running);
+}
+
+static struct wp_cursor *pass_open(struct wp_source *source) {
+    return inner(source)->open_cursor(inner(source));
+}
+
+static void pass_close(struct wp_source *source, struct wp_cursor *cursor) {
+    inner(source)->close_cursor(inner(source), cursor);
+}
+
+static void pass_advance(struct wp_source *source, struct wp_cursor *cursor) {
+    inner(source)->advance(inner(source), cursor);
+}
+
+static bool pass_name(struct wp_source *source, uint64_t address, struct wp_buffer *name) {
+    return inner(source)->name_address(inner(source), address, name);
+}
+
+/* A borrowed store outlives its program, and would show a process that does nothing. */
+static bool has_ended(const struct attachment *attachment) {
+    struct wp_process_facts facts;
+    if (!wp_process_facts(attachment->pid, &facts))
+        return true;
+    const struct wp_store *store =
+        attachment->borrowed.count == 1 ? attachment->borrowed.items[0].region : NULL;
+    return store && store->pid == attachment->pid &&
+           (store->ending == WP_EXECUTING || (facts.state == 'Z' && facts.threads <= 1));
+}
+
+static int read_attached(struct wp_source *source, struct wp_cursor *cursor, uint32_t types,
+                         struct wp_profile **profile, struct wp_error *error) {
+    struct attachment *attachment = (struct attachment *)source;
+    if (has_ended(attachment))
+        return wp_fail(error, ESRCH, "process %d has ended", (int)attachment->pid);
+    int result = attachment->remote.mirror ? wp_remote_store_update(&attachment->remote, error) : 0;
+    return result ?: inner(source)->read(inner(source), cursor, types, profile, error);
+}
+
+static int connect_to(struct attachment *attachment, struct wp_error *error) {
+    pid_t pid = attachment->pid;
+    int refusal = kill(pid, 0) ? errno : 0;
+    if (refusal == ESRCH)
+        return wp_fail(error, ESRCH, "there is no process %d", (int)pid);
+    if (refusal)
+        return wp_fail(error, EPERM, "process %d belongs to another user; run this as that user",
+                       (int)pid);
+    ask_collectors(attachment);
+    if (attachment->borrowed.count)
+        return 0;
+    struct wp_remote_store *remote = &attachment->remote;
+    struct wp_feed *feed;
+    return wp_remote_store_open(remote, pid, error)
+               ?: wp_collector_add(attachment->collector, remote->mirror, remote->size, pid, -1,
+                                   &feed, error);
+}
+
+int wp_attach(pid_t pid, const struct wp_options *options, struct wp_source **source,
+              struct wp_error *error) {
+    struct attachment *attachment = malloc(sizeof *attachment);
+    if (!attachment)
+        return wp_fail(error, ENOMEM, "there is not enough memory");
+    *attachment = (struct attachment){
+        .source = {pass_types, pass_open, pass_close, read_attached, pass_advance, pass_name},
+        .collector = wp_collector_new(options, WP_SYMBOLS_FULL, NULL),
+        .pid = pid,
+        .remote.memory = -1,
+    };
+    int result = attachment->collector ? connect_to(attachment, error)
+                                       : wp_fail(error, ENOMEM, "there is not enough memory");
+    if (result) {
+        wp_detach(&attachment->source);
+        return result;
+    }
+    attachment->inner = wp_collector_source(attachment->collector);
+    *source = &attachment->source;
+    return 0;
+}
+
+void wp_detach(struct wp_source *source) {
+    struct attachment *attachment = (struct attachment *)source;
+    if (!attachment)
+        return;
+    wp_collector_free(attachment->collector);
+    for (size_t i = 0; i < attachment->borrowed.count; i++)
+        munmap(attachment->borrowed.items[i].region, attachment->borrowed.items[i].size);
+    free(attachment->borrowed.items);
+    wp_remote_store_close(&attachment->remote);
+    free(attachment);
+}

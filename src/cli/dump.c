@@ -1,0 +1,70 @@
+/* wickprof dump: a profile from a process that is running. */
+#include <errno.h>
+#include <time.h>
+
+#include "base/clock.h"
+#include "cli/attach.h"
+#include "cli/command.h"
+#include "cli/processes.h"
+#include "cli/progress.h"
+#include "cli/viewing.h"
+#include "collect/output_names.h"
+#include "collect/render.h"
+#include "view/view.h"
+
+static int read_window(struct wp_source *source, const struct wp_options *options,
+                       struct wp_profile **profile, struct wp_error *error) {
+    struct wp_cursor *cursor = source->open_cursor(source);
+    if (!cursor)
+        return wp_fail(error, ENOMEM, "there is not enough memory");
+    int result = source->read(source, cursor, WP_READ_ADDRESSES, profile, error);
+    if (!result) {
+        wp_profile_free(*profile);
+        *profile = NULL;
+        source->advance(source, cursor);
+        wp_progress_begin(options, "recording", "the window");
+        for (struct timespec left = wp_timespec(options->seconds); nanosleep(&left, &left);) {
+        }
+        wp_progress_end();
+        result = source->read(source, cursor, WICK_ALL, profile, error);
+    }
+    source->close_cursor(source, cursor);
+    return result;
+}
+
+static int take(pid_t pid, const struct wp_options *options, struct wp_profile **profile,
+                struct wp_error *error) {
+    struct wp_source *source;
+    int result = wp_attach(pid, options, &source, error);
+    if (result)
+        return result;
+    result = options->seconds ? read_window(source, options, profile, error)
+                              : source->read(source, NULL, WICK_ALL, profile, error);
+    wp_detach(source);
+    return result ?: wp_view_select_types(profile, options->types, error)
+                  ?: wp_view_filter(profile, options, error);
+}
+
+int wp_command_dump(struct wp_invocation *invocation) {
+    const struct wp_options *options = &invocation->options;
+    struct wp_error error;
+    struct wp_process_facts facts;
+    struct wp_naming naming = {.program = facts.name};
+    if (wp_parse_pid(invocation->operands[0], &naming.pid, &error))
+        return wp_command_fail(WP_EXIT_USAGE, &error);
+    wp_process_facts(naming.pid, &facts);
+    if (wp_outputs_check(options, &naming, &error))
+        return wp_command_fail(WP_EXIT_USAGE, &error);
+
+    struct wp_profile *profile = NULL;
+    int result = take(naming.pid, options, &profile, &error);
+    for (const char *pattern = NULL; !result && (pattern = wp_output_next(options, pattern));) {
+        char path[PATH_MAX];
+        result = wp_output_name(pattern, &naming, 1, path, &error)
+                     ?: wp_render_to_file(profile, path, options, &error);
+        if (!result)
+            wp_viewing_wrote(options, path);
+    }
+    wp_profile_free(profile);
+    return result ? wp_command_fail(WP_EXIT_FAILURE, &error) : 0;
+}

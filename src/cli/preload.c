@@ -1,0 +1,111 @@
+#include "cli/preload.h"
+
+#include <errno.h>
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/buffer.h"
+
+#define LIBRARY "libwickprof.so.0"
+
+int wp_preload_find_library(char path[static PATH_MAX], struct wp_error *error) {
+    char folder[PATH_MAX] = "";
+    if (readlink("/proc/self/exe", folder, sizeof folder - 1) < 0 || !strrchr(folder, '/'))
+        return wp_fail(error, ENOENT, "cannot find where wickprof is installed; mount /proc");
+    *strrchr(folder, '/') = '\0';
+    /* As configured, and as `make install prefix=...` may have overridden that. */
+    static const char *const places[] = {LIBDIR_FROM_BINDIR, "../lib"};
+    for (size_t i = 0; i < WP_COUNT(places); i++) {
+        char candidate[2 * PATH_MAX], real[PATH_MAX];
+        snprintf(candidate, sizeof candidate, "%s/%s", folder, places[i]);
+        if (realpath(candidate, real) && snprintf(path, PATH_MAX, "%s/" LIBRARY, real) < PATH_MAX &&
+            !access(path, R_OK))
+            return 0;
+    }
+    return wp_fail(error, ENOENT, "cannot find %s/%s/" LIBRARY "; run `make install`", folder,
+                   places[0]);
+}
+
+static void end_variable(struct wp_buffer *out) {
+    wp_buffer_putc(out, '\0');
+}
+
+static void put_option(struct wp_buffer *out, const struct wp_options *options, const char *name) {
+    const struct wp_option *option = wp_option_find(name, strlen(name), WP_IN_LIBRARY);
+    const void *value = (const char *)options + option->offset;
+    wp_buffer_printf(out, "WICKPROF_%s=", name);
+    if (option->kind == WP_OPTION_TEXT) {
+        wp_buffer_puts(out, value);
+    } else if (option->kind == WP_OPTION_SIGNAL) {
+        wp_buffer_printf(out, "%d", *(const int *)value);
+    } else if (option->kind == WP_OPTION_CHOICE) {
+        const char *word = option->argument;
+        for (unsigned i = 0; i < *(const unsigned *)value; i++)
+            word = strchr(word, '|') + 1;
+        wp_buffer_append(out, word, strcspn(word, "|"));
+    } else {
+        wp_buffer_printf(out, "%" PRIu64 "%s", *(const uint64_t *)value,
+                         option->kind == WP_OPTION_DURATION ? "ns" : "");
+    }
+    end_variable(out);
+}
+
+/* Puts `first` before what the variable holds. */
+static void put_list(struct wp_buffer *out, const char *name, const char *first, size_t length) {
+    const char *rest = getenv(name) ?: "";
+    wp_buffer_printf(out, "%s=%.*s%s%s", name, (int)length, first, *rest ? ":" : "", rest);
+    end_variable(out);
+}
+
+static bool is_replaced(const char *variable, const struct wp_buffer *ours) {
+    size_t length = strcspn(variable, "=") + 1;
+    for (size_t at = 0; at < ours->size; at += strlen(ours->data + at) + 1)
+        if (!strncmp(ours->data + at, variable, length))
+            return true;
+    return !strncmp(variable, "WICKPROF_", strlen("WICKPROF_"));
+}
+
+static int put_library(struct wp_buffer *out, struct wp_error *error) {
+    char path[PATH_MAX];
+    int result = wp_preload_find_library(path, error);
+    if (result)
+        return result;
+    if (strpbrk(path, ":;$"))
+        return wp_fail(error, EINVAL,
+                       "the loader cannot preload %s; install it in a path without ':', ';' or '$'",
+                       path);
+    bool has_space = strchr(path, ' '); /* which separates files in LD_PRELOAD, but not folders */
+    if (has_space)
+        put_list(out, "LD_LIBRARY_PATH", path, strlen(path) - strlen("/" LIBRARY));
+    put_list(out, "LD_PRELOAD", has_space ? LIBRARY : path, strlen(has_space ? LIBRARY : path));
+    return 0;
+}
+
+int wp_preload_environment(const struct wp_options *options, const char *collector,
+                           char ***environment, struct wp_error *error) {
+    static const char *const recording[] = {
+        "TYPES",  "HZ",        "CLOCK",      "WALL_HZ",    "HEAP_RATE",  "MUTEX_RATE", "BLOCK_RATE",
+        "UNWIND", "MAX_DEPTH", "MAX_MEMORY", "MAX_LABELS", "TIMESTAMPS", "SIGNAL"};
+    static struct wp_buffer ours;
+    static WP_VEC(char *) variables;
+    int result = put_library(&ours, error);
+    if (result)
+        return result;
+    wp_buffer_puts(&ours, collector);
+    end_variable(&ours);
+    for (size_t i = 0; i < WP_COUNT(recording); i++)
+        put_option(&ours, options, recording[i]);
+
+    bool ok = !ours.failed;
+    for (char **variable = environ; ok && *variable; variable++)
+        ok = is_replaced(*variable, &ours) || wp_vec_push(&variables, *variable);
+    for (size_t at = 0; ok && at < ours.size; at += strlen(ours.data + at) + 1)
+        ok = wp_vec_push(&variables, ours.data + at);
+    if (!ok || !wp_vec_push(&variables, NULL))
+        return wp_fail(error, ENOMEM, "there is not enough memory to start the program");
+    *environment = variables.items;
+    return 0;
+}

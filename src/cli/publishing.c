@@ -1,0 +1,110 @@
+#include "cli/publishing.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "cli/progress.h"
+#include "pprof/vocabulary.h"
+#include "view/view.h"
+
+static void log_unless_information(enum wp_log_level level, const char *message) {
+    if (level != WP_LOG_INFO)
+        wp_log_to_stderr(level, message);
+}
+
+int wp_publishing_open(struct wp_publishing *publishing, struct wp_source *source,
+                       const struct wp_options *options, char **command, struct wp_error *error) {
+    const char *slash = strrchr(command[0], '/');
+    *publishing = (struct wp_publishing){.options = options};
+    for (char **argument = command; *argument; argument++)
+        wp_buffer_append(&publishing->command_line, *argument, strlen(*argument) + 1);
+    publishing->host = (struct wp_net_host){source,
+                                            slash ? slash + 1 : command[0],
+                                            publishing->command_line.data,
+                                            publishing->command_line.size,
+                                            wp_view_html,
+                                            wp_view_svg};
+    if (options->quiet)
+        wp_log_set_sink(log_unless_information);
+    /* With `push`, the interval is for pushing, unless files were asked for too. */
+    if (options->interval && (options->output.size || !options->push[0]))
+        publishing->next_dump = wp_now() + options->interval;
+    struct wp_naming naming = {.pid = getpid(), .program = publishing->host.program};
+    return wp_outputs_check(options, &naming, error)
+               ?: wp_publishing_set_pid(publishing, naming.pid, error)
+               ?: wp_net_start(&publishing->host, options, &publishing->net, error);
+}
+
+int wp_publishing_set_pid(struct wp_publishing *publishing, pid_t pid, struct wp_error *error) {
+    wp_dumper_free(publishing->dumper);
+    publishing->dumper =
+        wp_dumper_new(publishing->host.source, publishing->options,
+                      &(struct wp_naming){.pid = pid, .program = publishing->host.program});
+    return publishing->dumper ? 0 : wp_fail(error, ENOMEM, "there is not enough memory");
+}
+
+static bool dump(struct wp_publishing *publishing, uint32_t types) {
+    struct wp_error error;
+    int result = wp_dumper_write(publishing->dumper, NULL, types, &error);
+    if (result)
+        wp_log(WP_LOG_ERROR, "%s", error.text);
+    return !result;
+}
+
+void wp_publishing_dump(struct wp_publishing *publishing) {
+    dump(publishing, WICK_ALL);
+}
+
+void wp_publishing_dump_if_due(struct wp_publishing *publishing) {
+    if (!publishing->next_dump || wp_now() < publishing->next_dump)
+        return;
+    uint32_t ever, running;
+    publishing->host.source->types(publishing->host.source, &ever, &running);
+    if (ever)
+        wp_publishing_dump(publishing);
+    uint64_t interval = publishing->options->interval, now = wp_now();
+    publishing->next_dump += ((now - publishing->next_dump) / interval + 1) * interval;
+}
+
+static void print_warnings(const struct wp_profile *profile) {
+    for (size_t i = 0; i < profile->comments.count; i++) {
+        const char *comment = wp_profile_string(profile, profile->comments.items[i]);
+        if (!strncmp(comment, WP_COMMENT_WARNING, strlen(WP_COMMENT_WARNING)))
+            wp_log(WP_LOG_WARNING, "%s", comment + strlen(WP_COMMENT_WARNING));
+    }
+}
+
+static void summarize(struct wp_publishing *publishing) {
+    const struct wp_options *options = publishing->options;
+    struct wp_source *source = publishing->host.source;
+    struct wp_profile *profile = NULL;
+    struct wp_buffer text = {0};
+    struct wp_error error;
+    wp_progress_begin(options, "naming", "the samples");
+    int result =
+        source->read(source, NULL, options->quiet ? 0 : WICK_ALL | WP_READ_ENDED, &profile, &error);
+    if (!result && !options->quiet)
+        result = wp_view_filter(&profile, options, &error)
+                     ?: wp_view_report(profile, options, STDERR_FILENO, &text, &error);
+    wp_progress_end();
+    if (result)
+        wp_log(WP_LOG_ERROR, "%s", error.text);
+    else if (options->quiet)
+        print_warnings(profile);
+    else
+        wp_write_all(STDERR_FILENO, text.data, text.size);
+    wp_buffer_free(&text);
+    wp_profile_free(profile);
+}
+
+bool wp_publishing_finish(struct wp_publishing *publishing) {
+    summarize(publishing);
+    bool written = dump(publishing, WICK_ALL | WP_READ_ENDED);
+    wp_net_stop(publishing->net);
+    publishing->net = NULL;
+    return written;
+}

@@ -1,0 +1,195 @@
+/* wickprof run: starts a program with the library preloaded, and collects from its whole tree. */
+#include <errno.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "base/sample_types.h"
+#include "cli/child.h"
+#include "cli/examine.h"
+#include "cli/preload.h"
+#include "cli/publishing.h"
+#include "cli/tree.h"
+
+#define TEND_PERIOD WP_SECOND
+/* A program that was told to end may be killed soon, and we with it. */
+#define SAVE_AFTER WP_SECOND
+/* After the program has ended: for a process that it just forked to report, and for others to end.
+ */
+#define STRANGER_GRACE (300 * WP_MILLISECOND)
+#define STRAGGLER_GRACE (2 * WP_SECOND)
+
+struct run {
+    const struct wp_options *options;
+    struct wp_collector *collector;
+    struct wp_child child;
+    struct wp_tree tree;
+    struct wp_publishing publishing;
+    uint64_t next_tending, save_at;
+    bool told_to_end;
+};
+
+static int check_options(const struct wp_options *options, struct wp_error *error) {
+    uint32_t types;
+#ifndef HAVE_LIBUNWIND
+    if (options->unwind == WP_UNWIND_LIBUNWIND)
+        return wp_fail(error, ENOTSUP, "this wickprof was built without libunwind; use unwind=cfi");
+#endif
+    return options->types[0] ? wp_types_parse(options->types, &types, error) : 0;
+}
+
+static void handle_signals(struct run *run) {
+    for (enum wp_child_event event; (event = wp_child_next_event(&run->child));) {
+        if (event == WP_CHILD_ENDED)
+            wp_tree_end_root(&run->tree, run->child.status);
+        run->tree.dump_requested |= event == WP_CHILD_DUMP;
+        if (event == WP_CHILD_TOLD_TO_END) {
+            run->told_to_end = true;
+            run->save_at = wp_now() + SAVE_AFTER;
+        }
+    }
+}
+
+/* Waits for something to happen, until `limit` at the latest, and handles it. */
+static void step(struct run *run, uint64_t limit) {
+    uint64_t now = wp_now(), wake = WP_MIN(limit, run->next_tending);
+    wake = WP_MIN(wake, run->publishing.next_dump ?: UINT64_MAX);
+    wake = WP_MIN(wake, run->save_at ?: UINT64_MAX);
+    struct pollfd sources[] = {{run->child.signals, POLLIN, 0}, {run->tree.events, POLLIN, 0}};
+    struct timespec pause = wp_timespec(wake > now ? wake - now : 0);
+    ppoll(sources, WP_COUNT(sources), &pause, NULL);
+    wp_tree_serve(&run->tree);
+    handle_signals(run);
+
+    now = wp_now();
+    if (now >= run->next_tending) {
+        wp_tree_tend(&run->tree);
+        run->next_tending = now + TEND_PERIOD;
+    }
+    bool saves = run->save_at && now >= run->save_at;
+    if (saves)
+        run->save_at = 0;
+    if (run->tree.joined && (run->tree.dump_requested || (saves && !run->child.has_ended))) {
+        run->tree.dump_requested = false;
+        wp_publishing_dump(&run->publishing);
+    }
+    wp_publishing_dump_if_due(&run->publishing);
+}
+
+static bool await_newcomers(struct run *run) {
+    enum { POLL_MS = 10 };
+    for (uint64_t limit = wp_now() + STRANGER_GRACE; !run->tree.members.count;) {
+        bool has_strangers = wp_now() < limit && wp_tree_has_strangers(&run->tree);
+        step(run, has_strangers ? wp_now() + POLL_MS * WP_MILLISECOND : 0);
+        if (!has_strangers)
+            break;
+    }
+    return run->tree.members.count;
+}
+
+/* Returns whether any process is left. */
+static bool await_stragglers(struct run *run, uint64_t limit) {
+    run->told_to_end = false;
+    while (await_newcomers(run)) {
+        if (run->told_to_end || wp_now() >= limit)
+            return true;
+        step(run, limit);
+    }
+    return false;
+}
+
+/* A daemon outlives the command that started it. The command returns, as it would without us, and
+ * a child of ours goes on collecting. */
+static void follow_in_background(struct run *run) {
+    size_t left = run->tree.members.count;
+    pid_t pid = fork();
+    if (pid > 0)
+        wp_log(WP_LOG_WARNING,
+               "%zu %s still running; wickprof goes on as process %d, and writes the profile again "
+               "when the last has ended, or on SIGTERM",
+               left, left == 1 ? "process is" : "processes are", (int)pid);
+    if (pid)
+        return;
+    setsid();
+    int null = open("/dev/null", O_RDWR);
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        dup2(null, fd);
+    wp_net_start(&run->publishing.host, run->options, &run->publishing.net, NULL);
+    await_stragglers(run, UINT64_MAX);
+    _exit(wp_publishing_finish(&run->publishing) ? 0 : WP_EXIT_FAILURE);
+}
+
+/* Each live process takes two descriptors. The program has its own limit by now. */
+static void raise_file_limit(void) {
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_NOFILE, &limit)) {
+        limit.rlim_cur = limit.rlim_max;
+        setrlimit(RLIMIT_NOFILE, &limit);
+    }
+}
+
+static int prepare(struct run *run, char **command, char ***environment, struct wp_error *error) {
+    char variable[128];
+    int result =
+        check_options(run->options, error) ?: wp_child_prepare(&run->child, run->options, error);
+    if (result)
+        return result;
+    if (!(run->collector = wp_collector_new(run->options, WP_SYMBOLS_FULL, NULL)))
+        return wp_fail(error, ENOMEM, "there is not enough memory");
+    if ((result = wp_tree_open(&run->tree, run->collector, error)))
+        return result;
+    wp_tree_variable(&run->tree, variable);
+    return wp_preload_environment(run->options, variable, environment, error)
+               ?: wp_publishing_open(&run->publishing, wp_collector_source(run->collector),
+                                     run->options, command, error);
+}
+
+int wp_command_run(struct wp_invocation *invocation) {
+    static struct run run;
+    char **command = invocation->operands, **environment = NULL;
+    struct wp_error error;
+    run.options = &invocation->options;
+    if (!command[0]) {
+        wp_fail(&error, EINVAL, "usage: wickprof run [OPTION]... -- PROGRAM [ARGUMENT]...");
+        return wp_command_fail(WP_EXIT_USAGE, &error);
+    }
+    if (prepare(&run, command, &environment, &error))
+        return wp_command_fail(WP_EXIT_USAGE, &error);
+
+    struct wp_program_facts facts;
+    wp_examine_program(command[0], &facts);
+    bool refuses = wp_program_refuses_preload(&facts, &error);
+    if (refuses) /* it runs all the same: what it starts may take the library */
+        wp_log(WP_LOG_WARNING, "%s", error.text);
+    int status = wp_child_start(&run.child, command, environment, &error);
+    if (status) {
+        wp_net_stop(run.publishing.net);
+        return wp_command_fail(status, &error);
+    }
+    run.tree.root = run.child.pid;
+    raise_file_limit();
+    if (wp_publishing_set_pid(&run.publishing, run.child.pid, &error))
+        return wp_command_fail(WP_EXIT_FAILURE, &error);
+
+    while (!run.child.has_ended)
+        step(&run, UINT64_MAX);
+    bool has_stragglers = await_stragglers(&run, wp_now() + STRAGGLER_GRACE);
+    bool written = false;
+    if (run.tree.joined) {
+        if (refuses)
+            wp_collector_warn(run.collector, error.text);
+        written = wp_publishing_finish(&run.publishing);
+    } else {
+        wp_net_stop(run.publishing.net);
+        wp_log(WP_LOG_ERROR, "no profile was written, because %s shared no samples%s", command[0],
+               refuses ? "" : "; `wickprof doctor PROGRAM` may say why");
+    }
+    if (has_stragglers)
+        follow_in_background(&run);
+    /* The program's own failure comes first; a script must hear of ours too. */
+    return wp_child_pass_status(&run.child) ?: written || !run.tree.joined ? 0 : WP_EXIT_FAILURE;
+}

@@ -1,0 +1,43 @@
+/* Stores in, profiles out. Ordinary code; every function may be called from any thread.
+ *
+ * A collector adds what each store has counted since it last looked to one long-lived profile, in
+ * which a stack is symbolized once however many processes have it. A cursor is a copy of that
+ * profile's values, so consecutive deltas add up to the whole exactly. */
+#pragma once
+
+#include <sys/types.h>
+#include <wickprof.h>
+
+#include "base/options.h"
+#include "pprof/source.h"
+
+struct wp_collector;
+/* One process's store, as the collector reads it. */
+struct wp_feed;
+
+/* `symbols` stands in for the option's `auto`. `parent` is NULL or, in a forked child, the
+ * inherited collector, whose mapped files are taken over. NULL for lack of memory. */
+struct wp_collector *wp_collector_new(const struct wp_options *options, enum wp_symbols symbols,
+                                      struct wp_collector *parent);
+void wp_collector_free(struct wp_collector *collector);
+
+struct wp_source *wp_collector_source(struct wp_collector *collector);
+
+/* Reads the `size` bytes at `region` from now on. They stay the caller's, and must stay mapped
+ * until wp_collector_end. `executable` is a descriptor of the process's executable, or -1. */
+int wp_collector_add(struct wp_collector *collector, const void *region, size_t size, pid_t pid,
+                     int executable, struct wp_feed **feed, struct wp_error *error);
+
+/* Takes the last counts and live heap of a process that has ended, and frees the feed. `how` is for
+ * the `ended` label; NULL leaves it to the store. */
+void wp_collector_end(struct wp_collector *collector, struct wp_feed *feed, const char *how);
+
+/* Maps the files that the stores have named so far, before they can be deleted or replaced. */
+void wp_collector_pin_all(struct wp_collector *collector);
+
+/* A warning for every profile from now on. */
+void wp_collector_warn(struct wp_collector *collector, const char *text);
+
+/* The user's way to rename and drop frames; NULL for none. */
+void wp_collector_set_frame_callback(struct wp_collector *collector, wick_frame_fn *callback,
+                                     void *user);

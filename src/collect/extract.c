@@ -1,0 +1,285 @@
+#include "collect/extract.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "collect/frames.h"
+#include "pprof/source.h"
+#include "pprof/vocabulary.h"
+
+struct extraction {
+    const struct wp_tally *tally;
+    const struct wp_baseline *since;
+    const struct wp_frame_editor *editor;
+    struct wp_copy copy;
+    int columns[WP_TYPE_COUNT]; /* in the new profile, or -1 */
+    int64_t *left;              /* the tally's values, less the baseline and the shares taken */
+    bool *edited;               /* by location */
+};
+
+static void load_sample(struct extraction *x, uint32_t sample) {
+    const struct wp_profile *all = x->tally->all;
+    for (size_t i = 0; x->edited && i < all->samples.items[sample].depth; i++) {
+        uint32_t location = wp_sample_frames(all, sample)[i];
+        if (!x->edited[location])
+            wp_frames_edit(&x->copy, location, x->editor->callback, x->editor->user);
+        x->edited[location] = true;
+    }
+    wp_copy_load(&x->copy, sample);
+}
+
+/* Replaces the loaded sample's label with this key, or adds one. */
+static void set_label(struct extraction *x, const char *key, const char *text, int64_t number) {
+    struct wp_profile *to = x->copy.to;
+    struct wp_label label = {.key = wp_profile_add_string(to, key), .number = number};
+    if (text)
+        label.text = wp_profile_add_string(to, text);
+    else
+        label.unit = wp_profile_add_string(to, "nanoseconds");
+    for (size_t i = 0; i < x->copy.labels.count; i++) {
+        if (x->copy.labels.items[i].key == label.key) {
+            x->copy.labels.items[i] = label;
+            return;
+        }
+    }
+    to->failed |= !wp_vec_push(&x->copy.labels, label);
+}
+
+static void set_hex_label(struct extraction *x, const char *key, const void *bytes, size_t size) {
+    char text[33];
+    for (size_t i = 0; i < size; i++)
+        snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+    set_label(x, key, text, 0);
+}
+
+static bool is_wanted(const struct extraction *x, const struct wp_share *share, size_t i) {
+    return share->columns[i] >= 0 && x->columns[share->columns[i]] >= 0 && share->values[i];
+}
+
+static bool load_share(struct extraction *x, const struct wp_share *share) {
+    if (!is_wanted(x, share, 0) && !is_wanted(x, share, 1))
+        return false;
+    load_sample(x, share->sample);
+    return true;
+}
+
+static void store_share(struct extraction *x, const struct wp_share *share) {
+    int64_t *values = wp_copy_store(&x->copy);
+    for (size_t i = 0; values && i < 2; i++)
+        if (is_wanted(x, share, i))
+            values[x->columns[share->columns[i]]] =
+                (int64_t)((uint64_t)values[x->columns[share->columns[i]]] +
+                          (uint64_t)share->values[i]);
+}
+
+/* Takes a share out of its sample's values, unless an earlier delta had it. */
+static bool take_share(struct extraction *x, const struct wp_share *share) {
+    int64_t *left = x->left + (size_t)share->sample * WP_TYPE_COUNT;
+    for (size_t i = 0; i < 2; i++)
+        if (share->columns[i] >= 0 && left[share->columns[i]] < share->values[i])
+            return false;
+    for (size_t i = 0; i < 2; i++)
+        if (share->columns[i] >= 0)
+            left[share->columns[i]] -= share->values[i];
+    return load_share(x, share);
+}
+
+static void add_events(struct extraction *x) {
+    const struct wp_tally *tally = x->tally;
+    uint64_t first = WP_MAX(x->since->events, tally->events_discarded) - tally->events_discarded;
+    for (size_t i = first; i < tally->events.count; i++) {
+        const struct wp_timed_share *event = &tally->events.items[i];
+        if (!take_share(x, &event->share))
+            continue;
+        if (event->time)
+            set_label(x, WP_LABEL_TIMESTAMP, NULL, (int64_t)event->time);
+        if (event->span)
+            set_hex_label(x, WP_LABEL_SPAN, &event->span, sizeof event->span);
+        if (event->trace[0] | event->trace[1])
+            set_hex_label(x, WP_LABEL_TRACE, event->trace, sizeof event->trace);
+        store_share(x, &event->share);
+    }
+}
+
+static void add_sleepers(struct extraction *x) {
+    uint64_t now = wp_now();
+    for (size_t i = 0; i < x->tally->sleepers.count; i++) {
+        const struct wp_sleeper *sleeper = &x->tally->sleepers.items[i];
+        struct wp_share share = {sleeper->sample, {WP_THREADS, -1}, {1, 0}};
+        if (sleeper->since < now && take_share(x, &share)) {
+            set_label(x, WP_LABEL_WAITED, NULL, (int64_t)(now - sleeper->since));
+            store_share(x, &share);
+        }
+    }
+}
+
+static void add_remains(struct extraction *x) {
+    for (size_t i = 0; i < x->tally->remains.count; i++) {
+        const struct wp_remains *remains = &x->tally->remains.items[i];
+        char pid[16];
+        snprintf(pid, sizeof pid, "%d", (int)remains->pid);
+        for (size_t j = 0; j < remains->shares.count; j++) {
+            if (!load_share(x, &remains->shares.items[j]))
+                continue;
+            set_label(x, WP_LABEL_PID, pid, 0);
+            set_label(x, WP_LABEL_ENDED, wp_profile_string(x->tally->all, remains->how), 0);
+            store_share(x, &remains->shares.items[j]);
+        }
+    }
+    if (x->tally->remains_discarded)
+        wp_profile_add_comment(x->copy.to,
+                               WP_COMMENT_WARNING "the %" PRIu64 " smallest live heaps of ended "
+                                                  "processes are left out; raise max_labels.",
+                               x->tally->remains_discarded);
+}
+
+static void add_samples(struct extraction *x) {
+    for (uint32_t sample = 0; sample < x->tally->all->samples.count; sample++) {
+        const int64_t *left = x->left + (size_t)sample * WP_TYPE_COUNT;
+        int64_t *values = NULL;
+        for (size_t type = 0; type < WP_TYPE_COUNT; type++) {
+            if (!left[type] || x->columns[type] < 0)
+                continue;
+            if (!values) {
+                load_sample(x, sample);
+                if (!(values = wp_copy_store(&x->copy)))
+                    return;
+            }
+            int64_t *value = &values[x->columns[type]];
+            *value = (int64_t)((uint64_t)*value + (uint64_t)left[type]);
+        }
+    }
+}
+
+static void set_period(struct wp_profile *to, const struct wp_tally *tally, uint32_t types) {
+    const char *type = "contentions", *unit = "count";
+    to->period = 1;
+    if (types & (WICK_CPU | WICK_WALL)) {
+        type = types & WICK_CPU ? "cpu" : "wall";
+        unit = "nanoseconds";
+        to->period = (int64_t)(WP_SECOND / WP_MAX(tally->hz, 1u));
+    } else if (types & WICK_HEAP) {
+        type = "space";
+        unit = "bytes";
+        to->period = tally->heap_rate;
+    } else if (!(types & (WICK_MUTEX | WICK_BLOCK))) {
+        type = "threads";
+    }
+    to->period_type =
+        (struct wp_value_type){wp_profile_add_string(to, type), wp_profile_add_string(to, unit)};
+}
+
+static void add_columns(struct extraction *x, uint32_t types) {
+    static const enum wp_type preferred[] = {
+        WP_CPU,           WP_WALL,           WP_INUSE_SPACE, WP_ALLOC_SPACE,    WP_INUSE_OBJECTS,
+        WP_ALLOC_OBJECTS, WP_MUTEX_DURATION, WP_MUTEX_COUNT, WP_BLOCK_DURATION, WP_BLOCK_COUNT,
+        WP_THREADS};
+    struct wp_profile *to = x->copy.to;
+    for (size_t type = 0; type < WP_TYPE_COUNT; type++)
+        x->columns[type] = types & (1u << type) ? wp_profile_add_column(to, wp_type_info[type].name,
+                                                                        wp_type_info[type].unit)
+                                                : -1;
+    for (size_t i = 0; i < WP_COUNT(preferred) && !to->default_column; i++)
+        if (x->columns[preferred[i]] >= 0)
+            to->default_column = to->columns[x->columns[preferred[i]]].type;
+}
+
+static void add_figures(struct extraction *x, uint32_t types) {
+    static const struct {
+        const char *name;
+        uint32_t types;
+    } figures[WP_FIGURES] = {
+        [WP_GROUP_CPU] = {"cpu_samples", WICK_CPU},
+        [WP_GROUP_HEAP] = {"heap_samples", WICK_HEAP},
+        [WP_GROUP_MUTEX] = {"mutex_samples", WICK_MUTEX},
+        [WP_GROUP_BLOCK] = {"block_samples", WICK_BLOCK},
+        [WP_GROUP_WALL] = {"wall_samples", WICK_WALL},
+        [WP_FIGURE_DROPPED] = {"dropped_samples", WICK_ALL},
+        [WP_FIGURE_TRUNCATED] = {"truncated_samples", WICK_ALL},
+        [WP_FIGURE_OVERFLOWED] = {"overflowed_samples", WICK_ALL},
+        [WP_FIGURE_LOST_EVENTS] = {"lost_timestamps", WICK_ALL},
+    };
+    const struct wp_tally *tally = x->tally;
+    struct wp_profile *to = x->copy.to;
+    if (types & WICK_CPU)
+        wp_profile_add_comment(to, "hz=%" PRIu32, tally->hz);
+    if (types & WICK_HEAP)
+        wp_profile_add_comment(to, "heap_rate=%" PRIu32, tally->heap_rate);
+    for (size_t i = 0; i < WP_FIGURES; i++) {
+        uint64_t count = tally->figures[i] - x->since->figures[i];
+        if (i == WP_FIGURE_LOST_EVENTS && tally->events_discarded > x->since->events)
+            count += tally->events_discarded - x->since->events;
+        if ((types & figures[i].types) && (count || i != WP_FIGURE_LOST_EVENTS))
+            wp_profile_add_comment(to, "%s=%" PRIu64, figures[i].name, count);
+    }
+}
+
+/* Remembers the cumulative values. Gauges have no baseline. */
+static bool mark(const struct wp_tally *tally, uint64_t now, struct wp_baseline *baseline) {
+    size_t count = tally->all->values.count;
+    if (!wp_vec_extend_to(&baseline->values, count))
+        return false;
+    for (size_t i = 0; i < count; i += WP_TYPE_COUNT)
+        for (size_t type = 0; type < WP_TYPE_COUNT; type++)
+            baseline->values.items[i + type] =
+                WP_GAUGE_TYPES & (1u << type) ? 0 : tally->all->values.items[i + type];
+    memcpy(baseline->figures, tally->figures, sizeof baseline->figures);
+    baseline->events = tally->events_discarded + tally->events.count;
+    baseline->time = now;
+    return true;
+}
+
+static void fill(struct extraction *x, uint32_t types, uint32_t flags, uint64_t now) {
+    const struct wp_profile *all = x->tally->all;
+    struct wp_profile *to = x->copy.to;
+    for (size_t i = 0; i < all->values.count; i++)
+        x->left[i] =
+            all->values.items[i] - (i < x->since->values.count ? x->since->values.items[i] : 0);
+    x->copy.addresses_only = flags & WP_READ_ADDRESSES;
+    wp_copy_header(&x->copy);
+    uint64_t start = x->since->time ?: x->tally->start_time ?: now;
+    to->time_nanos = (int64_t)start;
+    to->duration_nanos = now > start ? (int64_t)(now - start) : 0;
+    add_columns(x, types);
+    set_period(to, x->tally, types);
+    add_figures(x, types);
+    add_events(x);
+    add_sleepers(x);
+    add_samples(x);
+    if ((flags & WP_READ_ENDED) && (types & WP_INUSE_TYPES))
+        add_remains(x);
+    for (size_t i = 1; x->copy.addresses_only && i < to->mappings.count; i++) {
+        struct wp_mapping *m = &to->mappings.items[i];
+        m->has_functions = m->has_filenames = m->has_line_numbers = m->has_inline_frames = false;
+    }
+}
+
+struct wp_profile *wp_extract(const struct wp_tally *tally, struct wp_cursor *cursor,
+                              uint32_t types, const struct wp_frame_editor *editor) {
+    static const struct wp_baseline start;
+    uint64_t now = wp_clock(CLOCK_REALTIME);
+    struct extraction x = {
+        .tally = tally,
+        .since = cursor ? &cursor->passed : &start,
+        .editor = editor,
+        .left = calloc(tally->all->values.count + 1, sizeof *x.left),
+        .edited = editor->callback ? calloc(tally->all->locations.count, sizeof(bool)) : NULL,
+    };
+    struct wp_profile *profile = wp_profile_new();
+    bool ok = profile && x.left && (x.edited || !editor->callback) &&
+              wp_copy_begin(&x.copy, tally->all, profile);
+    if (ok)
+        fill(&x, types & tally->types_ever, types, now);
+    ok = ok && !profile->failed && (!cursor || mark(tally, now, &cursor->latest));
+    if (cursor)
+        cursor->has_latest = ok;
+    wp_copy_end(&x.copy);
+    free(x.left);
+    free(x.edited);
+    if (!ok)
+        wp_profile_free(profile);
+    return ok ? profile : NULL;
+}

@@ -1,0 +1,45 @@
+/* Reads one process's store into the tally. Ordinary code, under the collector's lock. Running out
+ * of memory sets tally->all->failed. */
+#pragma once
+
+#include "collect/tally.h"
+#include "pprof/id_map.h"
+#include "store/snapshot.h"
+
+struct wp_fed_counter {
+    uint32_t sample, group;
+    uint64_t seen[2];
+    double live[2];
+};
+
+struct wp_fed_module {
+    uint32_t mapping;
+    uint64_t shift; /* from a link-time address to the mapping's */
+};
+
+struct wp_feed {
+    struct wp_tally *tally;
+    struct wp_snapshot snapshot;
+    pid_t pid;
+    int executable; /* only while the feed is being added; else -1 */
+    bool is_named;  /* it has a pid label of its own */
+    uint32_t program;
+    uint64_t figures[WP_FIGURES], events_read;
+
+    WP_VEC(struct wp_fed_counter) counters;
+    WP_VEC(struct wp_fed_module) modules;
+    struct wp_id_map counter_positions, module_positions, lock_names;
+    struct wp_frame_cache *frame_cache; /* only during a refresh */
+};
+
+void wp_feed_begin(struct wp_feed *feed);
+void wp_feed_free(struct wp_feed *feed);
+
+/* Adds what was counted since the last time. */
+void wp_feed_refresh(struct wp_feed *feed);
+
+/* After a refresh: adds the gauges to the tally's, or keeps the live heap as remains. */
+void wp_feed_add_gauges(struct wp_feed *feed);
+void wp_feed_leave_remains(struct wp_feed *feed, const char *how);
+
+void wp_feed_pin_modules(struct wp_feed *feed);

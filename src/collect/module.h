@@ -1,0 +1,46 @@
+/* The reader, as a host loads it: a private module whose one symbol is this table. Its libraries
+ * then stay out of the host's symbol scope, and out of hosts that never make a profile. */
+#pragma once
+
+#include "base/library.h"
+#include "base/log.h"
+#include "collect/collector.h"
+#include "collect/dumper.h"
+#include "collect/frames.h"
+#include "collect/render.h"
+#include "net/net.h"
+#include "view/view.h"
+
+/* From the folder of libwickprof.so. */
+#define WP_MODULE_FILE "wickprof/reader.so"
+#define WP_MODULE_SYMBOL "wick_private_reader"
+
+#define WP_MODULE_FUNCTIONS(X)                                                                     \
+    X(wp_log_set_sink)                                                                             \
+    X(wp_collector_new)                                                                            \
+    X(wp_collector_source)                                                                         \
+    X(wp_collector_add)                                                                            \
+    X(wp_collector_pin_all)                                                                        \
+    X(wp_collector_set_frame_callback)                                                             \
+    X(wp_outputs_check)                                                                            \
+    X(wp_dumper_new)                                                                               \
+    X(wp_dumper_write)                                                                             \
+    X(wp_dumper_keep_files)                                                                        \
+    X(wp_dumper_drop_files)                                                                        \
+    X(wp_format_named)                                                                             \
+    X(wp_render)                                                                                   \
+    X(wp_frames_walk)                                                                              \
+    X(wp_profile_free)                                                                             \
+    X(wp_view_filter)                                                                              \
+    X(wp_view_html)                                                                                \
+    X(wp_view_svg)                                                                                 \
+    X(wp_net_start)                                                                                \
+    X(wp_net_stop)                                                                                 \
+    X(wp_net_answer)
+
+/* The two halves share structures, so they must be of one release. */
+struct wp_module_table {
+    const char *version;
+    size_t options_size;
+    WP_MODULE_FUNCTIONS(WP_LIBRARY_POINTER)
+};

@@ -17,7 +17,7 @@ TESTS =
 TEST_EXTENSIONS = .test
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .ci .clang-format .clang-tidy LICENSE bench bootstrap debian docs examples scripts \
+EXTRA_DIST = .ci .clang-format .clang-tidy LICENSE bootstrap debian docs examples scripts \
 	tests/install
 PHONY_TARGETS = stage
 

@@ -7,7 +7,7 @@
  *   mark=FILE   writes its pid there                     await=FILE  waits until that exists
  *   fork        the child goes on and the parent waits   orphan      the same, but the parent exits
  *   exec        runs itself with the remaining acts      chdir=PATH
- *   exit=N, _exit=N, raise=SIGNAL, crash
+ *   exit=N, _exit=N, raise=SIGNAL, crash                 catch=SIGNAL  prints a line for each
  *   locks=N     contends once on each of N locks that have no symbol
  *   stacks=N    `branch` keeps a block of 1000 bytes at each of N different stacks */
 #include <semaphore.h>
@@ -124,6 +124,10 @@ static void go_on_in_child(bool wait) {
         exit(wait && wait_status(child));
 }
 
+static void say_caught(int number) {
+    CHECK(number && write(STDOUT_FILENO, "caught\n", 7) == 7);
+}
+
 static void act(const char *name, const char *text, int64_t number) {
     if (!strcmp(name, "leak"))
         leak();
@@ -157,6 +161,8 @@ static void act(const char *name, const char *text, int64_t number) {
         _exit((int)number);
     else if (!strcmp(name, "raise"))
         CHECK(!kill(getpid(), (int)number));
+    else if (!strcmp(name, "catch"))
+        signal((int)number, say_caught);
     else if (!strcmp(name, "crash"))
         *(volatile int *)used(NULL) = 1;
     else if (!strcmp(name, "locks"))

@@ -1,0 +1,136 @@
+/* The user's labels and spans. */
+#include "api.h"
+
+TestSuite(api_labels, .init = enter_with_programs, .fini = leave_scratch);
+
+static void set_tenant(void) {
+    CHECK(!wick_label_set("tenant", "acme"));
+}
+
+Test(api_labels, every_type_carries_them) {
+    start_exactly(WICK_DEFAULT);
+    contend(set_tenant);
+    leak(3);
+    hot_loop(50);
+    assert_ok(wick_label_clear("tenant"));
+    leak(4);
+    struct wp_profile *profile = dumped();
+    for (size_t i = 0; i < profile->column_count; i++)
+        assert_some(profile, wp_profile_string(profile, profile->columns[i].type),
+                    .label = "tenant=acme");
+    assert_sum(profile, "inuse_objects", 3, 3, .function = "leak", .label = "tenant=*");
+}
+
+static void *leak_once(void *unused) {
+    return unused ? NULL : leak(1);
+}
+
+Test(api_labels, they_belong_to_one_thread_and_may_be_set_before_the_start) {
+    char value[] = "acme";
+    assert_ok(wick_label_set("tenant", value));
+    value[0] = 'X';
+    start_exactly(WICK_HEAP);
+    leak(10);
+    join_thread(start_thread(leak_once, NULL));
+    struct wp_profile *profile = dumped();
+    assert_sum(profile, "alloc_objects", 10, 10, .function = "leak", .label = "tenant=acme");
+    assert_sum(profile, "alloc_objects", 11, 11, .function = "leak");
+}
+
+Test(api_labels, a_forked_child_keeps_its_threads_labels) {
+    start_exactly(WICK_HEAP);
+    set_tenant();
+    leak(10);
+    pid_t child = fork();
+    if (!child)
+        _exit(!leak(2) || wick_dump("out.%p.pb.gz"));
+    cr_assert_eq(wait_status(child), 0);
+    assert_sum(take_profile(), "alloc_objects", 2, 2, .function = "leak", .label = "tenant=acme");
+}
+
+Test(api_labels, scopes_nest_and_put_back_what_was_there) {
+    start_exactly(WICK_HEAP);
+    {
+        WICK_LABEL_SCOPE("route", "/outer");
+        leak(1);
+        {
+            WICK_LABEL_SCOPE("route", "/inner");
+            WICK_LABEL_SCOPE("user", "7");
+            leak(10);
+        }
+        leak(100);
+    }
+    leak(1000);
+    struct wp_profile *profile = dumped();
+    assert_sum(profile, "alloc_objects", 101, 101, .label = "route=/outer");
+    assert_sum(profile, "alloc_objects", 10, 10, .label = "route=/inner", .and_label = "user=7");
+    assert_sum(profile, "alloc_objects", 10, 10, .label = "user=*");
+}
+
+Test(api_labels, the_limits_are_as_the_header_says) {
+    char text[300] = {0};
+    cr_assert_eq(wick_label_set("thread", "x"), -EINVAL);
+    cr_assert_eq(wick_label_set(NULL, "x"), -EINVAL);
+    assert_ok(wick_label_set("key", memset(text, 'v', 255)));
+    cr_assert_eq(wick_label_set("key", memset(text, 'v', 256)), -ENAMETOOLONG);
+    cr_assert_eq(wick_label_set(text + 256 - 64, "x"), -ENAMETOOLONG);
+    for (int i = 1; i <= 8; i++) {
+        snprintf(text, sizeof text, "key%d", i);
+        cr_assert_eq(wick_label_set(text, "x"), i < 8 ? 0 : -ENOSPC);
+    }
+    assert_ok(wick_label_clear(NULL));
+    assert_ok(wick_label_set("key8", "x"));
+}
+
+static uint64_t memory_used(void) {
+    struct wick_stats stats;
+    assert_ok(wick_stats(&stats, sizeof stats));
+    return stats.memory_used;
+}
+
+static void serve_requests(uint64_t first, uint64_t count, bool as_spans) {
+    for (uint64_t id = first; id < first + count; id++) {
+        char text[32];
+        snprintf(text, sizeof text, "%" PRIu64, id);
+        CHECK(!(as_spans ? wick_span_set(NULL, (uint8_t *)&id) : wick_label_set("request", text)));
+        free(leak(1));
+    }
+}
+
+static struct wp_profile *check_store_stays_flat(bool as_spans) {
+    assert_ok(wick_set("max_labels", "50"));
+    start_exactly(WICK_HEAP);
+    uint64_t after[2];
+    for (int round = 0; round < 2; round++) {
+        serve_requests(1 + round * 200000, 200000, as_spans);
+        after[round] = memory_used();
+    }
+    cr_assert_leq(after[1], after[0] + 16384);
+    struct wp_profile *profile = dumped();
+    assert_sum(profile, "alloc_objects", 400000, 400000, .function = "leak");
+    return profile;
+}
+
+Test(api_labels, ever_new_values_do_not_fill_the_store) {
+    struct wp_profile *profile = check_store_stays_flat(false);
+    cr_assert_eq(count_label_values(profile, "alloc_objects", "request"), 51);
+    assert_sum(profile, "alloc_objects", 399950, 399950, .function = "leak",
+               .label = "request=[other]");
+}
+
+Test(api_labels, nor_do_ever_new_spans) {
+    cr_assert_gt(count_label_values(check_store_stays_flat(true), "alloc_objects", "span_id"), 51);
+}
+
+Test(api_labels, samples_carry_their_span_and_trace) {
+    const uint8_t trace[16] = {0xab, [15] = 0xcd}, span[8] = {1, 2, 3, 4, 5, 6, 7, 0xff};
+    assert_ok(wick_start(WICK_CPU));
+    assert_ok(wick_span_set(trace, span));
+    hot_loop(200);
+    assert_ok(wick_span_set(NULL, NULL));
+    hot_loop(200);
+    struct wp_profile *profile = dumped();
+    assert_sum(profile, "cpu", 170e6, 230e6, .label = "span_id=01020304050607ff",
+               .and_label = "trace_id=ab0000000000000000000000000000cd");
+    assert_sum(profile, "cpu", 370e6, 430e6, .function = "hot_loop");
+}

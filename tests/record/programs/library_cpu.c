@@ -1,0 +1,27 @@
+/* Spends its time where unwinding is awkward: in the vDSO, in PLT stubs, in the C library's
+ * assembly and in a signal handler. */
+#include <signal.h>
+
+#include "support/program.h"
+
+#define REPEAT(name, statement)                                                                    \
+    SITE void name(int argument) {                                                                 \
+        for (int64_t end = thread_cpu() + 200 * MS; thread_cpu() < end;)                           \
+            for (int i = 0; i < 1000 + argument; i++)                                              \
+                statement;                                                                         \
+    }
+
+static char text[4096];
+
+REPEAT(in_vdso, now())
+REPEAT(in_plt, used((void *)strlen(used(text))))
+REPEAT(in_printf, snprintf(used(text + 1), 100, "%g %s", i / 7.0, "text"))
+REPEAT(in_handler, spin(100))
+
+int main(void) {
+    in_vdso(0);
+    in_plt(0);
+    in_printf(0);
+    signal(SIGUSR1, in_handler);
+    raise(SIGUSR1);
+}

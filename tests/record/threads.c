@@ -1,0 +1,82 @@
+/* `wall` and `threads`: where every thread is, running or asleep. */
+#include <criterion/criterion.h>
+#include <signal.h>
+#include <string.h>
+
+#include "support/recording.h"
+
+TestSuite(threads, .init = enter_with_programs, .fini = leave_scratch);
+
+Test(threads, wall_counts_running_sleeping_and_waiting_alike) {
+    EACH_WAY(way) {
+        struct wp_profile *profile = RECORD("acts idlers=1 nap=500 burn=300", .way = way,
+                                            .options = "types=wall wall_hz=100")
+                                         .profile;
+        double whole = (double)profile->duration_nanos;
+        assert_sum(profile, "wall", 400e6, whole - 250e6, .function = "rest",
+                   .label = "state=sleeping");
+        assert_sum(profile, "wall", 200e6, whole - 400e6, .function = "hot_loop",
+                   .label = "state=running");
+        assert_sum(profile, "wall", 700e6, whole * 1.05, .function = "idler",
+                   .label = "wait=semaphore");
+        assert_some(profile, "wall", .function = "rest", .root = "_start");
+    }
+}
+
+/* Dumps by signal until `count` threads are in `function`, since a thread is seen only at the next
+ * look. */
+static struct wp_profile *look_at(enum way way, const char *acts, const char *function, int count) {
+    pid_t pid = start("%s acts %s nap=300 mark=up await=end",
+                      PROFILED(.way = way, .options = "types=threads"), acts);
+    wait_until("test -e up");
+    struct wp_profile *profile;
+    int tries = 0;
+    do {
+        kill(pid, SIGUSR2);
+        wait_until("test -e out.pb.gz");
+        profile = take_profile();
+    } while (SUM(profile, "threads", .function = function) < count && ++tries < 10);
+    shell_ok("touch end");
+    cr_assert_eq(finish(pid).status, 0);
+    shell_ok("rm up end out.pb.gz");
+    return profile;
+}
+
+Test(threads, a_deadlock_shows_both_threads_their_locks_and_how_long) {
+    EACH_WAY(way) {
+        struct wp_profile *profile = look_at(way, "deadlock", "take_both", 2);
+        assert_sum(profile, "threads", 1, 1, .leaf = "take_both", .label = "lock=left_lock",
+                   .and_label = "wait=mutex");
+        assert_sum(profile, "threads", 1, 1, .leaf = "take_both", .label = "lock=right_lock",
+                   .and_label = "state=sleeping");
+        assert_sum(profile, "threads", 3, 3, 0);
+        uint32_t key = wp_profile_find_string(profile, "waited");
+        int long_waits = 0;
+        for (size_t i = 0; i < profile->samples.count; i++) {
+            const struct wp_label *waited = wp_sample_label(profile, i, key);
+            long_waits += waited && waited->number > 200000000;
+        }
+        cr_assert_eq(long_waits, 2);
+    }
+}
+
+Test(threads, a_thread_leak_is_counted_and_ended_threads_are_not) {
+    EACH_WAY(way) {
+        struct wp_profile *profile = look_at(way, "locks=20 idlers=300", "idler", 300);
+        assert_sum(profile, "threads", 300, 300, .function = "idler");
+        assert_sum(profile, "threads", 1, 1, .function = "main");
+        assert_sum(profile, "threads", 301, 301, 0);
+    }
+}
+
+Test(threads, looking_at_them_interrupts_and_harms_nobody) {
+    const char *hosts[] = {"sleep_not_interrupted", "thread_churn", "own_thread_stacks",
+                           "main_exits_first",      "cancellation", "close_all_fds",
+                           "block_all_signals",     "coroutines"};
+    for (size_t i = 0; i < WP_COUNT(hosts); i++) {
+        struct recording run =
+            RECORD(hosts[i], .way = i % WAYS, .options = "types=all wall_hz=1000");
+        cr_assert_str_eq(run.outcome.out, "ok\n");
+        assert_some(run.profile, "wall", 0);
+    }
+}

@@ -37,10 +37,14 @@ __attribute__((noreturn)) static inline void check_failed(const char *file, int 
 }
 
 /* Hides a block from the optimizer, which would otherwise remove its allocation. */
+#ifdef __clang_analyzer__
+void *used(void *block); /* it would lose track of the block, and report a leak */
+#else
 static inline void *used(void *block) {
     __asm__ volatile("" : "+r"(block) : : "memory");
     return block;
 }
+#endif
 
 static inline int64_t argument(int argc, char **argv, int position, int64_t fallback) {
     return position < argc ? strtoll(argv[position], NULL, 0) : fallback;

@@ -17,7 +17,7 @@ static void resize(size_t size) {
     static char *volatile block;
     CHECK((block = realloc(NULL, size)) && malloc_usable_size(block) >= size);
     memset(block, 7, malloc_usable_size(block));
-    CHECK(REFUSED(realloc(block, huge)) && block[size - 1] == 7);
+    CHECK(REFUSED(realloc(used(block), huge)) && block[size - 1] == 7);
     CHECK((block = realloc(block, 3 * size)) && block[size - 1] == 7);
     CHECK(!realloc(block, zero));
     CHECK((block = calloc(size, 1)) && !*block && !memcmp(block, block + 1, size - 1));

@@ -125,7 +125,8 @@ static void go_on_in_child(bool wait) {
 }
 
 static void say_caught(int number) {
-    CHECK(number && write(STDOUT_FILENO, "caught\n", 7) == 7);
+    if (write(STDOUT_FILENO, "caught\n", 7) != 7)
+        _exit(number);
 }
 
 static void act(const char *name, const char *text, int64_t number) {

@@ -3,6 +3,13 @@
 
 #include "heap_calls.h"
 
+#ifndef __cpp_sized_deallocation /* clang before 19 declares these only when asked */
+void operator delete(void *, size_t) noexcept;
+void operator delete[](void *, size_t) noexcept;
+void operator delete(void *, size_t, std::align_val_t) noexcept;
+void operator delete[](void *, size_t, std::align_val_t) noexcept;
+#endif
+
 using std::nothrow;
 static constexpr std::align_val_t wide{256};
 

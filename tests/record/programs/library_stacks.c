@@ -41,7 +41,7 @@ SITE int visit(void) {
 #define VISIT ((void *)visit)
 
 static int compare(const void *a, const void *b) {
-    return visit() + memcmp(a, b, 1);
+    return visit() + *(const char *)a - *(const char *)b;
 }
 
 static void through_libc(void) {

@@ -25,10 +25,10 @@ static struct trial {
     int type, robust, protocol;
     bool released_by_waiting;
 
+    atomic_bool held;
     pthread_mutex_t mutex;
     pthread_rwlock_t rwlock;
     mtx_t c11;
-    atomic_bool held;
     _Atomic int64_t asked, released, entered;
 } trials[] = {
     {.name = "mutex"},

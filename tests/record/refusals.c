@@ -15,7 +15,7 @@ static const struct {
     {"hz=0", NULL, {"hz", "4000"}},
     {"heap_rate=lots", NULL, {"lots", "heap"}},
     {"signal=KILL", NULL, {"KILL", "signal"}},
-    {"hertz=5", NULL, {"unknown option", "hz"}},
+    {"hertz=5", NULL, {"choose from", "hz"}},
     {NULL, "absent/out.pb.gz", {"absent", "No such file"}},
     {NULL, "out.%z.pb.gz", {"%z", "%p"}},
 };

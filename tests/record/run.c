@@ -71,7 +71,8 @@ Test(run, the_program_owns_the_terminal_and_gets_ctrl_c_once) {
 }
 
 Test(run, the_answer_goes_to_stderr_unless_quiet) {
-    struct outcome outcome = shell_ok("wickprof run --heap-rate 1 -- acts leak burn=200 contend");
+    struct outcome outcome =
+        shell_ok("wickprof run --symbols names --heap-rate 1 -- acts leak burn=200 contend");
     cr_assert_str_empty(outcome.out);
     const char *parts[] = {"hot_loop", "leak", "hold", "kept_out", "wickprof.pb.gz"};
     for (size_t i = 0; i < WP_COUNT(parts); i++)

@@ -12,6 +12,7 @@
 
 #include "base/file.h"
 #include "cli/findings.h"
+#include "cli/preload.h"
 
 enum { NO_SETTING = INT_MIN };
 
@@ -21,6 +22,15 @@ static int kernel_setting(const char *path) {
     int value = known ? (int)strtol(text.data, NULL, 10) : NO_SETTING;
     wp_buffer_free(&text);
     return value;
+}
+
+static bool check_library(void) {
+    char path[PATH_MAX];
+    struct wp_error error;
+    bool found = !wp_preload_find_library(path, &error);
+    wp_print_finding(found ? WP_WORKS : WP_DOES_NOT_WORK, "library", "%s",
+                     found ? path : error.text);
+    return found;
 }
 
 /* The coarse clock moves once a tick. */
@@ -127,10 +137,11 @@ static void check_feature(const struct feature *feature) {
 
 bool wp_doctor_machine(void) {
     wp_print_heading(PACKAGE_STRING " on this machine");
+    bool has_library = check_library();
     check_tick();
     check_perf();
     check_attaching();
     for (size_t i = 0; i < WP_COUNT(features); i++)
         check_feature(&features[i]);
-    return true;
+    return has_library;
 }

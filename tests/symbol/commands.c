@@ -41,6 +41,17 @@ Test(symbolize, completes_a_profile_step_by_step) {
     cr_assert_eq(sum_all(load_profile("full.pb.gz"), "cpu"), 7);
 }
 
+Test(symbolize, names_a_recording_from_its_debug_file_alone) {
+    need_libdw();
+    shell_ok("cc -O1 -g -Wl,--build-id \"$SOURCE/tests/install/user.c\" -o app && mkdir store &&"
+             "objcopy --only-keep-debug app store/app.debug &&"
+             "wickprof run -t alloc_space --symbols none -o bare.pb.gz -- ./app && rm app");
+    assert_none(load_profile("bare.pb.gz"), "alloc_space", .function = "make_garbage");
+    shell_ok("wickprof symbolize --debug-dir store bare.pb.gz -o app.pb.gz");
+    assert_some(load_profile("app.pb.gz"), "alloc_space", .leaf = "make_garbage",
+                .function = "main");
+}
+
 Test(symbolize, refuses_what_it_cannot_do) {
     write_bare_profile();
     static const char *const cases[][2] = {
@@ -74,6 +85,12 @@ static void assert_doctor(const char *program, int status, const char *text) {
 Test(doctor, knows_the_tick) {
     struct outcome config = shell("zcat /proc/config.gz | sed -n 's/^CONFIG_HZ=//p' | tr -d '\\n'");
     assert_doctor("", 0, text_of("tick yes %s", config.out));
+}
+
+Test(doctor, misses_a_library_that_is_not_installed) {
+    assert_doctor("", 0, "library yes");
+    shell_ok("mkdir alone && cp \"$STAGE/bin/wickprof\" alone");
+    assert_doctor_as("alone/", "", 1, "library no");
 }
 
 Test(doctor, tells_how_much_of_the_symbols_there_is) {

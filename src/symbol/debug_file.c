@@ -105,7 +105,7 @@ static void try_everywhere(struct hunt *hunt) {
         TRY(hunt, "%s%s", hunt->link.data[0] == '/' ? "" : hunt->home.data, hunt->link.data);
         TRY(hunt, "%s.debug/%s", hunt->home.data, hunt->link.data);
     }
-    WP_LIST_EACH(folder, hunt->search.folders) {
+    WP_LIST_EACH (folder, hunt->search.folders) {
         try_folder(hunt, folder);
     }
     try_folder(hunt, SYSTEM_FOLDER);

@@ -80,6 +80,7 @@ static bool link_address_by_size(const struct wp_elf *elf, const struct wp_mappi
         for (size_t j = 0; j < WP_COUNT(page_sizes); j++) {
             uint64_t mask = page_sizes[j] - 1;
             uint64_t start = (mapping->offset ? segment : first)->p_vaddr & ~mask;
+            start += mapping->start & mask; /* some round only the end */
             uint64_t end = (segment->p_vaddr + segment->p_memsz + mask) & ~mask;
             if (end - start == mapping->limit - mapping->start) {
                 *address += start - mapping->start;

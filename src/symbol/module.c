@@ -62,12 +62,23 @@ static bool is_own_path(const struct wp_module *module, const char *text) {
            (!text[length] || !strcmp(text + length, DELETED));
 }
 
-static bool try_executable(struct wp_module *module, pid_t pid, struct wp_buffer *path) {
-    const char *link = wp_path(path, "/proc/%d/exe", (int)pid);
+static bool leads_to_module(const struct wp_module *module, const char *link) {
     char target[PATH_MAX];
     ssize_t length = readlink(link, target, sizeof target - 1);
     target[length > 0 ? length : 0] = '\0';
-    return is_own_path(module, target) && wp_module_try(module, link);
+    return is_own_path(module, target);
+}
+
+static bool try_executable(struct wp_module *module, pid_t pid, struct wp_buffer *path) {
+    const char *link = wp_path(path, "/proc/%d/exe", (int)pid);
+    return leads_to_module(module, link) && wp_module_try(module, link);
+}
+
+/* A descriptor may be any file's, and without a build id only its name tells. */
+static bool may_be_module(const struct wp_module *module, int fd) {
+    char link[48];
+    snprintf(link, sizeof link, "/proc/thread-self/fd/%d", fd);
+    return *module->build_id || leads_to_module(module, link);
 }
 
 /* Says whether the process has the file mapped but deleted, and then tries to reach it through the
@@ -118,6 +129,8 @@ static void drop_binary(struct wp_module *module) {
 
 void wp_module_pin(struct wp_module *module, pid_t pid, int fd) {
     struct stat status;
+    if (fd >= 0 && !may_be_module(module, fd))
+        fd = -1;
     if (module->binary.bytes && !*module->build_id && fd >= 0 && !fstat(fd, &status) &&
         !is_same_file(module, &status))
         drop_binary(module);
@@ -170,7 +183,7 @@ static bool try_folders(struct wp_module *module, const struct wp_list *folders)
     const char *id = module->build_id;
     struct wp_buffer path = {0};
     bool found = false;
-    WP_LIST_EACH(folder, folders) {
+    WP_LIST_EACH (folder, folders) {
         found = found ||
                 (strlen(id) > 2 && wp_module_try(module, wp_path(&path, "%s/.build-id/%.2s/%s",
                                                                  folder, id, id + 2))) ||

@@ -161,6 +161,14 @@ Test(files, two_files_with_one_path_and_no_build_id_are_not_confused) {
     assert_unnamed(symbolizer, "not the build that ran");
 }
 
+Test(files, another_files_descriptor_is_passed_over) {
+    build("-Wl,--build-id=none");
+    shell_ok(BUILD_SAMPLE " -Wl,--build-id=none -Dfile_local=file_other -o other");
+    int fd = open("other", O_RDONLY);
+    assert_text(ask_again(pinned(0, fd)), "file_local");
+    close(fd);
+}
+
 static int count_descriptors(void) {
     DIR *folder = opendir("/proc/self/fd");
     cr_assert(folder);

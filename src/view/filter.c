@@ -71,7 +71,7 @@ static bool parse_label_test(const char *text, struct label_test *test) {
 
 int wp_view_check(const struct wp_options *options, struct wp_error *error) {
     struct label_test test;
-    WP_LIST_EACH(item, &options->label) {
+    WP_LIST_EACH (item, &options->label) {
         if (!parse_label_test(item, &test))
             return wp_fail(error, EINVAL, "label cannot be '%s'; give KEY=VALUE or KEY!=VALUE",
                            item);
@@ -102,7 +102,7 @@ static bool has_label(const struct wp_profile *profile, size_t sample,
 static bool passes_labels(const struct filter *filter, size_t sample) {
     const struct wp_list *list = &filter->options->label;
     struct label_test test, other;
-    WP_LIST_EACH(item, list) {
+    WP_LIST_EACH (item, list) {
         parse_label_test(item, &test);
         bool found = has_label(filter->stacks.profile, sample, &test);
         for (const char *at = NULL; !found && !test.negated && (at = wp_list_next(list, at));)
@@ -143,7 +143,7 @@ static void drop_libraries(struct filter *filter) {
     const struct wp_profile *profile = filter->stacks.profile;
     for (size_t i = 1; i < profile->locations.count; i++) {
         uint32_t file = profile->mappings.items[profile->locations.items[i].mapping].file;
-        WP_LIST_EACH(library, &filter->options->blocklist) {
+        WP_LIST_EACH (library, &filter->options->blocklist) {
             if (strstr(wp_base_name(wp_profile_string(profile, file)), library))
                 filter->copy.locations[i] = WP_COPY_DROP;
         }
@@ -206,7 +206,7 @@ static int describe_result(const struct filter *filter, struct wp_error *error) 
     if (!filter->stacks.profile->samples.count)
         return 0;
     struct label_test test;
-    WP_LIST_EACH(item, &options->label) {
+    WP_LIST_EACH (item, &options->label) {
         if (parse_label_test(item, &test))
             warn_of_missing_label(filter, test.key);
     }

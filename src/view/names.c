@@ -115,6 +115,11 @@ size_t wp_put_name(struct wp_buffer *out, const char *name, size_t width) {
     return wp_put_fitted(out, shorten(name, width, true, bare), width);
 }
 
+size_t wp_name_least_width(const char *name) {
+    char bare[WP_BARE_NAME_MAX];
+    return wp_text_width(shorten(name, 0, true, bare));
+}
+
 void wp_put_frame_label(struct wp_buffer *out, const char *name, size_t width) {
     char bare[WP_BARE_NAME_MAX];
     wp_put_cut(out, shorten(name, width, false, bare), width);

@@ -18,7 +18,9 @@ size_t wp_name_stable_length(const char *name);
 /* Appends the name for a terminal in at most `width` cells, and returns the cells used. To fit, it
  * gives up parameters and template arguments first, then namespaces, then its middle. */
 size_t wp_put_name(struct wp_buffer *out, const char *name, size_t width);
-/* Likewise for a flame graph, where it gives up its class too, and then its end. */
+/* The fewest cells in which that keeps its middle. */
+size_t wp_name_least_width(const char *name);
+/* Like wp_put_name, for a flame graph: it gives up its class too, and then its end. */
 void wp_put_frame_label(struct wp_buffer *out, const char *name, size_t width);
 
 /* For scripts that do the same: the bare name of a C++ or Rust function if it differs, else "". */

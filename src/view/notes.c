@@ -18,15 +18,22 @@ enum { FEW_SAMPLES = 100 };
 #define MUCH_TRUNCATED 0.05
 
 const char *wp_program_name(const struct wp_profile *profile) {
-    const char *name = "";
+    uint32_t key = wp_profile_find_string(profile, WP_LABEL_PROGRAM), program = 0;
+    bool several = false;
+    for (size_t i = 1; key && i < profile->labels.count; i++) {
+        if (profile->labels.items[i].key == key) {
+            program = program ? program : profile->labels.items[i].text;
+            several |= program != profile->labels.items[i].text;
+        }
+    }
+    const char *file = "";
     if (profile->mappings.count > 1)
-        name = wp_base_name(wp_profile_string(profile, profile->mappings.items[1].file));
-    if (*name && *name != '[' && !strstr(name, ".so"))
-        return name;
-    /* Converted profiles list their mappings in no particular order. */
-    uint32_t key = wp_profile_find_string(profile, WP_LABEL_PROGRAM);
-    name = profile->samples.count ? wp_label_text(profile, 0, key) : "";
-    return *name ? name : "profile";
+        file = wp_base_name(wp_profile_string(profile, profile->mappings.items[1].file));
+    /* The label is the name that the user typed, where the file may be a symbolic link's target.
+     * And converted profiles list their mappings in no particular order. */
+    if ((!program || several) && *file && *file != '[' && !strstr(file, ".so"))
+        return file;
+    return program ? wp_profile_string(profile, program) : "profile";
 }
 
 static void add_count(struct wp_phrase *extent, struct wp_stacks *stacks, const char *key,
@@ -79,6 +86,9 @@ static double samples_behind(const struct wp_profile *profile, const struct wp_m
     double total = (double)wp_column_total(profile, measure->column) * measure->unit.scale;
     int64_t recorded = figure(profile, key);
     double samples = period > 0 && total > 0 ? ceil(total / period) : INFINITY;
+    /* A block much larger than the period is always sampled, so few of those are no loss. */
+    if (measure->unit.kind == WP_UNIT_BYTES && isfinite(samples) && samples >= FEW_SAMPLES)
+        return samples;
     return recorded >= 0 && total > 0 ? fmin(samples, (double)recorded) : samples;
 }
 
@@ -96,8 +106,8 @@ static void warn_of_few(struct wp_buffer *out, const struct wp_profile *profile,
         else if ((measure->subject == WP_SUBJECT_ALLOCATED ||
                   measure->subject == WP_SUBJECT_LIVE) &&
                  rate > 1 && isinf(heap))
-            heap = samples_behind(profile, measure, "heap_samples",
-                                  kind == WP_UNIT_BYTES && !measure->is_gauge ? rate : 0);
+            heap =
+                samples_behind(profile, measure, "heap_samples", kind == WP_UNIT_BYTES ? rate : 0);
     }
     /* Our options are no remedy for another profiler's file. */
     bool ours = figure(profile, "cpu_samples") >= 0 || figure(profile, "heap_samples") >= 0;
@@ -202,7 +212,9 @@ void wp_put_warnings(struct wp_buffer *out, struct wp_stacks *stacks, bool live)
         warn_of_few(out, profile, measures, count);
     warn_of_lost(out, profile);
     for (size_t i = 0; i < count && !stacks->failed; i++) {
-        said = said || warn_of_unnamed(out, stacks, &measures[i]);
+        /* Waits are mostly idle threads, whose names matter little beside other types. */
+        if (!i || !wp_measure_is_wait(&measures[i]))
+            said = said || warn_of_unnamed(out, stacks, &measures[i]);
         if (measures[i].subject == WP_SUBJECT_THREADS)
             warn_of_stuck(out, stacks, &measures[i]);
     }

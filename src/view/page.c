@@ -13,7 +13,7 @@
 #include "view/text.h"
 
 enum { MOST_ROWS = 25, MOST_WARNINGS = 6, NARROWEST = 60, WIDEST = 160, BLANK_LINE_RANK = 2 };
-enum { NAME_COLUMN = 64, PLACE_COLUMN = 22 };
+enum { NAME_COLUMN = 64, PLACE_COLUMN = 25 };
 #define NOISE 0.005
 
 struct wp_page_line {
@@ -115,13 +115,18 @@ void wp_page_site(struct wp_page *page, const struct wp_stacks *stacks, uint32_t
     struct wp_phrase place = wp_site_place(stacks, site);
     size_t width = room(page), start = page->column, place_width = wp_text_width(place.text);
     place_width = WP_MIN(place_width, width / 2);
-    size_t name_width = width - WP_MIN(width, place_width ? place_width + 2 : 0);
-    wp_page_name(page, WP_PLAIN, wp_site_name(stacks, site)->text, name_width);
-    if (!place_width)
+    const char *name = wp_site_name(stacks, site)->text;
+    if (!place_width) {
+        wp_page_name(page, WP_PLAIN, name, width);
         return;
+    }
     /* Places line up, unless a long name or place needs the room. */
+    size_t most = width - WP_MIN(width, place_width + 2);
     size_t aligned = WP_MAX(width / 2, width - WP_MIN(width, (size_t)PLACE_COLUMN));
-    aligned = start + WP_MIN(WP_MIN(aligned, (size_t)NAME_COLUMN), name_width);
+    aligned = WP_MIN(WP_MIN(aligned, (size_t)NAME_COLUMN), most);
+    size_t least = wp_name_least_width(name);
+    wp_page_name(page, WP_PLAIN, name, WP_MIN(WP_MAX(aligned, least), most));
+    aligned += start;
     wp_page_put(page, WP_PLAIN, "%*s", (int)(aligned - WP_MIN(aligned, page->column)) + 2, "");
     wp_page_put(page, WP_DIM, "%s", place.text);
 }

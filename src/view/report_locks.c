@@ -70,6 +70,7 @@ static void put_contention(struct wp_page *page, const struct wp_stacks *stacks,
     wp_page_section(page, 0, "Lock contention");
     if (!count) {
         wp_page_put(page, WP_PLAIN, "  none");
+        wp_page_put(page, WP_DIM, " in the waits that have ended");
         return;
     }
     struct wp_cost sum = sum_of(locks->list.items, count);

@@ -142,6 +142,15 @@ Test(report, warnings_come_with_remedies) {
     assert_contains(line_with(text, "100% of cpu"), "liblzma.so.5: install its debug symbols");
 }
 
+Test(report, a_few_huge_blocks_are_not_too_few_samples) {
+    struct wp_profile *p = profile_of("alloc_space");
+    add(p, "main;buffer", "", "alloc_space=1e9");
+    wp_profile_add_comment(p, "heap_samples=2");
+    wp_profile_add_comment(p, "heap_rate=524288");
+    const char *text = report_of(p, "");
+    assert_lacks(text, "warning");
+}
+
 Test(report, a_flood_of_warnings_does_not_bury_the_tables) {
     struct wp_profile *p = server_profile();
     for (int i = 0; i < 100; i++)

@@ -19,7 +19,7 @@ Test(threads, wall_counts_running_sleeping_and_waiting_alike) {
                    .label = "state=running");
         assert_sum(profile, "wall", 700e6, whole * 1.05, .function = "idler",
                    .label = "wait=semaphore");
-        assert_some(profile, "wall", .function = "rest", .root = "_start");
+        assert_some(profile, "wall", .function = "main", .leaf = "*nanosleep");
     }
 }
 
@@ -76,7 +76,7 @@ Test(threads, looking_at_them_interrupts_and_harms_nobody) {
     for (size_t i = 0; i < WP_COUNT(hosts); i++) {
         struct recording run =
             RECORD(hosts[i], .way = i % WAYS, .options = "types=all wall_hz=1000");
-        cr_assert_str_eq(run.outcome.out, "ok\n");
+        cr_assert_str_eq(run.outcome.out, "ok\n", "%s printed: %s", hosts[i], run.outcome.out);
         assert_some(run.profile, "wall", 0);
     }
 }

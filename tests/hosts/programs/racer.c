@@ -9,7 +9,8 @@ static void *race(void *unused) {
         uint32_t types = (round * 2654435761u >> 16 & WICK_ALL) | WICK_CPU;
         wick_stop(types);
         nap(MS);
-        CHECK(!wick_start(types));
+        int result = wick_start(types); /* the first may come with the start of the preload */
+        CHECK(!result || result == -EALREADY);
         nap(5 * MS);
         if (round % 8 == 0)
             wick_dump("raced.pb.gz"); /* it may fail in a host that is out of descriptors */

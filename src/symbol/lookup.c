@@ -68,19 +68,17 @@ void wp_lookup_forget(struct wp_module *module) {
 }
 
 /* A debug file keeps its segments' addresses and sizes but not their offsets, so a mapping is
- * recognised by its size: that of the code segment, or of the whole file from its start. */
+ * recognised by having the size of a code segment. */
 static bool link_address_by_size(const struct wp_elf *elf, const struct wp_mapping *mapping,
                                  uint64_t *address) {
     static const uint64_t page_sizes[] = {1, 4096, 16384, 65536};
-    const Elf64_Phdr *first = wp_elf_segment(elf, PT_LOAD);
-    for (size_t i = 0; first && i < elf->segment_count; i++) {
+    for (size_t i = 0; i < elf->segment_count; i++) {
         const Elf64_Phdr *segment = &elf->segments[i];
-        if (segment->p_type != PT_LOAD || (mapping->offset && !(segment->p_flags & PF_X)))
+        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
             continue;
         for (size_t j = 0; j < WP_COUNT(page_sizes); j++) {
             uint64_t mask = page_sizes[j] - 1;
-            uint64_t start = (mapping->offset ? segment : first)->p_vaddr & ~mask;
-            start += mapping->start & mask; /* some round only the end */
+            uint64_t start = segment->p_vaddr & ~mask;
             uint64_t end = (segment->p_vaddr + segment->p_memsz + mask) & ~mask;
             if (end - start == mapping->limit - mapping->start) {
                 *address += start - mapping->start;

@@ -59,6 +59,14 @@ Test(files, a_debug_file_is_found_by_build_id) {
     assert_named("store");
 }
 
+/* lld puts code at file offset 0 but not at address 0. */
+Test(files, a_debug_file_from_lld_serves_alone) {
+    need_program("ld.lld");
+    build("-fuse-ld=lld");
+    shell_ok(SPLIT " && rm app");
+    assert_named(".");
+}
+
 Test(files, a_debug_link_is_checked_by_its_checksum) {
     build("-Wl,--build-id=none");
     shell_ok(SPLIT " && objcopy --add-gnu-debuglink=app.debug app");

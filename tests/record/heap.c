@@ -75,8 +75,10 @@ Test(heap, a_probe_for_jemalloc_is_not_fooled) {
 Test(heap, the_leaf_is_the_caller_of_the_allocator) {
     struct wp_profile *c = RECORD("acts leak", .options = "heap_rate=1").profile;
     assert_sum(c, "alloc_objects", 100, 100, .leaf = "leak", .function = "main");
-    struct wp_profile *cxx = RECORD("heap_new", .options = "heap_rate=1").profile;
-    assert_sum(cxx, "alloc_objects", 60, 60, .leaf = "by_*");
+    /* The C++ library's operator new is such a caller, but is not what the user wants to see. */
+    char *summary = shell_ok("wickprof run --symbols names --heap-rate 1 heap_new").err;
+    assert_contains(summary, "by_array");
+    assert_lacks(summary, "operator new");
 }
 
 Test(heap, the_profilers_own_memory_is_not_in_the_profile) {

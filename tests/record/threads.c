@@ -51,10 +51,11 @@ Test(threads, a_deadlock_shows_both_threads_their_locks_and_how_long) {
                    .and_label = "state=sleeping");
         assert_sum(profile, "threads", 3, 3, 0);
         uint32_t key = wp_profile_find_string(profile, "waited");
+        uint32_t lock = wp_profile_find_string(profile, "lock");
         int long_waits = 0;
         for (size_t i = 0; i < profile->samples.count; i++) {
             const struct wp_label *waited = wp_sample_label(profile, i, key);
-            long_waits += waited && waited->number > 200000000;
+            long_waits += waited && waited->number > 200000000 && wp_sample_label(profile, i, lock);
         }
         cr_assert_eq(long_waits, 2);
     }

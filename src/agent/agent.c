@@ -9,6 +9,7 @@
 
 #include "agent/call.h"
 #include "agent/environment.h"
+#include "agent/jemalloc.h"
 #include "agent/messages.h"
 #include "agent/recorders.h"
 #include "agent/services.h"
@@ -49,6 +50,8 @@ static void in_background(int (*step)(struct wp_error *error)) {
 
 static int resume(struct wp_error *error) {
     wp_recorders_resume();
+    if (wp_jemalloc_is_recording())
+        wp_reading_catch_up(NULL);
     return wp_process->store ? wp_services_update(error) : 0;
 }
 
@@ -121,17 +124,14 @@ static int check_outputs(struct wp_error *error) {
     return result;
 }
 
-static int do_nothing(const struct wp_reading *reading, void *context, struct wp_error *error) {
-    (void)reading, (void)context, (void)error;
-    return 0;
-}
-
 static int switch_to(uint32_t types, struct wp_error *error) {
     uint32_t before = wp_agent.running, ever = wp_agent.ever;
+    if (wp_jemalloc_is_recording())
+        wp_reading_catch_up(NULL);
     int result = wp_recorders_switch(types, error);
     /* Open the reader now, so that it maps the program's files while they are the right ones. */
-    if (!result && !ever && wp_services_write_files())
-        result = wp_reading_run(do_nothing, NULL, error);
+    if (!result && ((!ever && wp_services_write_files()) || wp_jemalloc_is_recording()))
+        result = wp_reading_catch_up(error);
     if (result || (result = wp_services_update(error))) {
         wp_recorders_switch(before, NULL);
         wp_agent.ever = ever;
@@ -180,6 +180,25 @@ int wp_agent_stop(uint32_t types, struct wp_error *error) {
     return result;
 }
 
+int wp_agent_use_mallctl(wick_mallctl_fn *mallctl, struct wp_error *error) {
+    wp_lock(&wp_agent.control_lock);
+    /* Types that started by themselves, or could not, did so before the host could call this. */
+    uint32_t wanted = 0;
+    if (wp_agent.started_itself)
+        chosen_types(&wanted, NULL);
+    wanted = (wanted | wp_agent.running) & WICK_HEAP;
+    if (wp_jemalloc_is_recording())
+        switch_to(wp_agent.running & ~WICK_HEAP, NULL);
+    wp_jemalloc_set_mallctl(mallctl);
+    struct wp_error why;
+    uint32_t unavailable = wp_recorders_unavailable(wanted, &why);
+    int result = wanted ? switch_to((wp_agent.running | wanted) & ~unavailable, error) : 0;
+    if (unavailable && wp_process->store)
+        wp_store_note(wp_process->store, why.text);
+    wp_unlock(&wp_agent.control_lock);
+    return result;
+}
+
 /* Starts what can work, and says what cannot. */
 static int start_by_itself(struct wp_error *error) {
     uint32_t types = 0;
@@ -212,6 +231,8 @@ __attribute__((constructor)) static void loaded(void) {
 }
 
 static int finish(struct wp_error *error) {
+    if (wp_jemalloc_is_recording())
+        wp_reading_catch_up(NULL);
     wp_serving_stop();
     if (!wp_services_write_files() || wp_worker_write_last_dump())
         return 0;
@@ -223,6 +244,6 @@ __attribute__((destructor)) static void exiting(void) {
     if (!store)
         return;
     store->ending = WP_EXITING;
-    if (wp_services_write_files() || wp_serving_is_on())
+    if (wp_services_write_files() || wp_serving_is_on() || wp_jemalloc_is_recording())
         in_background(finish);
 }

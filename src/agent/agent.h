@@ -2,6 +2,7 @@
 #pragma once
 
 #include <limits.h>
+#include <wickprof.h>
 
 #include "base/options.h"
 #include "store/handover.h"
@@ -27,6 +28,7 @@ extern WP_HIDDEN struct wp_agent wp_agent;
 /* Sets up the host and reads the environment, the first time; later it repeats the result. */
 int wp_agent_init(struct wp_error *error);
 
-/* Both take the control lock. */
+/* These take the control lock. */
+int wp_agent_use_mallctl(wick_mallctl_fn *mallctl, struct wp_error *error);
 int wp_agent_start(uint32_t types, struct wp_error *error);
 int wp_agent_stop(uint32_t types, struct wp_error *error);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "agent/agent.h"
+#include "agent/jemalloc.h"
 #include "agent/messages.h"
 #include "base/futex.h"
 #include "host/own_thread.h"
@@ -101,8 +102,11 @@ struct errand {
 static int run_errand(void *context) {
     const struct errand *errand = context;
     const struct wp_reading *reading;
-    return wp_reading_open(&reading, errand->error)
-               ?: errand->work(reading, errand->context, errand->error);
+    int result = wp_reading_open(&reading, errand->error);
+    struct wp_error cause;
+    if (!result && wp_jemalloc_is_recording() && wp_jemalloc_copy(reading->module, &cause))
+        wp_store_note(wp_process->store, cause.text);
+    return result ?: errand->work ? errand->work(reading, errand->context, errand->error) : 0;
 }
 
 static bool uses_host_descriptors(const char *pattern) {
@@ -125,6 +129,10 @@ static int run(struct errand *errand, bool apart) {
 
 int wp_reading_run(wp_reading_work *work, void *context, struct wp_error *error) {
     return run(&(struct errand){work, context, error}, true);
+}
+
+int wp_reading_catch_up(struct wp_error *error) {
+    return wp_reading_run(NULL, NULL, error);
 }
 
 static int dump(const struct wp_reading *reading, void *pattern, struct wp_error *error) {

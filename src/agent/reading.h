@@ -24,6 +24,9 @@ typedef int wp_reading_work(const struct wp_reading *reading, void *context,
                             struct wp_error *error);
 int wp_reading_run(wp_reading_work *work, void *context, struct wp_error *error);
 
+/* Only opens, and copies what jemalloc has recorded, as every run does first. */
+int wp_reading_catch_up(struct wp_error *error);
+
 /* Writes a dump to `pattern`, or with NULL to the outputs. */
 int wp_reading_dump(const char *pattern, struct wp_error *error);
 

@@ -5,6 +5,7 @@
 
 #include "agent/agent.h"
 #include "agent/backing.h"
+#include "agent/jemalloc.h"
 #include "base/sample_types.h"
 #include "cpu/cpu.h"
 #include "heap/heap.h"
@@ -33,7 +34,7 @@ static void explain(const char *types, const char *function, const struct link_m
             "%s cannot be recorded: %s has a %s of its own inside the executable, where no hook "
             "can reach it; link it with a shared one%s.",
             types, wp_agent.program, function,
-            strcmp(function, "malloc") ? "" : ", or if it is jemalloc set MALLOC_CONF=prof:true");
+            strcmp(function, "malloc") ? "" : ", or if it is jemalloc call wick_set_mallctl");
     else
         wp_fail(why, 0,
                 "%s cannot be recorded: %s takes %s from %s, which comes before libwickprof.so, as "
@@ -41,16 +42,24 @@ static void explain(const char *types, const char *function, const struct link_m
                 types, wp_agent.program, function, file_of(rival));
 }
 
-uint32_t wp_recorders_unavailable(uint32_t types, struct wp_error *why) {
-    const struct link_map *heap = types & WICK_HEAP ? wp_dynamic_rival("malloc") : NULL;
-    const struct link_map *locks =
-        types & LOCK_TYPES ? wp_dynamic_rival("pthread_mutex_lock") : NULL;
-    uint32_t unavailable = types & ((heap ? WICK_HEAP : 0) | (locks ? LOCK_TYPES : 0));
+static uint32_t unhooked(uint32_t types, const char *function, struct wp_error *why) {
+    const struct link_map *rival = types ? wp_dynamic_rival(function) : NULL;
     char names[256];
-    if (unavailable)
-        explain(wp_types_format(unavailable, names, sizeof names),
-                heap ? "malloc" : "pthread_mutex_lock", heap ?: locks, why);
-    return unavailable;
+    if (rival)
+        explain(wp_types_format(types, names, sizeof names), function, rival, why);
+    return rival ? types : 0;
+}
+
+uint32_t wp_recorders_unavailable(uint32_t types, struct wp_error *why) {
+    struct wp_error heap_cause, lock_cause;
+    uint32_t heap = types & WICK_HEAP;
+    heap = heap && wp_jemalloc_is_inside() ? heap & ~wp_jemalloc_types(&heap_cause)
+                                           : unhooked(heap, "malloc", &heap_cause);
+    uint32_t locks = unhooked(types & LOCK_TYPES, "pthread_mutex_lock", &lock_cause);
+    if (heap | locks)
+        wp_fail(why, 0, "%s%s%s", heap ? heap_cause.text : "", heap && locks ? " " : "",
+                locks ? lock_cause.text : "");
+    return heap | locks;
 }
 
 bool wp_recorders_see_new_threads(void) {
@@ -104,6 +113,7 @@ static int enter_module(struct dl_phdr_info *info, size_t size, void *unused) {
 
 int wp_recorders_switch(uint32_t types, struct wp_error *error) {
     const struct wp_options *options = &wp_agent.options;
+    static uint32_t hooked_before;
     uint32_t before = wp_agent.running;
     int result = types ? wp_unwind_configure(options->unwind, options->max_depth, error) : 0;
     if (result)
@@ -116,14 +126,19 @@ int wp_recorders_switch(uint32_t types, struct wp_error *error) {
             return wp_fail(error, ENOMEM, "there is no memory for the samples; lower max_memory");
         dl_iterate_phdr(enter_module, NULL);
     }
-    if (((types & WICK_HEAP) && !wp_heap_prepare((uint32_t)options->heap_rate)) ||
+    uint32_t copied = wp_jemalloc_is_inside() ? types & WICK_HEAP : 0, hooked = types & ~copied;
+    if (((hooked & WICK_HEAP) && !wp_heap_prepare((uint32_t)options->heap_rate)) ||
         !wp_lock_configure(types & (LOCK_TYPES | OBSERVED_TYPES), (uint32_t)options->mutex_rate,
                            options->block_rate))
         return wp_fail(error, ENOMEM, "there is no memory for the recorders");
     /* Frees must be seen for as long as blocks are kept. */
-    wp_hooks_enable(hook_groups(types | before));
-    wp_heap_set_types(types & WICK_HEAP);
-    wp_hooks_enable(hook_groups(types));
+    wp_hooks_enable(hook_groups(hooked | hooked_before));
+    wp_heap_set_types(hooked & WICK_HEAP);
+    wp_hooks_enable(hook_groups(hooked));
+    if (copied && (hooked_before & WP_INUSE_TYPES))
+        wp_heap_forget_all();
+    hooked_before = hooked;
+    wp_jemalloc_record(copied);
 
     if ((types & ~before & TIMED_TYPES) && !wp_threads_alone())
         wp_threads_discover();

@@ -5,6 +5,7 @@
 
 #include "agent/agent.h"
 #include "agent/backing.h"
+#include "agent/jemalloc.h"
 #include "agent/recorders.h"
 #include "agent/serving.h"
 #include "agent/worker.h"
@@ -39,8 +40,9 @@ int wp_services_update(struct wp_error *error) {
         .interval = wp_services_write_files() ? wp_agent.options.interval : 0,
         .searches_for_threads = (wp_agent.running & (WICK_CPU | WICK_WALL | WICK_THREADS)) &&
                                 !wp_recorders_see_new_threads(),
+        .copies_from_jemalloc = wp_jemalloc_is_recording(),
     };
-    duties.needed = (number && dumps_here) || duties.interval || duties.searches_for_threads ||
+    duties.needed = (number && dumps_here) || duties.interval || duties.searches_for_threads || duties.copies_from_jemalloc ||
                     wp_serving_is_on();
     if ((result = wp_worker_assign(duties)))
         return wp_fail(error, -result, "cannot start a thread for dumps: %s; set signal=none",

@@ -8,6 +8,7 @@
 #include "host/thread.h"
 
 #define SEARCH_PERIOD (20 * WP_MILLISECOND)
+#define COPY_PERIOD WP_SECOND
 #define LAST_DUMP_LIMIT (30 * WP_SECOND)
 
 enum { WAKE = 1, DUMP = 2, LAST_DUMP = 4, QUIT = 8 };
@@ -16,7 +17,7 @@ static pthread_t thread;
 static bool exists;
 static _Atomic uint32_t requests, finished;
 static _Atomic uint64_t interval;
-static _Atomic bool searches;
+static _Atomic bool searches, copies;
 
 static void request(uint32_t what) {
     requests |= what;
@@ -38,7 +39,7 @@ static void dump(void) {
 }
 
 static void *work(void *unused) {
-    for (uint64_t last_timed = wp_now();;) {
+    for (uint64_t last_timed = wp_now(), next_copy = last_timed + COPY_PERIOD;;) {
         uint32_t asked = atomic_exchange(&requests, 0);
         uint64_t now = wp_now(), period = interval;
         bool is_due = period && now - last_timed >= period;
@@ -50,13 +51,19 @@ static void *work(void *unused) {
             wp_threads_discover();
             wp_cpu_arm_all();
         }
+        if (copies && now >= next_copy) { /* for readers in other processes, at 1% of a core or less */
+            wp_reading_catch_up(NULL);
+            next_copy = now + WP_MAX(COPY_PERIOD, 100 * (wp_now() - now));
+        }
         wp_messages_deliver();
         if (asked & (LAST_DUMP | QUIT))
             break;
         now = wp_now();
         uint64_t pause =
             !period ? WP_FOREVER : last_timed + period - WP_MIN(now, last_timed + period);
-        wp_futex_wait(&requests, 0, searches ? WP_MIN(pause, SEARCH_PERIOD) : pause);
+        if (searches || copies)
+            pause = WP_MIN(pause, searches ? SEARCH_PERIOD : COPY_PERIOD);
+        wp_futex_wait(&requests, 0, pause);
     }
     finished = 1;
     wp_futex_wake(&finished);
@@ -66,6 +73,7 @@ static void *work(void *unused) {
 int wp_worker_assign(struct wp_worker_duties duties) {
     interval = duties.interval;
     searches = duties.searches_for_threads;
+    copies = duties.copies_from_jemalloc;
     int result = 0;
     if (exists && duties.needed) {
         wake();

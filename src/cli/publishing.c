@@ -86,7 +86,7 @@ static void summarize(struct wp_publishing *publishing) {
     struct wp_error error;
     wp_progress_begin(options, "naming", "the samples");
     int result =
-        source->read(source, NULL, options->quiet ? 0 : WICK_ALL | WP_READ_ENDED, &profile, &error);
+        source->read(source, NULL, options->quiet ? WP_READ_ADDRESSES : WICK_ALL | WP_READ_ENDED, &profile, &error);
     if (!result && !options->quiet)
         result = wp_view_filter(&profile, options, &error)
                      ?: wp_view_report(profile, options, STDERR_FILENO, &text, &error);

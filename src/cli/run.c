@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <stdio.h>
+#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -148,6 +149,22 @@ static int prepare(struct run *run, char **command, char ***environment, struct 
                                      run->options, command, error);
 }
 
+/* One that has a prefix, or is not exported, leaves the library no sign of itself. */
+static void warn_of_hidden_allocator(struct run *run, const struct wp_program_facts *facts) {
+    struct wp_source *source = wp_collector_source(run->collector);
+    uint32_t ever, running;
+    source->types(source, &ever, &running);
+    if (!facts->allocator_is_inside || facts->exports_mallctl || !(ever & WICK_HEAP))
+        return;
+    struct wp_error text;
+    wp_fail(&text, 0,
+            "%s has %s inside the executable, where no hook can reach it, so the heap types miss "
+            "what it allocates; link it as a shared library%s.",
+            basename(facts->path), wp_allocator_name(facts->allocator),
+            facts->allocator == WP_ALLOCATOR_JEMALLOC ? ", unless it calls wick_set_mallctl" : "");
+    wp_collector_warn(run->collector, text.text);
+}
+
 int wp_command_run(struct wp_invocation *invocation) {
     static struct run run;
     char **command = invocation->operands, **environment = NULL;
@@ -182,6 +199,7 @@ int wp_command_run(struct wp_invocation *invocation) {
     if (run.tree.joined) {
         if (refuses)
             wp_collector_warn(run.collector, error.text);
+        warn_of_hidden_allocator(&run, &facts);
         written = wp_publishing_finish(&run.publishing);
     } else {
         wp_net_stop(run.publishing.net);

@@ -7,6 +7,7 @@
 #include "collect/collector.h"
 #include "collect/dumper.h"
 #include "collect/frames.h"
+#include "collect/jemalloc_dump.h"
 #include "collect/render.h"
 #include "net/net.h"
 #include "view/view.h"
@@ -27,7 +28,7 @@
     X(wp_dumper_write)                                                                             \
     X(wp_dumper_keep_files)                                                                        \
     X(wp_dumper_drop_files)                                                                        \
-    X(wp_format_named)                                                                             \
+    X(wp_jemalloc_dump_walk) X(wp_format_named)                                                                             \
     X(wp_render)                                                                                   \
     X(wp_frames_walk)                                                                              \
     X(wp_profile_free)                                                                             \

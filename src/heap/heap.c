@@ -115,10 +115,14 @@ bool wp_heap_prepare(uint32_t rate) {
     return true;
 }
 
+void wp_heap_forget_all(void) {
+    if (wp_process->store)
+        wp_live_clear(wp_process->store, uncount, NULL);
+}
+
 void wp_heap_set_types(uint32_t types) {
-    struct wp_store *store = wp_process->store;
-    if (store && (types & WP_INUSE_TYPES) && !(recorded_types & WP_INUSE_TYPES))
-        wp_live_clear(store, uncount, NULL); /* frees were missed meanwhile */
+    if ((types & WP_INUSE_TYPES) && !(recorded_types & WP_INUSE_TYPES))
+        wp_heap_forget_all(); /* frees were missed meanwhile */
     recorded_types = types;
 }
 

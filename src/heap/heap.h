@@ -15,5 +15,8 @@ bool wp_heap_prepare(uint32_t rate);
 /* Records these types from now on. The hooks that they need are on already. Signal-safe. */
 void wp_heap_set_types(uint32_t types);
 
+/* Empties the live table. Signal-safe. */
+void wp_heap_forget_all(void);
+
 /* In a child: inherited blocks are not its own. */
 void wp_heap_forked(void);

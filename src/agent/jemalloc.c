@@ -1,0 +1,192 @@
+#include "agent/jemalloc.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/file.h"
+#include "base/vec.h"
+#include "host/dynamic.h"
+#include "host/process.h"
+#include "store/live.h"
+#include "unwind/unwind.h"
+
+enum { LARGEST_DUMP = 1 << 30, KEPT_WHEN_THINNING = 62 };
+
+/* What one counter had in a dump. */
+struct totals {
+    wp_ref counter;
+    int64_t values[WP_TYPE_COUNT];
+};
+typedef WP_VEC(struct totals) totals_list;
+
+struct copying {
+    struct wp_store *store;
+    totals_list now;
+    bool failed;
+    struct wp_walk walk;
+};
+
+static wick_mallctl_fn *_Atomic handed_over;
+static _Atomic uint32_t recorded_types;
+static totals_list previous;
+static int32_t previous_pid; /* `previous` names counters in this process's store */
+
+void wp_jemalloc_set_mallctl(wick_mallctl_fn *mallctl) {
+    handed_over = mallctl;
+}
+
+static wick_mallctl_fn *find_mallctl(void) {
+    static const char *const names[] = {"mallctl", "je_mallctl", "_rjem_mallctl"};
+    const struct link_map *executable = wp_modules_first();
+    for (size_t i = 0; !handed_over && executable && i < WP_COUNT(names); i++) {
+        const ElfW(Sym) *symbol = wp_dynamic_symbol(executable, names[i]);
+        if (symbol)
+            return (wick_mallctl_fn *)(executable->l_addr + symbol->st_value);
+    }
+    return handed_over;
+}
+
+bool wp_jemalloc_is_inside(void) {
+    return find_mallctl();
+}
+
+static bool is_on(wick_mallctl_fn *mallctl, const char *option) {
+    bool value = false;
+    size_t size = sizeof value;
+    return mallctl && !mallctl(option, &value, &size, NULL, 0) && value;
+}
+
+uint32_t wp_jemalloc_types(struct wp_error *why) {
+    wick_mallctl_fn *mallctl = find_mallctl();
+    bool profiles = is_on(mallctl, "opt.prof") && is_on(mallctl, "prof.active");
+    bool accumulates = profiles && is_on(mallctl, "opt.prof_accum");
+    wp_fail(why, 0,
+            "%s cannot be recorded: jemalloc is inside the executable, where no hook can reach it, "
+            "and %s; set MALLOC_CONF=prof:true,prof_accum:true (with jemalloc's prefix, as in "
+            "_RJEM_MALLOC_CONF), in a build with --enable-prof.",
+            profiles ? "alloc_objects and alloc_space" : "heap",
+            profiles ? "its profiler keeps only live blocks" : "its own profiler is off");
+    return (profiles ? WP_INUSE_TYPES : 0) | (accumulates ? WP_ALLOC_TYPES : 0);
+}
+
+void wp_jemalloc_record(uint32_t types) {
+    recorded_types = types;
+}
+
+bool wp_jemalloc_is_recording(void) {
+    return recorded_types;
+}
+
+static int take_dump(struct wp_buffer *text, struct wp_error *error) {
+    char path[64];
+    const char *argument = path;
+    struct rlimit limit;
+    if (!getrlimit(RLIMIT_FSIZE, &limit) && limit.rlim_cur < LARGEST_DUMP)
+        return wp_fail(error, EFBIG, "jemalloc's heap dump could raise SIGXFSZ; lift ulimit -f");
+    int fd = memfd_create("jemalloc-heap", MFD_CLOEXEC);
+    snprintf(path, sizeof path, "/proc/thread-self/fd/%d", fd);
+    int code = fd < 0 ? errno : find_mallctl()("prof.dump", NULL, NULL, &argument, sizeof argument);
+    int result = code ? wp_fail(error, code, "jemalloc could not dump its heap: %s", strerror(code))
+                      : wp_file_read(path, LARGEST_DUMP, text, error);
+    if (fd >= 0)
+        close(fd);
+    return result;
+}
+
+static void note_stack(const struct wp_jemalloc_stack *stack, void *context) {
+    struct copying *copying = context;
+    struct wp_walk *walk = &copying->walk;
+    size_t depth = WP_MIN(stack->depth, (size_t)WP_MAX_DEPTH);
+    for (size_t i = 0; i < depth; i++)
+        walk->frames[i] = wp_unwind_data_frame(walk, (uintptr_t)stack->addresses[i]);
+    struct wp_counter_key key = {.stack = wp_store_stack(copying->store, walk->frames, depth),
+                                 .group = WP_GROUP_HEAP};
+    struct totals totals = {.counter = wp_store_counter(copying->store, key)};
+    memcpy(totals.values, stack->values, sizeof totals.values);
+    copying->failed |= !wp_vec_push(&copying->now, totals);
+}
+
+static int by_counter(const void *a, const void *b) {
+    wp_ref left = ((const struct totals *)a)->counter, right = ((const struct totals *)b)->counter;
+    return (left > right) - (left < right);
+}
+
+/* Stacks that differ only in the allocator's frames, or that overflowed, share a counter. */
+static void combine(totals_list *list) {
+    qsort(list->items, list->count, sizeof *list->items, by_counter);
+    size_t kept = 0;
+    for (size_t i = 0; i < list->count; i++) {
+        if (!kept || list->items[kept - 1].counter != list->items[i].counter)
+            list->items[kept++] = list->items[i];
+        else
+            for (size_t type = 0; type < WP_TYPE_COUNT; type++)
+                list->items[kept - 1].values[type] += list->items[i].values[type];
+    }
+    list->count = kept;
+}
+
+static const struct totals *find(const totals_list *list, const struct totals *wanted) {
+    return list->count ? bsearch(wanted, list->items, list->count, sizeof *wanted, by_counter) : NULL;
+}
+
+static uint64_t growth(const struct totals *now, const struct totals *before, enum wp_type type) {
+    int64_t grown = now->values[type] - (before ? before->values[type] : 0);
+    return (recorded_types & (1u << type)) && grown > 0 ? (uint64_t)grown : 0;
+}
+
+/* Each counter's live heap is one block, with the counter for its address. */
+static void publish(struct wp_store *store, const totals_list *now, bool is_baseline) {
+    bool keeps_live = recorded_types & WP_INUSE_TYPES;
+    for (size_t i = 0; i < now->count; i++) {
+        const struct totals *totals = &now->items[i], *before = find(&previous, totals);
+        if (!is_baseline)
+            wp_store_count(store, totals->counter, growth(totals, before, WP_ALLOC_OBJECTS),
+                           growth(totals, before, WP_ALLOC_SPACE));
+        struct wp_live_sample live = {(uint64_t)totals->values[WP_INUSE_SPACE],
+                                      (uint32_t)WP_MIN(totals->values[WP_INUSE_OBJECTS], UINT32_MAX),
+                                      totals->counter, KEPT_WHEN_THINNING};
+        if (keeps_live)
+            wp_live_remove(store, totals->counter, NULL);
+        if (keeps_live && live.bytes)
+            wp_live_add(store, totals->counter, &live);
+    }
+    for (size_t i = 0; keeps_live && i < previous.count; i++)
+        if (!find(now, &previous.items[i]))
+            wp_live_remove(store, previous.items[i].counter, NULL);
+}
+
+int wp_jemalloc_copy(const struct wp_module_table *module, struct wp_error *error) {
+    struct copying *copying = calloc(1, sizeof *copying);
+    if (!copying || !wp_vec_reserve(&copying->now, 1)) {
+        free(copying);
+        return wp_fail(error, ENOMEM, "there is not enough memory");
+    }
+    struct wp_store *store = copying->store = wp_process->store;
+    struct wp_buffer text = {0};
+    int result = take_dump(&text, error)
+                     ?: module->wp_jemalloc_dump_walk(text.data, text.size, note_stack, copying, error);
+    if (!result && !copying->failed) {
+        /* jemalloc counts from its own start, which was before ours, or in our parent. */
+        bool is_baseline = previous_pid != store->pid;
+        if (is_baseline)
+            previous = (totals_list){0};
+        combine(&copying->now);
+        publish(store, &copying->now, is_baseline);
+        totals_list old = previous;
+        previous = copying->now;
+        previous_pid = store->pid;
+        copying->now = old;
+        size_t shift = 0, size = sizeof shift;
+        if (!find_mallctl()("prof.lg_sample", &shift, &size, NULL, 0) && shift < 32)
+            store->heap_rate = 1u << shift;
+    }
+    wp_buffer_free(&text);
+    free(copying->now.items);
+    free(copying);
+    return result;
+}

@@ -12,7 +12,7 @@
 #include "host/signal_stack.h"
 #include "host/thread.h"
 
-__thread struct wp_tls wp_tls;
+__thread struct wp_tls wp_tls __attribute__((tls_model("initial-exec")));
 struct wp_process_events wp_process_events;
 
 static struct wp_process before_init = {.pid = -1};

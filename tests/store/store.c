@@ -1,0 +1,150 @@
+/* The store and the collector, with known contents. */
+#include "base/random.h"
+#include "store/stores.h"
+
+Test(store, equal_stacks_share_an_entry_and_different_ones_do_not) {
+    enum { STACKS = 20000 };
+    static wp_ref first[STACKS];
+    struct wp_store *store = new_store(16 << 20, 100);
+    for (uint64_t i = 0; i < STACKS; i++) {
+        first[i] = counter_for(store, WP_GROUP_CPU, i, 0);
+        cr_assert(!i || first[i] > first[i - 1]);
+    }
+    uint32_t used = store->arena_used;
+    for (uint64_t i = 0; i < STACKS; i++)
+        cr_assert_eq(counter_for(store, WP_GROUP_CPU, i, 0), first[i]);
+    cr_assert_eq(store->arena_used, used);
+}
+
+Test(store, totals_stay_right_when_it_is_full) {
+    enum { SAMPLES = 50000 };
+    struct wp_store *store = new_store(256 << 10, 100);
+    for (uint64_t i = 0; i < SAMPLES; i++)
+        wp_store_count(store, counter_for(store, WP_GROUP_CPU, i, 0), 1, 10);
+    struct wp_collector *collector = new_collector("100");
+    add_store(collector, store, 7);
+    struct wp_profile *profile = read_from(collector, NULL, 0);
+    int64_t overflowed = figure(comments_of(profile), "overflowed_samples");
+    cr_assert_eq(sum_all(profile, "cpu"), SAMPLES * 10);
+    cr_assert(overflowed > SAMPLES / 2 && overflowed < SAMPLES);
+    cr_assert_eq(SUM(profile, "cpu", .leaf = "[overflow]"), overflowed * 10);
+    wp_profile_free(profile);
+    wp_collector_free(collector);
+}
+
+Test(store, threads_that_come_and_go_do_not_fill_it) {
+    struct wp_store *store = new_store(256 << 10, 1000000);
+    for (int32_t tid = 1; tid < 200000; tid++)
+        counter_for(store, WP_GROUP_CPU, (uint64_t)tid % 100, tid);
+    cr_assert_eq(store->overflowed, 0);
+    cr_assert_lt(store->arena_used, store->extents.arena_end / 4 * 3);
+}
+
+static void count_removal(uint64_t address, void *removals) {
+    (void)address;
+    ++*(size_t *)removals;
+}
+
+Test(store, a_thinned_live_table_keeps_its_totals_and_every_large_block) {
+    enum { SMALL = 400000, LARGE = 20, LARGE_BYTES = 50 << 20 };
+    struct wp_store *store = new_store(1 << 20, 100);
+    wp_ref small = counter_for(store, WP_GROUP_HEAP, 0, 1);
+    wp_ref large = counter_for(store, WP_GROUP_HEAP, 1, 2);
+    uint64_t random = 1;
+    size_t removals = 0;
+    for (uint64_t i = 0; i < SMALL + LARGE; i++) {
+        struct wp_live_sample sample = {i < LARGE ? LARGE_BYTES : 100, 1, i < LARGE ? large : small, 0};
+        sample.rank = wp_live_rank(sample.bytes, wp_random(&random));
+        wp_live_add(store, 4096 + 16 * i, &sample);
+        if (wp_live_crowded(store))
+            wp_live_thin(store, count_removal, &removals);
+    }
+    cr_assert(removals > 0 && !store->dropped);
+    struct wp_collector *collector = new_collector("100");
+    add_store(collector, store, 7);
+    struct wp_profile *profile = read_from(collector, NULL, 0);
+    assert_sum(profile, "inuse_space", SMALL * 95, SMALL * 105, .label = "tid=1");
+    assert_sum(profile, "inuse_objects", SMALL * 0.95, SMALL * 1.05, .label = "tid=1");
+    cr_assert_eq(SUM(profile, "inuse_space", .label = "tid=2"), (int64_t)LARGE * LARGE_BYTES);
+    wp_profile_free(profile);
+    wp_collector_free(collector);
+}
+
+Test(store, the_live_table_agrees_with_a_plain_array) {
+    enum { ADDRESSES = 40000 };
+    static bool present[ADDRESSES];
+    struct wp_store *store = new_store(8 << 20, 100);
+    uint64_t random = 2;
+    uint32_t count = 0;
+    for (int round = 0; round < 1000000; round++) {
+        uint32_t index = wp_random_below(&random, ADDRESSES);
+        uint64_t address = UINT64_C(0x7f0000000000) + (uint64_t)index * 4096;
+        struct wp_live_sample sample = {0};
+        cr_assert_eq(wp_live_remove(store, address, &sample), present[index]);
+        if (present[index])
+            cr_assert_eq(sample.bytes, index);
+        else
+            cr_assert(wp_live_add(store, address, &(struct wp_live_sample){.bytes = index}));
+        count += (present[index] = !present[index]) ? 1 : -1u;
+    }
+    cr_assert_eq(store->live_count, count);
+}
+
+Test(collector, deltas_add_up_across_processes_that_come_and_go) {
+    struct wp_collector *collector = new_collector("3");
+    struct wp_source *source = wp_collector_source(collector);
+    struct wp_cursor *cursor = source->open_cursor(source);
+    uint64_t random = 3;
+    int64_t written = 0, read = 0;
+    for (pid_t pid = 100; pid < 120; pid++) {
+        struct wp_store *store = new_store(1 << 20, 100);
+        struct wp_feed *feed = add_store(collector, store, pid);
+        for (int round = 0; round < 5; round++) {
+            for (int i = 0; i < 200; i++) {
+                uint32_t amount = wp_random_below(&random, 1000);
+                wp_ref counter = counter_for(store, WP_GROUP_BLOCK, wp_random(&random) % 50, pid);
+                wp_store_count(store, counter, 1, amount);
+                wp_store_event(store, counter, 1, amount, 1 + wp_random(&random) % 1000,
+                               &(struct wp_span){0});
+                written += amount;
+            }
+            if (round == 4)
+                wp_collector_end(collector, feed, NULL);
+            struct wp_profile *delta = read_from(collector, cursor, 0);
+            if (round == 4 || wp_random(&random) % 2) { /* the other reads stand for failed writes */
+                read += sum_all(delta, "block_duration");
+                source->advance(source, cursor);
+            }
+            wp_profile_free(delta);
+        }
+        wp_pages_free(store, 1 << 20);
+    }
+    struct wp_profile *whole = read_from(collector, NULL, 0);
+    cr_assert_eq(read, written);
+    cr_assert_eq(sum_all(whole, "block_duration"), written);
+    cr_assert_eq(count_label_values(whole, "block_duration", "pid"), 3 + 1, "three, and [other]");
+    wp_profile_free(whole);
+    source->close_cursor(source, cursor);
+    wp_collector_free(collector);
+}
+
+Test(collector, only_the_final_profile_has_the_heaps_of_the_dead) {
+    struct wp_collector *collector = new_collector("100");
+    for (pid_t pid = 1; pid <= 2; pid++) {
+        struct wp_store *store = new_store(1 << 20, 100);
+        wp_live_add(store, 4096,
+                    &(struct wp_live_sample){(uint64_t)pid * 1000, 1,
+                                             counter_for(store, WP_GROUP_HEAP, 0, 0), 62});
+        struct wp_feed *feed = add_store(collector, store, pid);
+        if (pid == 1)
+            wp_collector_end(collector, feed, "SIGKILL");
+    }
+    struct wp_profile *now = read_from(collector, NULL, 0);
+    struct wp_profile *last = read_from(collector, NULL, WP_READ_ENDED);
+    cr_assert_eq(sum_all(now, "inuse_space"), 2000);
+    cr_assert_eq(SUM(last, "inuse_space", .label = "ended=SIGKILL", .and_label = "pid=1"), 1000);
+    cr_assert_eq(sum_all(last, "inuse_space"), 3000);
+    wp_profile_free(now);
+    wp_profile_free(last);
+    wp_collector_free(collector);
+}

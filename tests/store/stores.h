@@ -1,0 +1,56 @@
+/* Stores that tests fill by hand, and profiles read from them. */
+#pragma once
+
+#include <criterion/criterion.h>
+#include <string.h>
+
+#include "base/pages.h"
+#include "collect/collector.h"
+#include "store/live.h"
+#include "store/writer.h"
+#include "support/profiles.h"
+
+static inline struct wp_store *new_store(uint32_t size, uint32_t max_labels) {
+    void *region = wp_pages_private(NULL, size);
+    cr_assert(region);
+    struct wp_store *store = wp_store_format(region, size, 64, max_labels);
+    store->types_ever = WICK_ALL;
+    store->hz = 100;
+    memcpy(store->program, "host", sizeof "host");
+    return store;
+}
+
+/* The counter of a made-up stack, one for each number. */
+static inline wp_ref counter_for(struct wp_store *store, enum wp_group group, uint64_t number,
+                                 int32_t tid) {
+    wp_frame frames[] = {0x10000 + number, 0x20000 + number % 7, 0x30000};
+    return wp_store_counter(
+        store, (struct wp_counter_key){
+                   .stack = wp_store_stack(store, frames, WP_COUNT(frames)),
+                   .thread = tid ? wp_store_thread(store, (struct wp_thread_key){tid, "pool"}) : 0,
+                   .group = group});
+}
+
+static inline struct wp_collector *new_collector(const char *max_labels) {
+    static struct wp_options options;
+    wp_options_init(&options);
+    cr_assert(!wp_options_set(&options, "max_labels", max_labels, WP_IN_RUN, NULL));
+    struct wp_collector *collector = wp_collector_new(&options, WP_SYMBOLS_NAMES, NULL);
+    cr_assert(collector);
+    return collector;
+}
+
+static inline struct wp_feed *add_store(struct wp_collector *collector,
+                                        const struct wp_store *store, pid_t pid) {
+    struct wp_feed *feed;
+    cr_assert(!wp_collector_add(collector, store, store->extents.size, pid, -1, &feed, NULL));
+    return feed;
+}
+
+static inline struct wp_profile *read_from(struct wp_collector *collector, struct wp_cursor *cursor,
+                                           uint32_t flags) {
+    struct wp_source *source = wp_collector_source(collector);
+    struct wp_profile *profile;
+    cr_assert(!source->read(source, cursor, WICK_ALL | flags, &profile, NULL));
+    return profile;
+}

@@ -73,7 +73,7 @@ Test(examples, systemd_accepts_the_drop_in) {
 }
 
 static void check_regions(const char *flags) {
-    shell_ok(STAGED_CC "%s " NET_PROGRAM("regions.c") " -o regions" STAGED_LIBS, flags);
+    shell_ok(STAGED_CC "%s " NET_PROGRAM("regions.c") " -o regions -lstdc++" STAGED_LIBS, flags);
     assert_contains(shell_ok("./regions").err, "wickprof: cannot make unwritable.pb.gz: ");
     struct wp_profile *outer = load_profile("outer.pb.gz");
     struct wp_profile *inner = load_profile("%s", "_._inner__p.pb.gz");

@@ -115,7 +115,7 @@ def unwind(context: Context) -> None:
     def per_frame(mode: Mode, method: str, count: int) -> float:
         backtrace = method == "backtrace"
         mode = mode if backtrace else mode.having(heap_rate=1, unwind=method, types="alloc_space")
-        times = cost(context, mode, "unwind", count, backtrace)
+        times = cost(context, mode, "unwind", count, int(backtrace))
         return (times["deep"] - times["shallow"]) / times["frames"]
 
     for name, method, count in (

@@ -26,6 +26,7 @@ struct keeper {
 };
 
 static struct keeper *current;
+static struct wp_cursor *pushed;
 
 struct wp_net_host wp_serving_describe(const struct wp_reading *reading,
                                        struct wp_buffer *command_line) {
@@ -35,7 +36,9 @@ struct wp_net_host wp_serving_describe(const struct wp_reading *reading,
                                 command_line->data ?: "",
                                 command_line->size,
                                 reading->module->wp_view_html,
-                                reading->module->wp_view_svg};
+                                reading->module->wp_view_svg,
+                                &pushed,
+                                NULL};
 }
 
 static void stop_at_exit(void) {
@@ -72,6 +75,7 @@ static void *keep(void *argument) {
     struct wp_net_host host = {0};
     if (opened) {
         host = wp_serving_describe(reading, &command_line);
+        host.secrets = &keeper->push.options;
         if (!keeper->is_patient)
             keeper->result = start_service(reading->module, &host, &keeper->http, &keeper->error);
         if (!keeper->result)
@@ -134,5 +138,6 @@ bool wp_serving_is_on(void) {
 }
 
 void wp_serving_forked(void) {
+    pushed = NULL;
     current = NULL;
 }

@@ -27,7 +27,9 @@ int wp_publishing_open(struct wp_publishing *publishing, struct wp_source *sourc
                                             publishing->command_line.data,
                                             publishing->command_line.size,
                                             wp_view_html,
-                                            wp_view_svg};
+                                            wp_view_svg,
+                                            &publishing->pushed,
+                                            NULL};
     if (options->quiet)
         wp_log_set_sink(log_unless_information);
     /* With `push`, the interval is for pushing, unless files were asked for too. */

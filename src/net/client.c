@@ -3,6 +3,7 @@
 #include <curl/curl.h>
 #include <dlfcn.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <limits.h>
 #include <stdlib.h>
 #include <string.h>
@@ -51,6 +52,11 @@ static size_t keep_reply(const char *bytes, size_t one, size_t size, void *user)
     struct wp_client *client = user;
     strncat(client->reply, bytes, WP_MIN(size, sizeof client->reply - 1 - strlen(client->reply)));
     return one * size;
+}
+
+static int close_on_exec(void *user, curl_socket_t fd, curlsocktype purpose) {
+    (void)user, (void)purpose;
+    return fcntl(fd, F_SETFD, FD_CLOEXEC) ? CURL_SOCKOPT_ERROR : CURL_SOCKOPT_OK;
 }
 
 /* OpenSSL would otherwise tear itself down in an exit handler, under the last push. */
@@ -132,8 +138,7 @@ static int configure(struct wp_client *client, struct wp_error *error) {
     keep_openssl_at_exit();
     /* Never undone: the host may be using libcurl too. */
     if (client->curl.curl_global_init(CURL_GLOBAL_DEFAULT) ||
-        !(client->easy = client->curl.curl_easy_init()) ||
-        !(client->multi = client->curl.curl_multi_init()))
+        !(client->easy = client->curl.curl_easy_init()))
         return wp_fail(error, EIO, "push: libcurl could not start");
     SET(client, CURLOPT_NOSIGNAL, 1L);
     SET(client, CURLOPT_TIMEOUT_MS, (long)TIMEOUT_MILLISECONDS);
@@ -141,6 +146,7 @@ static int configure(struct wp_client *client, struct wp_error *error) {
     SET(client, CURLOPT_ERRORBUFFER, client->problem);
     SET(client, CURLOPT_WRITEFUNCTION, keep_reply);
     SET(client, CURLOPT_WRITEDATA, client);
+    SET(client, CURLOPT_SOCKOPTFUNCTION, close_on_exec);
 #if LIBCURL_VERSION_NUM >= 0x075700
     SET(client, CURLOPT_QUICK_EXIT, 1L); /* do not wait for a name lookup that hangs */
 #endif
@@ -155,7 +161,7 @@ static int configure(struct wp_client *client, struct wp_error *error) {
             add_header(client, "push_token", "Authorization: Bearer ", options->push_token, error);
     if (!result)
         result = add_header(client, "push_tenant", "X-Scope-OrgID: ", options->push_tenant, error);
-    WP_LIST_EACH(header, &options->push_header) {
+    WP_LIST_EACH (header, &options->push_header) {
         if (!result)
             result = add_header(client, "push_header", "", header, error);
     }
@@ -246,7 +252,10 @@ int wp_client_post(struct wp_client *client, const struct wp_post *post, struct 
     wp_buffer_puts(&url, client->url.data);
     wp_buffer_append(&url, post->path.data, post->path.size);
     client->problem[0] = client->reply[0] = '\0';
-    if (url.failed || post->path.failed || post->body.failed ||
+    /* Not sooner: it opens descriptors that the program which `run` starts would inherit. */
+    if (!client->multi)
+        client->multi = client->curl.curl_multi_init();
+    if (!client->multi || url.failed || post->path.failed || post->body.failed ||
         !list_headers(client, post, &headers) || SET(client, CURLOPT_URL, url.data) ||
         SET(client, CURLOPT_HTTPHEADER, headers) ||
         SET(client, CURLOPT_POSTFIELDSIZE, (long)post->body.size) ||

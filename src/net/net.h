@@ -22,6 +22,11 @@ struct wp_net_host {
                 struct wp_buffer *out, struct wp_error *error);
     int (*svg)(const struct wp_profile *profile, const struct wp_options *options,
                struct wp_buffer *out, struct wp_error *error);
+    /* For an owner that may start again: where the pusher leaves its cursor, so that it does not
+     * push everything twice. The cursor is NULL at first, and is the owner's. May be NULL. */
+    struct wp_cursor **pushed;
+    /* Whose secrets to hide, if not those of the options that it is started with. */
+    const struct wp_options *secrets;
 };
 
 /* Starts what `http` and `push` ask for; *net is NULL when that is nothing. Every bad setting and

@@ -46,6 +46,7 @@ void wp_page_index(struct wp_source *source, const char *prefix, struct wp_buffe
 
 void wp_page_command_line(const struct wp_net_host *host, const struct wp_options *options,
                           struct wp_buffer *out) {
+    const struct wp_options *secrets = host->secrets ? host->secrets : options;
     for (size_t at = 0; at < host->command_line_size;) {
         const char *argument = host->command_line + at;
         size_t length = strnlen(argument, host->command_line_size - at);
@@ -53,7 +54,7 @@ void wp_page_command_line(const struct wp_net_host *host, const struct wp_option
             break; /* cut short, perhaps in the middle of a secret */
         if (at)
             wp_buffer_putc(out, '\0');
-        wp_buffer_puts(out, wp_secret_appears_in(options, argument) ? "[redacted]" : argument);
+        wp_buffer_puts(out, wp_secret_appears_in(secrets, argument) ? "[redacted]" : argument);
         at += length + 1;
     }
 }

@@ -26,7 +26,7 @@ struct wp_pusher {
     const struct wp_options *options;
     struct wp_series series;
     struct wp_client *client;
-    struct wp_cursor *cursor;
+    struct wp_cursor *cursor, **kept_cursor;
     struct wp_task task;
     int64_t interval;
 
@@ -191,7 +191,9 @@ int wp_pusher_start(const struct wp_net_host *host, const struct wp_options *opt
     int result = wp_series_init(&pusher->series, options, host->program, error);
     if (!result)
         result = wp_client_open(options, &pusher->client, error);
-    if (!result && !(pusher->cursor = host->source->open_cursor(host->source)))
+    pusher->kept_cursor = host->pushed;
+    pusher->cursor = host->pushed ? *host->pushed : NULL;
+    if (!result && !pusher->cursor && !(pusher->cursor = host->source->open_cursor(host->source)))
         result = wp_fail(error, ENOMEM, "out of memory");
     if (!result)
         result = wp_task_start(&pusher->task, "wickprof-push", push, pusher, error);
@@ -206,7 +208,9 @@ void wp_pusher_stop(struct wp_pusher *pusher) {
     if (!pusher)
         return;
     wp_task_stop(&pusher->task, (int64_t)pusher->options->push_deadline);
-    if (pusher->cursor)
+    if (pusher->kept_cursor)
+        *pusher->kept_cursor = pusher->cursor;
+    else if (pusher->cursor)
         pusher->source->close_cursor(pusher->source, pusher->cursor);
     wp_payload_free(pusher->queue);
     wp_client_close(pusher->client);

@@ -63,7 +63,7 @@ bool wp_secret_appears_in(const struct wp_options *options, const char *text) {
         if (option->kind == WP_OPTION_TEXT && reveals(text, member))
             return true;
         if (option->kind == WP_OPTION_LIST)
-            WP_LIST_EACH(item, member) {
+            WP_LIST_EACH (item, member) {
                 if (reveals(text, item))
                     return true;
             }

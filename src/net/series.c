@@ -78,7 +78,7 @@ int wp_series_init(struct wp_series *series, const struct wp_options *options, c
     replace_others(series->service, SERVICE_CHARACTERS);
 
     series->text = options->push_label;
-    WP_LIST_EACH(item, &options->push_label) {
+    WP_LIST_EACH (item, &options->push_label) {
         char *own = series->text.bytes + (item - options->push_label.bytes);
         int result = add_static_label(series, own, options->push_api, error);
         if (result)

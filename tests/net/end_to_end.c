@@ -111,6 +111,36 @@ Test(end_to_end, a_tree_has_one_pusher_whose_sums_match_the_file) {
     cr_assert_str_eq(shell("{ zcat all.pb.gz; cat all.txt; } | grep -c s3cret").out, "0\n");
 }
 
+Test(end_to_end, a_daemon_is_not_pushed_twice) {
+    int port = start_receiver("");
+    shell_ok(STAGED_CC NET_PROGRAM("service.c") " -o service");
+    shell_ok("wickprof run -q --push http://127.0.0.1:%d --push-deadline 60s -- "
+             "sh -c './service & until test -e done1; do sleep 0.1; done'",
+             port);
+    shell_ok("touch go1 go2");
+    wait_until("grep -q alloc_space.*second_step stored");
+    cr_assert_eq(stored("memory:alloc_space", "_step\t"), 3 * BLOCK);
+}
+
+Test(end_to_end, the_program_inherits_no_descriptors) {
+    const char *bare = shell_ok("ls /proc/self/fd").out;
+    cr_assert_str_eq(
+        shell_ok("wickprof run --http 0 --push http://127.0.0.1:%d -- ls /proc/self/fd",
+                 reserve_port())
+            .out,
+        bare);
+}
+
+Test(end_to_end, cmdline_hides_the_push_url) {
+    need_program("curl");
+    int port = reserve_port();
+    shell_ok(STAGED_CC NET_PROGRAM("service.c") " -o service -DLINKED" STAGED_LIBS);
+    start("env WICKPROF_HTTP=%d ./service push http://me:s3cret@127.0.0.1:%d", port,
+          reserve_port());
+    wait_until("test -e done1");
+    cr_assert_str_eq(shell_ok(GET "cmdline | tr '\\0' ' '", port).out, "./service push [redacted]");
+}
+
 Test(end_to_end, a_dead_server_changes_nothing_for_the_host) {
     struct outcome outcome =
         shell("LD_PRELOAD=$LIB WICKPROF_PUSH=http://127.0.0.1:%d WICKPROF_HEAP_RATE=1 "

@@ -28,6 +28,10 @@ int main(int argc, char **argv) {
     (void)argc, (void)argv;
     free(first_step());
     step("done1", "go1");
+#ifdef LINKED
+    if (!strcmp(argv[1], "push")) /* what was pushed must not be pushed again */
+        CHECK(!wick_stop(WICK_DEFAULT) && !wick_start(WICK_DEFAULT));
+#endif
     free(second_step());
     step("done2", "go2");
 }

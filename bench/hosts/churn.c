@@ -1,5 +1,5 @@
-/* churn SECONDS: a service in which nothing stays the same. Threads, their names, locks, label
- * values, spans, live blocks and child processes all come and go. */
+/* Until a file named "stop" appears, a service in which nothing stays the same. Threads, their
+ * names, locks, label values, spans, live blocks and child processes all come and go. */
 #include <wickprof.h>
 
 #include "support/program.h"
@@ -33,10 +33,10 @@ static void *work(void *number) {
     return NULL;
 }
 
-int main(int argc, char **argv) {
+int main(void) {
     static pthread_mutex_t locks[1 << 14];
     memset(used(locks), 0, sizeof locks); /* resident from the start */
-    for (int64_t end = now() + argument(argc, argv, 1, 10) * 1000 * MS; now() < end; generation++) {
+    for (; access("stop", F_OK); generation++) {
         lock = &locks[generation % COUNT(locks)];
         run_threads(WORKERS, work);
         pid_t child = fork();

@@ -26,7 +26,7 @@ Test(threads, wall_counts_running_sleeping_and_waiting_alike) {
 /* Dumps by signal until `count` threads are in `function`, since a thread is seen only at the next
  * look. */
 static struct wp_profile *look_at(enum way way, const char *acts, const char *function, int count) {
-    pid_t pid = start("%s acts %s nap=300 mark=up await=end",
+    pid_t pid = start("%s acts %s nap=300 mark=up nap=600000",
                       PROFILED(.way = way, .options = "types=threads"), acts);
     wait_until("test -e up");
     struct wp_profile *profile;
@@ -35,10 +35,12 @@ static struct wp_profile *look_at(enum way way, const char *acts, const char *fu
         kill(pid, SIGUSR2);
         wait_until("test -e out.pb.gz");
         profile = take_profile();
-    } while (SUM(profile, "threads", .function = function) < count && ++tries < 10);
-    shell_ok("touch end");
-    cr_assert_eq(finish(pid).status, 0);
-    shell_ok("rm up end out.pb.gz");
+    } while ((SUM(profile, "threads", .function = function) < count ||
+              !SUM(profile, "threads", .function = "main")) &&
+             ++tries < 50);
+    kill(pid, SIGTERM);
+    cr_assert_eq(finish(pid).status, 128 + SIGTERM);
+    shell_ok("rm -f up out.pb.gz");
     return profile;
 }
 

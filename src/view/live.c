@@ -5,6 +5,7 @@
 #include "base/sample_types.h"
 #include "view/columns.h"
 #include "view/diff.h"
+#include "view/notes.h"
 #include "view/report.h"
 #include "view/view.h"
 
@@ -139,6 +140,9 @@ static void put_heading(struct wp_page *page, const struct wp_live *live, const 
     const struct wp_profile *latest = live->latest;
     wp_page_line(page, 0);
     wp_page_put(page, WP_BOLD, "%s", heading);
+    /* The pid may be that of `wickprof run`, or of a shell. */
+    if (latest && latest->samples.count && !strstr(heading, wp_program_name(latest)))
+        wp_page_put(page, WP_BOLD, " (%s)", wp_program_name(latest));
     if (!latest) {
         wp_page_put(page, WP_PLAIN, ": sampling");
     } else if (live->view == GROWTH && live->baseline) {

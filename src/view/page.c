@@ -116,7 +116,9 @@ void wp_page_site(struct wp_page *page, const struct wp_stacks *stacks, uint32_t
     size_t width = room(page), start = page->column, place_width = wp_text_width(place.text);
     place_width = WP_MIN(place_width, width / 2);
     const char *name = wp_site_name(stacks, site)->text;
-    if (!place_width) {
+    size_t least = wp_name_least_width(name);
+    /* The library is not worth the middle of the name; a line is. */
+    if (!place_width || (stacks->sites.items[site].line <= 0 && least + 2 + place_width > width)) {
         wp_page_name(page, WP_PLAIN, name, width);
         return;
     }
@@ -124,7 +126,6 @@ void wp_page_site(struct wp_page *page, const struct wp_stacks *stacks, uint32_t
     size_t most = width - WP_MIN(width, place_width + 2);
     size_t aligned = WP_MAX(width / 2, width - WP_MIN(width, (size_t)PLACE_COLUMN));
     aligned = WP_MIN(WP_MIN(aligned, (size_t)NAME_COLUMN), most);
-    size_t least = wp_name_least_width(name);
     wp_page_name(page, WP_PLAIN, name, WP_MIN(WP_MAX(aligned, least), most));
     aligned += start;
     wp_page_put(page, WP_PLAIN, "%*s", (int)(aligned - WP_MIN(aligned, page->column)) + 2, "");

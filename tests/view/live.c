@@ -91,7 +91,7 @@ Test(live, shows_the_latest_window_or_adds_up) {
     after("r", 4);
     assert_contains(text.data, "CPU  4.00 s");
     after(" ", 9);
-    assert_contains(text.data, "app 7: the last 4.00 s, paused");
+    assert_contains(text.data, "app 7 (server): the last 4.00 s, paused");
     after(" a", 1);
     assert_contains(text.data, "CPU  1.00 s");
 }

@@ -23,7 +23,7 @@ function shareCell(part, whole) {
 /** @param {Data} data @param {number} id @param {string} [tag] @returns {HTMLElement} */
 function functionName(data, id, tag = 'td') {
   const [name, short] = data.functions[id];
-  return element(tag, {className: 'name', title: name}, short || name);
+  return element(tag, {className: 'name keep-end', title: name}, element('bdi', {}, short || name));
 }
 
 /**
@@ -161,6 +161,8 @@ function fillNeighbours(table, data, costs, {heading, whole, unit, onSelect}) {
 function fillLocks(table, data, locks, onSelect) {
   const whole = locks.reduce((sum, lock) => sum + lock.weight, 0);
   const roles = [0, 1, 2].filter((role) => locks.some((lock) => lock.roles[role].size));
+  /** @param {number} site a bare library is not worth its room here */
+  const lineOf = (site) => (/:\d+$/.test(data.sitePlaces[site]) ? data.sitePlaces[site] : '');
   /** @type {(lock: LockSums, role: number) => HTMLElement} */
   const parties = (lock, role) => {
     const sites = Array.from(lock.roles[role]).sort((a, b) => b[1] - a[1]);
@@ -177,7 +179,7 @@ function fillLocks(table, data, locks, onSelect) {
               {className: 'party'},
               element('span', {className: 'number'}, percent(cost, sum)),
               functionName(data, data.siteFunctions[site], 'span'),
-              element('span', {className: 'place'}, data.sitePlaces[site]),
+              element('span', {className: 'place'}, lineOf(site)),
             ),
             () => onSelect(data.siteFunctions[site], role),
           ),

@@ -33,8 +33,9 @@ static void arm(struct wp_thread *thread) {
         if (!idle || (uint32_t)idle || !signal ||
             !atomic_compare_exchange_strong(&thread->timer, &idle, arming))
             return;
-        wp_claim_sample_signal(signal);
-        uint32_t timer = create_timer(thread, (int32_t)(idle >> 32), signal);
+        uint32_t timer = wp_claim_sample_signal(signal)
+                             ? create_timer(thread, (int32_t)(idle >> 32), signal)
+                             : WP_TIMER_NONE;
         if (!atomic_compare_exchange_strong(&thread->timer, &arming, idle | timer)) {
             wp_timer_destroy(thread, timer);
             return;

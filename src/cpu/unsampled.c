@@ -9,7 +9,7 @@ enum { ENDINGS_BETWEEN_SUMS = 16 };
 
 static _Atomic uint64_t accounted; /* the process's time at the start, and what ended threads had */
 static _Atomic uint64_t reported;
-static _Atomic uint32_t endings;
+static _Atomic int32_t endings, covered_threads;
 
 /* 0 when the thread is gone. */
 static uint64_t clock_of(int32_t tid) {
@@ -24,12 +24,12 @@ void wp_unsampled_reset(void) {
         thread->clock_at_start = 0;
     accounted = wp_clock(CLOCK_PROCESS_CPUTIME_ID);
     reported = 0;
-    endings = 0;
+    endings = covered_threads = 0;
 }
 
 void wp_unsampled_thread_covered(struct wp_thread *thread) {
-    if (!thread->clock_at_start)
-        thread->clock_at_start = clock_of(thread->tid);
+    if (!thread->clock_at_start && (thread->clock_at_start = clock_of(thread->tid)))
+        covered_threads++;
 }
 
 /* A thread that ends meanwhile may be counted twice but is never missed, so races only delay. */
@@ -59,8 +59,9 @@ void wp_unsampled_thread_ending(struct wp_thread *thread, bool records) {
     else
         accounted += now - start;
     thread->clock_at_start = 0;
+    covered_threads -= start != 0;
     /* A sum reads every thread's clock, so more threads make it rarer. */
-    if (records && !thread->ours && ++endings >= ENDINGS_BETWEEN_SUMS + wp_thread_table_used) {
+    if (records && !thread->ours && ++endings >= ENDINGS_BETWEEN_SUMS + covered_threads) {
         endings = 0;
         settle();
     }

@@ -6,6 +6,7 @@
 #include "host/hook.h"
 #include "host/masks.h"
 #include "host/process.h"
+#include "host/signal_stack.h"
 
 struct guard {
     _Atomic int number;
@@ -121,13 +122,14 @@ static void claim(struct guard *guard) {
     }
 }
 
-void wp_claim_sample_signal(int number) {
+bool wp_claim_sample_signal(int number) {
     struct guard *guard = guard_for(number);
     if (guard && !guard->claimed) {
         wp_sigmask mask = lock_guards();
         claim(guard);
         unlock_guards(mask);
     }
+    return guard && guard->claimed;
 }
 
 static bool is_ours(const struct sigaction *action) {
@@ -183,6 +185,8 @@ void wp_dispositions_spare_signal_stacks(void) {
 
 int wp_host_sigaction(int number, const struct sigaction *action, struct sigaction *old) {
     struct guard *guard = guard_for(number);
+    if (action && has_handler(action) && (action->sa_flags & SA_ONSTACK))
+        wp_signal_stacks_note_handler(number, wp_sigmask_of(&action->sa_mask));
     if (!guard)
         return sigaction_sparing_stack(number, action, old);
     struct sigaction wanted = action ? *action : (struct sigaction){0}, previous;

@@ -5,8 +5,8 @@
 #include <stdbool.h>
 
 /* Installs the handler for SIGPROF or SIGVTALRM, for good. Signals that the sampler did not send
- * get the host's treatment. */
-void wp_claim_sample_signal(int number);
+ * get the host's treatment. False if a sandbox forbids it. */
+bool wp_claim_sample_signal(int number);
 
 /* Calls `requested`, from a handler, for each such signal that the host leaves at SIG_DFL. 0 gives
  * the signal back. */

@@ -73,7 +73,10 @@ void wp_hooks_each(void (*visit)(struct wp_hook *hook, void *context), void *con
 
 /* For a function that has an older version, which must not come to us: see libwickprof.map.in. */
 #define WP_HOOK_VERSION(newest, groups, type, function, parameters, arguments)                     \
-    WP_EXPORT type wp_entry_##function parameters __asm__(#function);                              \
+    type wp_entry_##function parameters;                                                           \
+    WP_EXPORT type wp_exported_##function parameters __asm__(#function)                            \
+        __attribute__((alias("wp_entry_" #function)));                                             \
+                                                                                                   \
     WP_HOOK_RECORD(groups, type, function, parameters, arguments, .name = #function,               \
                    .version = (newest), .exported = true)
 

@@ -84,7 +84,8 @@ static void *run_errand(void *context) {
 int wp_own_thread_run(int (*work)(void *argument), void *argument, bool own_files) {
     struct errand errand = {work, argument, own_files, 0};
     pthread_t thread;
-    if (wp_threads_alone() || wp_own_thread_start(&thread, run_errand, &errand))
+    /* When the last thread has ended and calls exit, a new one would call it again as it ends. */
+    if (wp_threads_alone() || wp_tls.retired || wp_own_thread_start(&thread, run_errand, &errand))
         return work(argument);
     pthread_join(thread, NULL);
     return errand.result;

@@ -12,6 +12,14 @@
 TestSuite(examples, .init = enter_loopback_scratch, .fini = leave_scratch);
 TestSuite(regions, .init = enter_scratch, .fini = leave_scratch);
 
+Test(examples, the_demos_three_faults_are_found) {
+    shell_ok(STAGED_CC "$SOURCE/examples/demo.c -o demo && wickprof run -- ./demo");
+    struct wp_profile *profile = load_profile("wickprof.pb.gz");
+    assert_some(profile, "cpu", .leaf = "checksum*");
+    assert_some(profile, "inuse_space", .function = "remember_session*");
+    assert_some(profile, "mutex_duration", .function = "write_log*", .label = "lock=log_lock");
+}
+
 Test(examples, the_server_labels_its_samples) {
     need_program("curl");
     int port = reserve_port();

@@ -11,6 +11,7 @@
 #include "base/log.h"
 #include "base/sample_types.h"
 #include "cli/child.h"
+#include "cli/driver.h"
 #include "cli/examine.h"
 #include "cli/preload.h"
 #include "cli/publishing.h"
@@ -170,6 +171,8 @@ int wp_command_run(struct wp_invocation *invocation) {
     char **command = invocation->operands, **environment = NULL;
     struct wp_error error;
     run.options = &invocation->options;
+    if (run.options->driver || run.options->pid)
+        return wp_driver_run(invocation);
     if (!command[0]) {
         wp_fail(&error, EINVAL, "usage: wickprof run [OPTION]... -- PROGRAM [ARGUMENT]...");
         return wp_command_fail(WP_EXIT_USAGE, &error);

@@ -23,16 +23,15 @@ Test(threads, wall_counts_running_sleeping_and_waiting_alike) {
     }
 }
 
-/* Dumps by signal until `count` threads are in `function`, since a thread is seen only at the next
- * look. */
+/* Reads timed dumps until `count` threads are in `function`, since a thread is seen only at the
+ * next look. */
 static struct wp_profile *look_at(enum way way, const char *acts, const char *function, int count) {
     pid_t pid = start("%s acts %s nap=300 mark=up nap=600000",
-                      PROFILED(.way = way, .options = "types=threads"), acts);
-    wait_until("test -e up");
+                      PROFILED(.way = way, .options = "types=threads interval=50ms"), acts);
+    wait_until("test -e up && rm -f out.pb.gz");
     struct wp_profile *profile;
     int tries = 0;
     do {
-        kill(pid, SIGUSR2);
         wait_until("test -e out.pb.gz");
         profile = take_profile();
     } while ((SUM(profile, "threads", .function = function) < count ||

@@ -61,6 +61,9 @@ static uint32_t add_text(struct wp_parser *parser, struct wp_scan text) {
 }
 
 static void push_frame(struct wp_parser *parser, const struct frame *frame) {
+    /* It would take the self time of every method, and says less than its caller's line. */
+    if (!strcmp(wp_profile_string(parser->profile, frame->name), "(unknown) [c function]"))
+        return;
     const char *absolute = wp_profile_string(parser->profile, frame->absolute_path);
     const char *relative = wp_profile_string(parser->profile, frame->relative_path);
     uint32_t file = *absolute == '/'                ? frame->absolute_path

@@ -90,10 +90,9 @@ Test(parsers, bpftrace) {
 
 Test(parsers, rbspy) {
     struct wp_profile *profile = parsed(sample("rbspy.raw"));
-    cr_assert_str_eq(folded(profile),
-                     "<main> 10000000\n<main>;say \"hi\", {you};(unknown) [c function] 10000000\n");
+    cr_assert_str_eq(folded(profile), "<main> 10000000\n<main>;say \"hi\", {you} 10000000\n");
     cr_assert_eq(SUM(profile, "wall", .label = "pid=31", .and_label = "tid=1404"), 10000000);
-    const struct wp_line *line = wp_location_lines(profile, wp_sample_frames(profile, 0)[1]);
+    const struct wp_line *line = wp_location_lines(profile, wp_sample_frames(profile, 0)[0]);
     cr_assert_eq(line->line, 4);
     cr_assert_str_eq(wp_profile_string(profile, profile->functions.items[line->function].file),
                      "/srv/a.rb");

@@ -12,6 +12,7 @@
 #include "base/futex.h"
 #include "host/own_thread.h"
 #include "host/process.h"
+#include "wall/wall.h"
 
 static struct wp_reading current, inherited;
 static _Atomic bool keeps_files;
@@ -104,6 +105,7 @@ static int run_errand(void *context) {
     const struct wp_reading *reading;
     int result = wp_reading_open(&reading, errand->error);
     struct wp_error cause;
+    wp_wall_look_now();
     if (!result && wp_jemalloc_is_recording() && wp_jemalloc_copy(reading->module, &cause))
         wp_store_note(wp_process->store, cause.text);
     return result ?: errand->work ? errand->work(reading, errand->context, errand->error) : 0;

@@ -80,6 +80,9 @@ static int put_library(struct wp_buffer *out, struct wp_error *error) {
     bool has_space = strchr(path, ' '); /* which separates files in LD_PRELOAD, but not folders */
     if (has_space)
         put_list(out, "LD_LIBRARY_PATH", path, strlen(path) - strlen("/" LIBRARY));
+    /* Or a program built with AddressSanitizer would refuse to start behind us. */
+    static const char any_order[] = "verify_asan_link_order=0";
+    put_list(out, "ASAN_OPTIONS", any_order, strlen(any_order));
     put_list(out, "LD_PRELOAD", has_space ? LIBRARY : path, strlen(has_space ? LIBRARY : path));
     return 0;
 }

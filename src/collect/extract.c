@@ -249,7 +249,7 @@ static void fill(struct extraction *x, uint32_t types, uint32_t flags, uint64_t 
     add_events(x);
     add_sleepers(x);
     add_samples(x);
-    if ((flags & WP_READ_ENDED) && (types & WP_INUSE_TYPES))
+    if ((flags & WP_READ_ENDED) && (types & WP_GAUGE_TYPES))
         add_remains(x);
     for (size_t i = 1; x->copy.addresses_only && i < to->mappings.count; i++) {
         struct wp_mapping *m = &to->mappings.items[i];

@@ -183,17 +183,24 @@ static bool take_live(struct wp_fed_counter *counter, struct wp_share *share) {
     return true;
 }
 
-static void read_slot(wp_ref ref, void *context) {
-    struct wp_feed *feed = context;
+/* False when the slot is empty. */
+static bool read_slot(struct wp_feed *feed, wp_ref ref, struct wp_sleeper *thread) {
     struct wp_snapshot_entry entry;
     if (!wp_snapshot_entry(&feed->snapshot, ref, 0, sizeof(struct wp_thread_slot), &entry))
-        return;
+        return false;
     const struct wp_thread_slot *slot = entry.payload;
     const struct wp_fed_counter *counter = known_counter(feed, slot->counter);
-    if (!counter)
+    if (counter)
+        *thread = (struct wp_sleeper){counter->sample, slot->waiting_since};
+    return counter;
+}
+
+static void count_thread(wp_ref ref, void *context) {
+    struct wp_feed *feed = context;
+    struct wp_sleeper sleeper;
+    if (!read_slot(feed, ref, &sleeper))
         return;
-    add_value(feed->tally, counter->sample, WP_THREADS, 1);
-    struct wp_sleeper sleeper = {counter->sample, slot->waiting_since};
+    add_value(feed->tally, sleeper.sample, WP_THREADS, 1);
     if (sleeper.since)
         feed->tally->all->failed |= !wp_vec_push(&feed->tally->sleepers, sleeper);
 }
@@ -210,7 +217,8 @@ void wp_feed_add_gauges(struct wp_feed *feed) {
             for (size_t j = 0; j < 2; j++)
                 add_value(feed->tally, share.sample, share.columns[j], share.values[j]);
     }
-    feed->tally->all->failed |= !wp_snapshot_each(&feed->snapshot, WP_ENTRY_SLOT, read_slot, feed);
+    feed->tally->all->failed |=
+        !wp_snapshot_each(&feed->snapshot, WP_ENTRY_SLOT, count_thread, feed);
 }
 
 /* When there are too many, the smallest heaps go: the question is what filled memory. */
@@ -224,6 +232,19 @@ static void keep_remains(struct wp_tally *tally, struct wp_remains remains) {
     free(smallest->shares.items);
     *smallest = remains;
     tally->remains_discarded++;
+}
+
+struct last_threads {
+    struct wp_feed *feed;
+    struct wp_remains *remains;
+};
+
+static void keep_thread(wp_ref ref, void *context) {
+    const struct last_threads *last = context;
+    struct wp_sleeper thread;
+    if (read_slot(last->feed, ref, &thread))
+        last->feed->tally->all->failed |= !wp_vec_push(
+            &last->remains->shares, (struct wp_share){thread.sample, {WP_THREADS, -1}, {1, 0}});
 }
 
 void wp_feed_leave_remains(struct wp_feed *feed, const char *how) {
@@ -240,6 +261,8 @@ void wp_feed_leave_remains(struct wp_feed *feed, const char *how) {
             remains.bytes = bounded((uint64_t)(remains.bytes + share.values[1]));
         }
     }
+    wp_snapshot_each(&feed->snapshot, WP_ENTRY_SLOT, keep_thread,
+                     &(struct last_threads){feed, &remains});
     if (remains.shares.count)
         keep_remains(tally, remains);
 }

@@ -33,7 +33,7 @@ struct wp_sleeper {
     uint64_t since;
 };
 
-/* The last live heap of a process that has ended. */
+/* The last live heap and threads of a process that has ended. */
 struct wp_remains {
     pid_t pid;
     uint32_t how; /* a string */

@@ -91,8 +91,6 @@ static void after_fork_in_child(void) {
     int saved_errno = errno;
     wp_process_check_fork();
     after_fork();
-    if (wp_process_events.fork_finished)
-        wp_process_events.fork_finished();
     errno = saved_errno;
 }
 

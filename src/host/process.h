@@ -15,7 +15,7 @@ extern WP_HIDDEN struct wp_process *wp_process;
 struct wp_process_events {
     /* In a new child, before anything is recorded there. It must be signal-safe. */
     void (*forked)(void);
-    /* After fork() proper, when the C library may be used again. */
+    /* After fork() proper and all of its handlers, when malloc may be used again. */
     void (*fork_finished)(void);
     /* The last of the host's threads is ending, without a call to exit. */
     void (*host_threads_gone)(void);

@@ -1,4 +1,4 @@
-/* The calls by which a host forks behind the C library's back, unloads code, or loses access. */
+/* The calls by which a host forks, unloads code, or loses access. */
 #include <sys/types.h>
 
 #include "base/syscall.h"
@@ -12,6 +12,26 @@ WP_HOOK(WP_HOOKS_ALWAYS, int, dlclose, (void *handle), (handle)) {
     wp_modules_closed();
     return result;
 }
+
+/* Not from our atfork handler: an allocator's may come after it, and holds its locks until then. */
+static void finish_fork(void) {
+    if (wp_process_events.fork_finished)
+        wp_process_events.fork_finished();
+}
+
+/* Each of these returns 0 in the child. */
+#define FORKING_HOOK(name, parameters, arguments)                                                  \
+    WP_HOOK(WP_HOOKS_ALWAYS, int, name, parameters, arguments) {                                   \
+        int result = WP_REAL(name) arguments;                                                      \
+        if (!result)                                                                               \
+            finish_fork();                                                                         \
+        return result;                                                                             \
+    }
+
+FORKING_HOOK(fork, (void), ())
+FORKING_HOOK(daemon, (int keeps_directory, int keeps_streams), (keeps_directory, keeps_streams))
+FORKING_HOOK(forkpty, (int *master, char *name, const void *settings, const void *size),
+             (master, name, settings, size))
 
 #if WP_GLIBC_SINCE(34)
 WP_HOOK(WP_HOOKS_ALWAYS, pid_t, _Fork, (void), ()) {

@@ -20,12 +20,15 @@ struct observer {
     pthread_t thread;
     uint32_t types;
     uint64_t period;
-    _Atomic uint32_t stopping, rounds;
+    _Atomic bool stopping;
     WP_VEC(struct watched) watched; /* by the index of the thread's record */
     struct wp_lookout lookout;
 };
 
 static struct observer *current;
+/* Outside the observer, because wp_wall_look_now does not exclude a stop. */
+static _Atomic uint32_t wakings, answered;
+static _Atomic bool counts_threads;
 
 static void look_at(struct observer *observer, struct wp_store *store, uint32_t index, uint64_t now,
                     uint64_t elapsed) {
@@ -50,33 +53,49 @@ static void *observe(void *argument) {
     struct wp_store *store = wp_process->store;
     wp_own_thread_isolate_files();
     uint64_t previous = wp_now();
-    for (bool last = false;;) {
+    for (bool first = true;; first = false) {
+        uint32_t asked = wakings;
+        bool last = observer->stopping;
         uint64_t now = wp_now();
         uint32_t count = WP_MIN(wp_thread_table_used, (uint32_t)WP_MAX_THREADS);
         if (wp_vec_extend_to(&observer->watched, count))
             for (uint32_t index = 0; index < count; index++)
-                look_at(observer, store, index, now, observer->rounds ? now - previous : 0);
+                look_at(observer, store, index, now, first ? 0 : now - previous);
         previous = now;
-        if (!observer->rounds++)
-            wp_futex_wake(&observer->rounds);
+        if (atomic_exchange(&answered, asked) != asked)
+            wp_futex_wake(&answered);
         if (last)
             return NULL;
         /* At random, so as not to fall into step with a host that works in a rhythm. */
         uint64_t pause = observer->period / 2 + wp_random(wp_thread_random()) % observer->period;
-        wp_futex_wait(&observer->stopping, 0, pause);
-        last = observer->stopping;
+        wp_futex_wait(&wakings, asked, pause);
     }
 }
 
 static void stop(void) {
     if (!current)
         return;
-    current->stopping = 1;
-    wp_futex_wake(&current->stopping);
+    counts_threads = false;
+    current->stopping = true;
+    wakings++;
+    wp_futex_wake(&wakings);
     pthread_join(current->thread, NULL);
     free(current->watched.items);
     free(current);
     current = NULL;
+}
+
+static void await_round(void) {
+    uint32_t asked = ++wakings;
+    wp_futex_wake(&wakings);
+    uint64_t limit = wp_now() + WP_SECOND;
+    for (uint32_t seen; (int32_t)((seen = answered) - asked) < 0 && wp_now() < limit;)
+        wp_futex_wait(&answered, seen, 100 * WP_MILLISECOND);
+}
+
+void wp_wall_look_now(void) {
+    if (counts_threads)
+        await_round();
 }
 
 int wp_wall_configure(uint32_t types, uint32_t hz) {
@@ -95,12 +114,13 @@ int wp_wall_configure(uint32_t types, uint32_t hz) {
         free(observer);
         return result;
     }
-    while (!observer->rounds)
-        wp_futex_wait(&observer->rounds, 0, WP_FOREVER);
     current = observer;
+    counts_threads = types & WICK_THREADS;
+    await_round();
     return 0;
 }
 
 void wp_wall_forked(void) {
+    counts_threads = false;
     current = NULL;
 }

@@ -8,5 +8,8 @@
  * Returns 0 or a negative errno. */
 int wp_wall_configure(uint32_t types, uint32_t hz);
 
+/* Brings `threads` up to date, if it is on. For any thread. */
+void wp_wall_look_now(void);
+
 /* In a child, which has no observer. Signal-safe. */
 void wp_wall_forked(void);

@@ -4,7 +4,7 @@
 
 #include "support/program.h"
 
-enum { WORKERS = 4, REQUESTS = 200, CACHED = 4096 };
+enum { WORKERS = 4, REQUESTS = 200, CACHED = 256 };
 
 static pthread_mutex_t *lock;
 static void *cache[CACHED];

@@ -110,6 +110,6 @@ Test(refusals, so_is_an_allocator_that_was_preloaded_first) {
 }
 
 Test(refusals, after_dlopen_only_cpu_works_and_the_others_say_why) {
-    assert_contains(shell_ok("loads_wickprof $LIB").out, "LD_PRELOAD");
+    assert_contains(shell_ok("loads_wickprof $LIB").out, "preload libwickprof.so");
     assert_sum(load_profile("cpu.pb.gz"), "cpu", 170e6, 230e6, .function = "hot_loop");
 }

@@ -65,8 +65,7 @@ uint32_t wp_recorders_unavailable(uint32_t types, struct wp_error *why) {
 bool wp_recorders_see_new_threads(void) {
     /* A sanitizer or another tool may come first and pass the call on. The C library does not. */
     const struct link_map *rival = wp_dynamic_rival("pthread_create");
-    return !rival || !(wp_dynamic_symbol(rival, "__libc_start_main") ||
-                       !strncmp(file_of(rival), "libpthread", strlen("libpthread")));
+    return !rival || !wp_dynamic_is_c_library(rival);
 }
 
 static uint32_t hook_groups(uint32_t types) {

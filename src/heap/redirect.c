@@ -100,7 +100,7 @@ void wp_heap_redirect(void) {
     if (!self || wp_dynamic_rival("malloc"))
         return;
     const struct link_map *allocator = wp_dynamic_definer(self->l_next, "malloc");
-    if (!allocator || wp_dynamic_symbol(allocator, "__libc_start_main"))
+    if (!allocator || wp_dynamic_is_c_library(allocator))
         return; /* the C library's own has no more to it */
     wp_hooks_each(take_over, (void *)allocator);
     for (const struct link_map *link = wp_modules_first(); link; link = link->l_next)

@@ -63,3 +63,9 @@ const struct link_map *wp_dynamic_rival(const char *name) {
     const struct link_map *definer = wp_dynamic_definer(wp_modules_first(), name);
     return definer && definer->l_ld != _DYNAMIC ? definer : NULL;
 }
+
+bool wp_dynamic_is_c_library(const struct link_map *link) {
+    /* The second is for libpthread, which was apart before glibc 2.34. */
+    return wp_dynamic_symbol(link, "__libc_start_main") ||
+           wp_dynamic_symbol(link, "__pthread_unwind_next");
+}

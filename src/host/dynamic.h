@@ -19,3 +19,5 @@ const struct link_map *wp_dynamic_rival(const char *name);
 
 /* This library, or NULL. */
 const struct link_map *wp_dynamic_self(void);
+
+bool wp_dynamic_is_c_library(const struct link_map *link);

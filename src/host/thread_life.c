@@ -22,6 +22,7 @@ static void own(struct wp_thread *thread) {
     uintptr_t top = thread->tid == wp_process->pid ? main_stack_top : (uintptr_t)pthread_self();
     thread->stack = (struct wp_stack_bounds){.low = top, .high = top};
     thread->tls = &wp_tls;
+    wp_tls.tid = thread->tid;
     wp_tls.thread = thread;
 }
 
@@ -139,7 +140,8 @@ void wp_threads_forked(void) {
         self->tls = &wp_tls;
         self->clock_at_start = 0;
         self->running_stack = 0;
-        wp_thread_publish(self, wp_gettid(), WP_THREAD_LIVE);
+        wp_tls.tid = wp_gettid();
+        wp_thread_publish(self, wp_tls.tid, WP_THREAD_LIVE);
     }
 }
 

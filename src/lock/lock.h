@@ -8,6 +8,7 @@ struct wp_lock_settings {
     _Atomic uint32_t types; /* the mutex and block types, and wall and threads, which need slots */
     _Atomic uint32_t mutex_rate;
     _Atomic uint64_t block_rate;
+    int plain_kind; /* see mutex_state.h; 0 matches no mutex */
 };
 
 extern __attribute__((visibility("hidden"))) struct wp_lock_settings wp_lock_settings;

@@ -6,11 +6,20 @@ enum { ACQUIRING = WP_HOOKS_RELEASE | WP_HOOKS_WAIT };
 
 static int lock_contended(pthread_mutex_t *mutex);
 static int lock_with_care(pthread_mutex_t *mutex);
+static int try_first(pthread_mutex_t *mutex);
 static int unlock_contended(pthread_mutex_t *mutex);
 
-/* Quick because a trylock that succeeds is the whole of the work that the real call would do. With
- * one thread the real call is quicker still: it needs no atomic instruction. */
+/* Taking a free lock is the whole of the work that the real call would do, so trying first costs
+ * nothing. With one thread the real call is quicker still: it needs no atomic instruction. */
 WP_HOOK(ACQUIRING, int, pthread_mutex_lock, (pthread_mutex_t * mutex), (mutex)) {
+    if (WP_UNLIKELY(!wp_mutex_is_plain(mutex)))
+        return try_first(mutex);
+    if (wp_threads_alone())
+        return WP_REAL(pthread_mutex_lock)(mutex);
+    return WP_LIKELY(wp_mutex_take_plain(mutex)) ? 0 : lock_contended(mutex);
+}
+
+static WP_NOINLINE int try_first(pthread_mutex_t *mutex) {
     if (WP_UNLIKELY(!wp_mutex_is_ordinary(mutex)))
         return lock_with_care(mutex);
     if (wp_threads_alone())

@@ -15,6 +15,7 @@ enum {
     WP_MUTEX_INHERIT = 32,
     WP_MUTEX_PROTECT = 64,
     WP_MUTEX_SHARED = 128,
+    WP_MUTEX_NO_ELISION = 512,
     WP_MUTEX_OWNER_BITS = 0x3fffffff,
 };
 
@@ -32,11 +33,26 @@ WP_INLINE bool wp_mutex_is_ordinary(const pthread_mutex_t *mutex) {
              (WP_MUTEX_ROBUST | WP_MUTEX_INHERIT | WP_MUTEX_PROTECT | WP_MUTEX_SHARED));
 }
 
+/* The default kind, when no other tool stands between us and glibc and must see it taken. */
+WP_INLINE bool wp_mutex_is_plain(const pthread_mutex_t *mutex) {
+    return (mutex->__data.__kind | WP_MUTEX_NO_ELISION) == wp_lock_settings.plain_kind;
+}
+
+/* What glibc's trylock does for that kind, without the call and its dispatch on the kind. */
+WP_INLINE bool wp_mutex_take_plain(pthread_mutex_t *mutex) {
+    int unlocked = 0;
+    if (!__atomic_compare_exchange_n(&mutex->__data.__lock, &unlocked, 1, false, __ATOMIC_ACQUIRE,
+                                     __ATOMIC_RELAXED))
+        return false;
+    mutex->__data.__owner = wp_tls.tid; /* only debuggers read it */
+    mutex->__data.__nusers++;
+    return true;
+}
+
 /* For those that must be peeked at: is it another thread's? */
 WP_INLINE bool wp_mutex_looks_taken(const pthread_mutex_t *mutex) {
     uint32_t held = mutex->__data.__kind & WP_MUTEX_PROTECT ? 3 : WP_MUTEX_OWNER_BITS;
-    return (wp_mutex_word(mutex) & held) &&
-           !(wp_tls.thread && mutex->__data.__owner == wp_tls.thread->tid);
+    return (wp_mutex_word(mutex) & held) && mutex->__data.__owner != wp_tls.tid;
 }
 
 /* The word is 2 with waiters, but also after a condition wait; in the other kinds it is a tid. */
@@ -50,6 +66,16 @@ WP_INLINE bool wp_mutex_stays_held(const pthread_mutex_t *mutex) {
 }
 
 #else
+
+enum { WP_MUTEX_NO_ELISION };
+
+WP_INLINE bool wp_mutex_is_plain(const pthread_mutex_t *mutex) {
+    return (void)mutex, false;
+}
+
+WP_INLINE bool wp_mutex_take_plain(pthread_mutex_t *mutex) {
+    return !pthread_mutex_trylock(mutex);
+}
 
 /* musl's own lock begins with a trylock, for every kind of mutex. */
 WP_INLINE bool wp_mutex_must_peek(const pthread_mutex_t *mutex) {

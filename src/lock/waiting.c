@@ -1,16 +1,27 @@
 #include "lock/waiting.h"
 
 #include "base/random.h"
+#include "host/dynamic.h"
 #include "host/sample.h"
 #include "lock/ledger.h"
+#include "lock/mutex_state.h"
 #include "lock/pace.h"
 
 struct wp_lock_settings wp_lock_settings;
 static bool has_ledger;
 
+static bool next_is_the_c_library(void) {
+    const struct link_map *self = wp_dynamic_self();
+    const struct link_map *next =
+        self ? wp_dynamic_definer(self->l_next, "pthread_mutex_unlock") : NULL;
+    return next && wp_dynamic_is_c_library(next) && !wp_dynamic_rival("pthread_mutex_unlock");
+}
+
 bool wp_lock_configure(uint32_t types, uint32_t mutex_rate, uint64_t block_rate) {
     if ((types & WICK_MUTEX) && !has_ledger && !(has_ledger = wp_ledger_reset()))
         return false;
+    if (!wp_lock_settings.types && next_is_the_c_library())
+        wp_lock_settings.plain_kind = WP_MUTEX_NO_ELISION;
     wp_lock_settings.mutex_rate = mutex_rate;
     wp_lock_settings.block_rate = block_rate;
     wp_lock_settings.types = types;

@@ -18,11 +18,25 @@ WP_INLINE struct search begin(const struct wp_trie *trie, const struct wp_key *k
                            hash / WP_TRIE_ROOTS, (uint32_t)(hash >> 32)};
 }
 
+/* Not memcmp: most keys are a few words, and a sanitizer in the host would take its calls for
+ * races, since it cannot see the atomic link that orders them. */
+WP_INLINE bool same(const char *a, const char *b, size_t size) {
+    uint64_t differences = 0, left, right;
+    for (; size >= sizeof left; size -= sizeof left) {
+        __builtin_memcpy(&left, a + size - sizeof left, sizeof left);
+        __builtin_memcpy(&right, b + size - sizeof left, sizeof left);
+        differences |= left ^ right;
+    }
+    while (size--)
+        differences |= (uint8_t)(a[size] ^ b[size]);
+    return !differences;
+}
+
 WP_INLINE bool matches(const struct wp_entry *entry, const struct wp_key *key) {
     const char *bytes = (const char *)(entry + 1);
     return entry->key_size == key->head_size + key->tail_size &&
-           !memcmp(bytes, key->head, key->head_size) &&
-           (!key->tail_size || !memcmp(bytes + key->head_size, key->tail, key->tail_size));
+           same(bytes, key->head, key->head_size) &&
+           same(bytes + key->head_size, key->tail, key->tail_size);
 }
 
 /* Follows the path to the key's entry, or to an empty link and returns 0. */

@@ -36,7 +36,8 @@ static union wp_rule condense(const struct wp_fde *fde, const struct wp_cfi_row 
         (row->cfa_register != WP_REG_SP && row->cfa_register != WP_REG_FP) ||
         !saved_at(row, fde->return_column, &return_offset) ||
         !saved_at(row, WP_REG_FP, &fp_offset) ||
-        (!return_offset && fde->return_column != (uint64_t)WP_REG_LINK))
+        (return_offset ? !row->cfa_offset && row->cfa_register == WP_REG_SP /* no progress */
+                       : fde->return_column != (uint64_t)WP_REG_LINK))
         return (union wp_rule){.kind = WP_RULE_OTHER};
     return (union wp_rule){
         .kind = row->cfa_register == WP_REG_SP ? WP_RULE_FROM_SP : WP_RULE_FROM_FP,
@@ -59,7 +60,7 @@ struct wp_site wp_site_decode(struct wp_walk *walk, uintptr_t address, bool trus
         if (!site.rule.ours)
             site.frame = wp_site_frame(walk, address);
         if (!wp_epoch_unsettled(walk->epoch)) {
-            struct wp_cached_site *slot = wp_site_slot(address);
+            struct wp_cached_site *slot = &wp_site_cache[wp_site_slot(address)];
             atomic_store_explicit(&slot->rule, site.rule.bits, memory_order_relaxed);
             atomic_store_explicit(&slot->frame, site.frame, memory_order_relaxed);
             atomic_store_explicit(&slot->check, wp_site_check(walk->epoch, address, site),

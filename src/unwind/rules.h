@@ -44,22 +44,30 @@ struct wp_site wp_site_decode(struct wp_walk *walk, uintptr_t address, bool trus
 /* The frame for an address in walk->module. */
 wp_frame wp_site_frame(struct wp_walk *walk, uintptr_t address);
 
-WP_INLINE struct wp_cached_site *wp_site_slot(uintptr_t address) {
-    return &wp_site_cache[address * WP_HASH_MULTIPLIER >> (64 - WP_SITE_CACHE_BITS)];
+/* The low bits of return addresses are as good as a hash, and quicker. */
+WP_INLINE size_t wp_site_slot(uintptr_t address) {
+    enum { ALIGNMENT_BITS = WP_REG_LINK < 0 ? 0 : 1 };
+    return address >> ALIGNMENT_BITS & ((1 << WP_SITE_CACHE_BITS) - 1);
 }
 
 WP_INLINE uint64_t wp_site_check(uint64_t epoch, uintptr_t address, struct wp_site site) {
-    return ((site.rule.bits + epoch) * WP_HASH_MULTIPLIER) ^ (site.frame * 31) ^ address;
+    return (site.rule.bits + epoch) * WP_HASH_MULTIPLIER ^ site.frame * 9 ^ address;
+}
+
+WP_INLINE bool wp_site_cached(const struct wp_cached_site *cache, uint64_t epoch, uintptr_t address,
+                              struct wp_site *site) {
+    const struct wp_cached_site *slot = &cache[wp_site_slot(address)];
+    site->rule.bits = atomic_load_explicit(&slot->rule, memory_order_relaxed);
+    site->frame = atomic_load_explicit(&slot->frame, memory_order_relaxed);
+    return atomic_load_explicit(&slot->check, memory_order_relaxed) ==
+           wp_site_check(epoch, address, *site);
 }
 
 WP_INLINE struct wp_site wp_site_at(struct wp_walk *walk, uintptr_t address, bool trusted) {
-    struct wp_cached_site *slot = wp_site_slot(address);
-    struct wp_site site = {{.bits = atomic_load_explicit(&slot->rule, memory_order_relaxed)},
-                           atomic_load_explicit(&slot->frame, memory_order_relaxed)};
-    uint64_t check = atomic_load_explicit(&slot->check, memory_order_relaxed);
-    if (WP_LIKELY(check == wp_site_check(walk->epoch, address, site)))
-        return site;
-    return wp_site_decode(walk, address, trusted);
+    struct wp_site site;
+    return wp_site_cached(wp_site_cache, walk->epoch, address, &site)
+               ? site
+               : wp_site_decode(walk, address, trusted);
 }
 
 /* Adds a frame unless it is ours. False when the stack is as deep as allowed. */

@@ -21,45 +21,67 @@ int wp_unwind_configure(enum wp_unwind_method method, size_t max_depth, struct w
 
 enum outcome { WHOLE, TOO_DEEP, NEEDS_MORE };
 
-/* Quick because it follows three registers, and each frame is one cache line and two loads. */
+/* The part of this thread's stack that needs no probe, in registers for the length of the walk. */
+struct window {
+    uintptr_t low, span;
+};
+
+WP_INLINE bool read_stack(struct wp_walk *walk, struct window window, uintptr_t address,
+                          uintptr_t *word) {
+    const void *at = (const void *)address;
+    if (WP_UNLIKELY(address - window.low >= window.span) &&
+        !(at = wp_memory_probe(&walk->memory, address, sizeof *word)))
+        return false;
+    __builtin_memcpy(word, at, sizeof *word);
+    return true;
+}
+
+/* Each frame's rule is found from the return address that the last one led to, so the speed is that
+ * of this chain: two loads and a few additions. Everything else is a branch that is predicted. */
 static enum outcome walk_by_cached_rules(struct wp_walk *walk) {
     const struct wp_regs *start = &walk->start;
     uintptr_t address = start->pc, sp = start->value[WP_REG_SP], fp = start->value[WP_REG_FP];
     uintptr_t link = 0;
     if (WP_REG_LINK >= 0 && (start->known & WP_REG_BIT(WP_MAX(WP_REG_LINK, 0))))
         link = start->value[WP_MAX(WP_REG_LINK, 0)];
+    uintptr_t size = walk->memory.high - walk->memory.low;
+    const struct window window = {walk->memory.low, size - WP_MIN(size, sizeof fp - 1)};
+    const struct wp_cached_site *cache = wp_site_cache;
+    const uint64_t epoch = walk->epoch;
     wp_frame *frame = walk->frames, *end = frame + walk->max_depth;
     enum outcome outcome = WHOLE;
     for (;;) {
-        struct wp_site site = wp_site_at(walk, address, true);
-        if (WP_UNLIKELY(frame == end) && !site.rule.ours) {
-            outcome = TOO_DEEP;
-            break;
+        struct wp_site site;
+        if (WP_UNLIKELY(!wp_site_cached(cache, epoch, address, &site)))
+            site = wp_site_decode(walk, address, true);
+        if (WP_LIKELY(!site.rule.ours)) {
+            if (WP_UNLIKELY(frame == end)) {
+                outcome = TOO_DEEP;
+                break;
+            }
+            *frame++ = site.frame;
         }
-        *frame = site.frame;
-        frame += !site.rule.ours;
-        if (WP_UNLIKELY(site.rule.kind >= WP_RULE_LAST)) {
+        if (WP_LIKELY(site.rule.kind == WP_RULE_FROM_SP)) {
+            sp += site.rule.cfa_offset;
+        } else if (site.rule.kind == WP_RULE_FROM_FP && fp + site.rule.cfa_offset > sp) {
+            sp = fp + site.rule.cfa_offset;
+        } else {
             outcome = site.rule.kind == WP_RULE_LAST ? WHOLE : NEEDS_MORE;
             break;
         }
-        uintptr_t cfa = (site.rule.kind == WP_RULE_FROM_SP ? sp : fp) + site.rule.cfa_offset;
-        uintptr_t saved_return = link, saved_fp = fp;
-        if (WP_LIKELY(site.rule.return_offset)) {
-            if (cfa <= sp ||
-                !wp_memory_read(&walk->memory, cfa + (uintptr_t)site.rule.return_offset,
-                                &saved_return))
+        uintptr_t saved_return = link;
+        if (WP_REG_LINK < 0 || WP_LIKELY(site.rule.return_offset)) {
+            if (!read_stack(walk, window, sp + (uintptr_t)site.rule.return_offset, &saved_return))
                 return NEEDS_MORE;
-        } else if (!link || cfa < sp) {
+        } else if (!link) {
             return NEEDS_MORE;
         }
         if (site.rule.fp_offset &&
-            !wp_memory_read(&walk->memory, cfa + (uintptr_t)site.rule.fp_offset, &saved_fp))
+            !read_stack(walk, window, sp + (uintptr_t)site.rule.fp_offset, &fp))
             return NEEDS_MORE;
-        if (!saved_return)
+        if (WP_UNLIKELY(!saved_return))
             break;
         address = wp_code_address(saved_return) - 1;
-        sp = cfa;
-        fp = saved_fp;
         link = 0;
     }
     walk->depth = (size_t)(frame - walk->frames);

@@ -16,6 +16,10 @@ LT_INIT([disable-static pic-only])
 PKG_PROG_PKG_CONFIG
 PKG_INSTALLDIR
 
+dnl 32-bit ARM has unwind tables of its own, which our libunwind back end does not read.
+AS_CASE([$host_cpu], [arm*], [wp_arm_tables=yes; : "${with_libunwind:=no}"])
+AM_CONDITIONAL([ARM_TABLES], [test "x$wp_arm_tables" = xyes])
+
 AC_ARG_ENABLE([reader],
   [AS_HELP_STRING([--disable-reader], [build only libwickprof.so, which needs only the C library])],
   [], [enable_reader=yes])

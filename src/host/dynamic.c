@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+#ifndef __GLIBC__
+extern ElfW(Dyn) _DYNAMIC[]; /* our own dynamic section, by the linker */
+#endif
+
 uintptr_t wp_dynamic_value(const struct link_map *link, intptr_t tag) {
     for (const ElfW(Dyn) *entry = link->l_ld; entry && entry->d_tag != DT_NULL; entry++)
         if (entry->d_tag == tag)

@@ -11,8 +11,12 @@
 #include <features.h>
 #include <stdbool.h>
 #include <stdint.h>
+#include <time.h>
 
 #include "base/compiler.h"
+
+/* Where time_t has two widths, the plain names of functions stand for the narrow one. */
+_Static_assert(sizeof(time_t) == sizeof(long), "configure with CPPFLAGS=-U_TIME_BITS");
 
 enum wp_hook_group {
     WP_HOOKS_NEVER = 0, /* only there for WP_REAL */

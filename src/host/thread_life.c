@@ -172,6 +172,7 @@ static void abandon(struct wp_thread *thread) {
 
 static void *run_pthread(void *record) {
     struct wp_thread *thread = record;
+    wp_unwind_ends_at(WP_ROOT_PTHREAD, __builtin_return_address(0));
     begin(thread);
     return thread->start(thread->argument);
 }
@@ -191,6 +192,7 @@ WP_HOOK(WP_HOOKS_ALWAYS, int, pthread_create,
 
 static int run_c11_thread(void *record) {
     struct wp_thread *thread = record;
+    wp_unwind_ends_at(WP_ROOT_C11_THREAD, __builtin_return_address(0));
     begin(thread);
     return ((thrd_start_t)(wp_function *)thread->start)(thread->argument);
 }

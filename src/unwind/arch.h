@@ -35,6 +35,10 @@ enum { WP_CALL_BYTES = 8 };
 #include "unwind/arch_aarch64.h"
 #elif defined(__riscv) && __riscv_xlen == 64
 #include "unwind/arch_riscv64.h"
+#elif defined(__loongarch64)
+#include "unwind/arch_loongarch64.h"
+#elif defined(__ARM_EABI__) && defined(__ARMEL__) && __ARM_ARCH >= 7
+#include "unwind/arch_arm.h"
 #else
 #error "wickprof does not know this architecture; see CONTRIBUTING.md"
 #endif

@@ -16,6 +16,8 @@
 #define SONAME "libunwind-aarch64.so.8"
 #elif defined(__riscv)
 #define SONAME "libunwind-riscv.so.8"
+#elif defined(__loongarch64)
+#define SONAME "libunwind-loongarch64.so.8"
 #endif
 
 /* Exported for libunwind-ptrace and perf, but in no header. */

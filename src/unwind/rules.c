@@ -4,6 +4,7 @@
 
 struct wp_cached_site *wp_site_cache;
 static wp_module_namer *name_module;
+static _Atomic uintptr_t roots[WP_STACK_ROOTS];
 
 extern const char __ehdr_start[] WP_HIDDEN; /* our own ELF header, by the linker */
 
@@ -47,15 +48,29 @@ static union wp_rule condense(const struct wp_fde *fde, const struct wp_cfi_row 
     };
 }
 
+void wp_unwind_ends_at(enum wp_stack_root root, const void *return_address) {
+    if (WP_ROOTS_UNDESCRIBED)
+        roots[root] = wp_code_address((uintptr_t)return_address) - 1;
+}
+
+static bool is_outermost(uintptr_t address) {
+    for (size_t i = 0; WP_ROOTS_UNDESCRIBED && i < WP_COUNT(roots); i++)
+        if (roots[i] == address)
+            return true;
+    return false;
+}
+
 struct wp_site wp_site_decode(struct wp_walk *walk, uintptr_t address, bool trusted) {
     /* Generated code is not cached: a library may be loaded in its place with no dlclose. */
-    struct wp_site site = {{.kind = WP_RULE_OTHER}, address << 1 >> 1};
+    struct wp_site site = {{.kind = WP_RULE_OTHER}, (wp_frame)address << 1 >> 1};
     if (!trusted && !wp_modules_pin())
         return (struct wp_site){site.rule, WP_MARK_UNKNOWN};
     if (wp_module_find(address, &walk->module)) {
         if (wp_eh_find(&walk->module, address, &walk->fde) &&
             wp_cfi_run(&walk->fde, address, &walk->machine))
             site.rule = condense(&walk->fde, &walk->machine.row);
+        if (is_outermost(address))
+            site.rule = (union wp_rule){.kind = WP_RULE_LAST};
         site.rule.ours = wp_module_segment(&walk->module, (uintptr_t)__ehdr_start) != NULL;
         if (!site.rule.ours)
             site.frame = wp_site_frame(walk, address);

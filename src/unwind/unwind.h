@@ -43,6 +43,19 @@ bool wp_unwind_reset(wp_module_namer *namer);
 /* Ordinary code. Fails when the method is not available. */
 int wp_unwind_configure(enum wp_unwind_method method, size_t max_depth, struct wp_error *error);
 
+/* musl has no unwind tables for the code that calls main and starts threads, nor has glibc
+ * always on these processors. Every stack would look cut short, so we learn where that code is. */
+#if !defined(__GLIBC__) || defined(__riscv) || defined(__arm__)
+#define WP_ROOTS_UNDESCRIBED 1
+#else
+#define WP_ROOTS_UNDESCRIBED 0
+#endif
+
+enum wp_stack_root { WP_ROOT_MAIN, WP_ROOT_PTHREAD, WP_ROOT_C11_THREAD, WP_STACK_ROOTS };
+
+/* A stack that gets to this return address is whole. Call it before any walk can get there. */
+void wp_unwind_ends_at(enum wp_stack_root root, const void *return_address);
+
 void wp_unwind(struct wp_walk *walk);
 
 /* The frame for the address of a variable that the caller is using. */

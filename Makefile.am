@@ -34,7 +34,7 @@ libwickprof_la_SOURCES =
 libwickprof_la_CFLAGS = $(AM_CFLAGS) -fno-plt
 libwickprof_la_LIBADD = libstore.la libbase.la -ldl
 libwickprof_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,now -Wl,-z,nodelete -Wl,-z,defs \
-	-Wl,--gc-sections -Wl,--version-script=libwickprof.map
+	-Wl,--eh-frame-hdr -Wl,--gc-sections -Wl,--version-script=libwickprof.map
 EXTRA_libwickprof_la_DEPENDENCIES = libwickprof.map
 
 include src/unwind/local.am

@@ -22,7 +22,7 @@ static int check_usage(const struct wp_invocation *invocation, struct wp_error *
     for (char **path = invocation->operands; *path; path++)
         if (!strcmp(*path, "-") && pipes++)
             return wp_fail(error, EINVAL, "standard input can be read only once");
-    WP_LIST_EACH(path, &options->output) {
+    WP_LIST_EACH (path, &options->output) {
         enum wp_format format;
         if (!strcmp(path, "-") && isatty(STDOUT_FILENO) &&
             !wp_format_of(path, options, &format, NULL) && format == WP_FORMAT_PPROF)
@@ -71,22 +71,13 @@ static int load(const struct wp_invocation *invocation, struct wp_profile **prof
 }
 
 /* Folded stacks have no room for warnings, and nobody looks for them in a pprof file. */
-static void print_warnings(const struct wp_profile *profile) {
-    size_t prefix = strlen(WP_COMMENT_WARNING);
-    for (size_t i = 0; i < profile->comments.count; i++) {
-        const char *comment = wp_profile_string(profile, profile->comments.items[i]);
-        if (!strncmp(comment, WP_COMMENT_WARNING, prefix))
-            wp_log(WP_LOG_WARNING, "%s", comment + prefix);
-    }
-}
-
 static int write_outputs(struct wp_profile **profile, const struct wp_options *options,
                          struct wp_error *error) {
     int result = wp_view_select_types(profile, options->types, error);
     if (result || (result = wp_view_filter(profile, options, error)))
         return result;
-    print_warnings(*profile);
-    WP_LIST_EACH(path, &options->output) {
+    wp_viewing_warn(*profile);
+    WP_LIST_EACH (path, &options->output) {
         if ((result = wp_render_to_file(*profile, path, options, error)))
             break;
         wp_viewing_wrote(options, path);

@@ -8,7 +8,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "cli/progress.h"
-#include "pprof/vocabulary.h"
+#include "cli/viewing.h"
 #include "view/view.h"
 
 static void log_unless_information(enum wp_log_level level, const char *message) {
@@ -72,14 +72,6 @@ void wp_publishing_dump_if_due(struct wp_publishing *publishing) {
     publishing->next_dump += ((now - publishing->next_dump) / interval + 1) * interval;
 }
 
-static void print_warnings(const struct wp_profile *profile) {
-    for (size_t i = 0; i < profile->comments.count; i++) {
-        const char *comment = wp_profile_string(profile, profile->comments.items[i]);
-        if (!strncmp(comment, WP_COMMENT_WARNING, strlen(WP_COMMENT_WARNING)))
-            wp_log(WP_LOG_WARNING, "%s", comment + strlen(WP_COMMENT_WARNING));
-    }
-}
-
 static void summarize(struct wp_publishing *publishing) {
     const struct wp_options *options = publishing->options;
     struct wp_source *source = publishing->host.source;
@@ -88,7 +80,8 @@ static void summarize(struct wp_publishing *publishing) {
     struct wp_error error;
     wp_progress_begin(options, "naming", "the samples");
     int result =
-        source->read(source, NULL, options->quiet ? WP_READ_ADDRESSES : WICK_ALL | WP_READ_ENDED, &profile, &error);
+        source->read(source, NULL, options->quiet ? WP_READ_ADDRESSES : WICK_ALL | WP_READ_ENDED,
+                     &profile, &error);
     if (!result && !options->quiet)
         result = wp_view_filter(&profile, options, &error)
                      ?: wp_view_report(profile, options, STDERR_FILENO, &text, &error);
@@ -96,7 +89,7 @@ static void summarize(struct wp_publishing *publishing) {
     if (result)
         wp_log(WP_LOG_ERROR, "%s", error.text);
     else if (options->quiet)
-        print_warnings(profile);
+        wp_viewing_warn(profile);
     else
         wp_write_all(STDERR_FILENO, text.data, text.size);
     wp_buffer_free(&text);

@@ -8,11 +8,12 @@
 #include "cli/inputs.h"
 #include "cli/progress.h"
 #include "collect/render.h"
+#include "pprof/vocabulary.h"
 #include "view/view.h"
 
 int wp_viewing_check(const struct wp_options *options, struct wp_error *error) {
     enum wp_format format;
-    WP_LIST_EACH(path, &options->output) {
+    WP_LIST_EACH (path, &options->output) {
         int result = wp_format_of(path, options, &format, error);
         if (result || (result = wp_file_check_writable(path, error)))
             return result;
@@ -38,4 +39,12 @@ int wp_viewing_load(const char *path, const struct wp_options *options, struct w
 void wp_viewing_wrote(const struct wp_options *options, const char *path) {
     if (!options->quiet && strcmp(path, "-") != 0)
         wp_log(WP_LOG_INFO, "wrote %s", path);
+}
+
+void wp_viewing_warn(const struct wp_profile *profile) {
+    for (size_t i = 0; i < profile->comments.count; i++) {
+        const char *comment = wp_profile_string(profile, profile->comments.items[i]);
+        if (!strncmp(comment, WP_COMMENT_WARNING, strlen(WP_COMMENT_WARNING)))
+            wp_log(WP_LOG_WARNING, "%s", comment + strlen(WP_COMMENT_WARNING));
+    }
 }

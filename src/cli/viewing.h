@@ -1,4 +1,4 @@
-/* The steps that `report` and `diff` share. Ordinary code. */
+/* The steps that the commands which show or write a profile share. Ordinary code. */
 #pragma once
 
 #include "base/error.h"
@@ -14,3 +14,6 @@ int wp_viewing_load(const char *path, const struct wp_options *options, struct w
 
 /* Says that a file was written, unless it is standard output or `quiet` is set. */
 void wp_viewing_wrote(const struct wp_options *options, const char *path);
+
+/* Logs the profile's warnings, for when no view shows them. */
+void wp_viewing_warn(const struct wp_profile *profile);

@@ -12,6 +12,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/vec.h"
 
@@ -144,8 +145,9 @@ pid_t start(const char *format, ...) {
 
 void wait_until(const char *format, ...) {
     FORMAT_LINE(line, format);
-    for (int waited_ms = 0; finish(spawn("", line)).status; waited_ms += 20) {
-        cr_assert(waited_ms < WAIT_LIMIT_MS, "never succeeded: %s", line);
+    for (uint64_t limit = wp_now() + WAIT_LIMIT_MS * WP_MILLISECOND;
+         finish(spawn("", line)).status;) {
+        cr_assert(wp_now() < limit, "never succeeded: %s", line);
         usleep(20000);
     }
 }

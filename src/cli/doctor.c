@@ -9,12 +9,7 @@
 
 static void check_heap(const struct wp_program_facts *facts) {
     const char *allocator = wp_allocator_name(facts->allocator);
-    if (!facts->allocator_is_inside && facts->allocator == WP_ALLOCATOR_SANITIZER)
-        wp_print_finding(WP_WORKS_IN_PART, "heap",
-                         "it uses %s, whose library expects to be loaded first; profile a build "
-                         "without the sanitizer",
-                         allocator);
-    else if (!facts->allocator_is_inside)
+    if (!facts->allocator_is_inside)
         wp_print_finding(WP_WORKS, "heap", "it uses %s", allocator);
     else if (facts->allocator != WP_ALLOCATOR_JEMALLOC)
         wp_print_finding(WP_DOES_NOT_WORK, "heap",

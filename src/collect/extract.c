@@ -122,11 +122,14 @@ static void add_remains(struct extraction *x) {
         char pid[16];
         snprintf(pid, sizeof pid, "%d", (int)remains->pid);
         for (size_t j = 0; j < remains->shares.count; j++) {
-            if (!load_share(x, &remains->shares.items[j]))
+            const struct wp_last_share *last = &remains->shares.items[j];
+            if (!load_share(x, &last->share))
                 continue;
+            if (last->waited)
+                set_label(x, WP_LABEL_WAITED, NULL, (int64_t)last->waited);
             set_label(x, WP_LABEL_PID, pid, 0);
             set_label(x, WP_LABEL_ENDED, wp_profile_string(x->tally->all, remains->how), 0);
-            store_share(x, &remains->shares.items[j]);
+            store_share(x, &last->share);
         }
     }
     if (x->tally->remains_discarded)

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "collect/translate.h"
 #include "pprof/vocabulary.h"
 
@@ -242,9 +243,12 @@ struct last_threads {
 static void keep_thread(wp_ref ref, void *context) {
     const struct last_threads *last = context;
     struct wp_sleeper thread;
-    if (read_slot(last->feed, ref, &thread))
-        last->feed->tally->all->failed |= !wp_vec_push(
-            &last->remains->shares, (struct wp_share){thread.sample, {WP_THREADS, -1}, {1, 0}});
+    if (!read_slot(last->feed, ref, &thread))
+        return;
+    uint64_t now = wp_now();
+    struct wp_last_share kept = {{thread.sample, {WP_THREADS, -1}, {1, 0}},
+                                 thread.since && thread.since < now ? now - thread.since : 0};
+    last->feed->tally->all->failed |= !wp_vec_push(&last->remains->shares, kept);
 }
 
 void wp_feed_leave_remains(struct wp_feed *feed, const char *how) {
@@ -257,7 +261,7 @@ void wp_feed_leave_remains(struct wp_feed *feed, const char *how) {
     for (size_t i = 0; i < feed->counters.count; i++) {
         struct wp_share share;
         if (take_live(&feed->counters.items[i], &share)) {
-            tally->all->failed |= !wp_vec_push(&remains.shares, share);
+            tally->all->failed |= !wp_vec_push(&remains.shares, (struct wp_last_share){share, 0});
             remains.bytes = bounded((uint64_t)(remains.bytes + share.values[1]));
         }
     }

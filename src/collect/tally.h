@@ -33,12 +33,17 @@ struct wp_sleeper {
     uint64_t since;
 };
 
+struct wp_last_share {
+    struct wp_share share;
+    uint64_t waited; /* for a sleeping thread, until the end was noticed; else 0 */
+};
+
 /* The last live heap and threads of a process that has ended. */
 struct wp_remains {
     pid_t pid;
     uint32_t how; /* a string */
     int64_t bytes;
-    WP_VEC(struct wp_share) shares;
+    WP_VEC(struct wp_last_share) shares;
 };
 
 struct wp_tally {

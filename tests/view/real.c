@@ -29,6 +29,19 @@ Test(real, a_dump_shows_the_deadlock_and_the_leaked_threads) {
     assert_contains(line_with(text, "forgotten"), "30 90.9% barrier forgotten");
 }
 
+Test(real, ctrl_c_ends_a_deadlocked_program_and_keeps_its_stuck_threads) {
+    need_program("tmux");
+    shell_ok("mkdir own && " TMUX "new-session -d -x 100 -y 50 'cd own; trap : INT; "
+             "wickprof run -t all -- $BUILD/tests/view/troubled; echo status $?; sleep 60'");
+    wait_until("wickprof dump -q $(cat own/pid) -t threads -o - --format txt | grep '2 stuck'");
+    shell_ok(TMUX "send-keys C-c");
+    wait_until(TMUX "capture-pane -p | grep 'status 130'");
+    const char *screen = shell_ok(TMUX "capture-pane -p -S -").out;
+    assert_contains(line_with(screen, "2 stuck on locks"), "at SIGINT");
+    assert_contains(screen, "s for left");
+    assert_contains(screen, "s for right");
+}
+
 static void see(const char *keys, const char *pattern) {
     if (*keys)
         shell_ok(TMUX "send-keys %s", keys);

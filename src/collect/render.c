@@ -45,11 +45,22 @@ int wp_format_of(const char *path, const struct wp_options *options, enum wp_for
     return options->format ? 0 : result;
 }
 
+static int render_folded(const struct wp_profile *profile, struct wp_buffer *out,
+                         struct wp_error *error) {
+    size_t column = wp_view_main_column(profile);
+    struct wp_profile *apart;
+    int result = wp_view_keep_apart(profile, column, &apart, error);
+    if (!result)
+        result = wp_folded_write(apart ? apart : profile, apart ? 0 : column, out, error);
+    wp_profile_free(apart);
+    return result;
+}
+
 int wp_render(const struct wp_profile *profile, enum wp_format format,
               const struct wp_options *options, struct wp_buffer *out, struct wp_error *error) {
     switch (format) {
     case WP_FORMAT_FOLDED:
-        return wp_folded_write(profile, wp_view_main_column(profile), out, error);
+        return render_folded(profile, out, error);
     case WP_FORMAT_SVG:
         return wp_view_svg(profile, options, out, error);
     case WP_FORMAT_HTML:

@@ -14,7 +14,7 @@ static void add_part(struct wp_flame *flame, const struct wp_part *part, double 
     struct wp_stacks *stacks = flame->stacks;
     uint32_t root = 0;
     if (flame->apart) {
-        const char *name = *part->name ? part->name : "running processes";
+        const char *name = *part->name ? part->name : WP_PART_RUNNING;
         uint32_t id = wp_stacks_add_name(stacks, name, "");
         root = wp_tree_add(&flame->tree, 0, id, false);
     }

@@ -9,6 +9,9 @@
 #define WP_BY_THREAD_NAME "thread_name"
 #define WP_BY_PROCESS "process"
 
+/* The root frame of the part with no name, beside those of processes that have ended. */
+#define WP_PART_RUNNING "running processes"
+
 struct wp_part {
     const char *name; /* "" for the samples with no such label */
     int64_t total;

@@ -24,6 +24,11 @@ int wp_view_select_types(struct wp_profile **profile, const char *types, struct 
 /* The column that a view with room for only one shows. */
 size_t wp_view_main_column(const struct wp_profile *profile);
 
+/* For an output that has no labels. If `column` holds gauges that must not be added up, *apart is a
+ * new profile of that column alone, with each ended process as a root frame; otherwise NULL. */
+int wp_view_keep_apart(const struct wp_profile *profile, size_t column, struct wp_profile **apart,
+                       struct wp_error *error);
+
 /* `terminal` is the descriptor that the text is for, which decides width and colour, or -1. */
 int wp_view_report(const struct wp_profile *profile, const struct wp_options *options, int terminal,
                    struct wp_buffer *out, struct wp_error *error);

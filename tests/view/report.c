@@ -99,6 +99,14 @@ Test(report, ended_processes_are_never_added_up) {
     assert_lacks(text, "9.00 KiB");
     cr_assert_str_eq(query("wickprof report p.pb --json", "[t['total'] for t in j['types']]"),
                      "[4096, 3072, 2048, 7168]");
+    cr_assert_str_eq(shell_ok("wickprof report p.pb -t inuse_space --format folded").out,
+                     "cc 1, at exit;main;grow 3072\nld 2, at SIGKILL;main;grow 4096\n"
+                     "running processes;main;grow 2048\n");
+    cr_assert_str_eq(shell_ok("wickprof report p.pb -t alloc_space --format folded").out,
+                     "main;grow 7168\n");
+    cr_assert_str_eq(
+        shell_ok("wickprof report p.pb -t inuse_space --label pid=1 --format folded").out,
+        "main;grow 3072\n");
 }
 
 Test(report, threads_show_a_deadlock_and_a_leak) {

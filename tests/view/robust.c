@@ -84,6 +84,22 @@ Test(robust, a_failed_allocation_is_an_error_and_never_a_wrong_view) {
     wp_profile_free(profile);
 }
 
+Test(robust, a_failed_allocation_never_joins_ended_processes) {
+    struct wp_profile *profile = profile_of("inuse_space"), *apart = NULL;
+    add(profile, "main", "pid=1,ended=exit", "inuse_space=1");
+    add(profile, "main", "pid=2,ended=exit", "inuse_space=2");
+    int result = -ENOMEM;
+    for (long failing = 1; result == -ENOMEM && !apart; failing++) {
+        countdown = failing;
+        result = wp_view_keep_apart(profile, 0, &apart, NULL);
+    }
+    countdown = 0;
+    cr_assert(!result && apart);
+    cr_assert(apart->samples.count == 2 && apart->samples.items[1].depth == 2);
+    wp_profile_free(apart);
+    wp_profile_free(profile);
+}
+
 Test(robust, a_failed_filter_leaves_the_profile) {
     wp_options_set(&options, "group_by", "thread", WP_IN_REPORT, NULL);
     wp_options_set(&options, "ignore", "walk", WP_IN_REPORT, NULL);

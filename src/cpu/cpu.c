@@ -80,6 +80,7 @@ static void take(const siginfo_t *info, const ucontext_t *context) {
     wp_sample_thread_name(name);
     uint64_t time = timed ? WP_MAX(period, tick) * (1 + (uint32_t)info->si_overrun) : period;
     wp_sample_add(store, thread, wp_sample_counter(store, thread, walk, key, 0, name), 1, time);
+    thread->sampled_time += time;
 }
 
 void wp_cpu_arm_all(void) {
@@ -98,7 +99,7 @@ enum wp_clock wp_cpu_start(uint32_t hz, enum wp_clock clock, bool records) {
         has_used_perf = has_used_perf || uses_perf;
         recording = records;
         wp_sampler = &sampler;
-        wp_unsampled_reset();
+        wp_unsampled_reset(uses_perf ? period : WP_MAX(period, tick));
         running = true;
         wp_cpu_arm_all();
     }

@@ -114,7 +114,7 @@ static void read_events(struct wp_feed *feed, uint64_t head) {
     uint32_t capacity = feed->snapshot.extents.ring_capacity;
     uint64_t unread = growth(&feed->events_read, head), kept = 0;
     if (unread)
-        tally->event_limit = WP_MAX(tally->event_limit, (size_t)capacity * 4);
+        tally->event_limit = WP_MAX(tally->event_limit, (size_t)capacity);
     for (uint64_t back = WP_MIN(unread, capacity); back; back--) {
         struct wp_snapshot_event event;
         const struct wp_fed_counter *counter;

@@ -75,6 +75,11 @@ typedef uint64_t wp_sigmask;
 
 #define WP_SIGNAL_BIT(number) ((wp_sigmask)1 << ((number)-1))
 
+/* Faults and a sandbox's traps: the kernel kills a thread that gets one of these blocked. */
+#define WP_FAULT_SIGNALS                                                                           \
+    (WP_SIGNAL_BIT(SIGSEGV) | WP_SIGNAL_BIT(SIGBUS) | WP_SIGNAL_BIT(SIGSYS) |                      \
+     WP_SIGNAL_BIT(SIGTRAP))
+
 /* Changes the thread's real mask and returns the old one. */
 WP_INLINE wp_sigmask wp_change_sigmask(int how, wp_sigmask mask) {
     wp_sigmask old = 0;

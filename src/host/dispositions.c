@@ -72,9 +72,7 @@ static void on_dump_signal(int number, siginfo_t *info, void *context) {
 
 static void install(const struct guard *guard) {
     struct sigaction action = {.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
-    /* Not faults, nor a sandbox's traps: the kernel kills a thread that has those blocked. */
-    wp_sigmask_store(&action.sa_mask, ~(WP_SIGNAL_BIT(SIGSEGV) | WP_SIGNAL_BIT(SIGBUS) |
-                                        WP_SIGNAL_BIT(SIGSYS) | WP_SIGNAL_BIT(SIGTRAP)));
+    wp_sigmask_store(&action.sa_mask, ~WP_FAULT_SIGNALS);
     action.sa_sigaction = guard == dump_guard ? on_dump_signal : on_sample_signal;
     if (guard == dump_guard && guard->host.sa_handler != SIG_DFL)
         action = guard->host;

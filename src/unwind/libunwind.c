@@ -4,10 +4,19 @@
 
 #include "unwind/walkers.h"
 
+static __thread bool in_library __attribute__((tls_model("initial-exec")));
+
+bool wp_unwind_is_in_library(void) {
+    return in_library;
+}
+
 #ifdef HAVE_LIBUNWIND
+#include <dlfcn.h>
 #include <libunwind.h>
+#include <stdatomic.h>
 
 #include "base/library.h"
+#include "base/syscall.h"
 #include "unwind/rules.h"
 
 #if defined(__x86_64__)
@@ -105,6 +114,11 @@ int wp_libunwind_load(struct wp_error *error) {
     };
     if (address_space)
         return 0;
+    void *shared = dlopen(SONAME, RTLD_LAZY | RTLD_NOLOAD);
+    if (shared) { /* a sample could find its own thread holding the library's lock */
+        dlclose(shared);
+        return wp_fail(error, EBUSY, "the program uses " SONAME " itself; use unwind=cfi");
+    }
     int result = wp_library_load(SONAME, "libunwind8", names, &library, error);
     if (result)
         return result;
@@ -143,11 +157,22 @@ static bool walk_cursor(struct wp_walk *walk) {
     return false;
 }
 
+/* Its memory pools have locks, which we must never wait for. So one thread at a time goes in, and
+ * cannot be interrupted. The others use our rules, as does a child that was forked meanwhile. */
 bool wp_walk_with_libunwind(struct wp_walk *walk) {
+    static atomic_flag taken = ATOMIC_FLAG_INIT;
     int saved_errno = errno;
-    bool whole = walk_cursor(walk);
+    wp_sigmask mask = wp_change_sigmask(SIG_BLOCK, ~WP_FAULT_SIGNALS);
+    bool entered = !atomic_flag_test_and_set(&taken), whole = false;
+    if (entered) {
+        in_library = true;
+        whole = walk_cursor(walk);
+        in_library = false;
+        atomic_flag_clear(&taken);
+    }
+    wp_change_sigmask(SIG_SETMASK, mask);
     errno = saved_errno;
-    return whole;
+    return entered ? whole : wp_walk_thoroughly(walk, false);
 }
 
 #else

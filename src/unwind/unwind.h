@@ -58,5 +58,8 @@ void wp_unwind_ends_at(enum wp_stack_root root, const void *return_address);
 
 void wp_unwind(struct wp_walk *walk);
 
+/* Whether a hook's caller is libunwind, working for us. */
+bool wp_unwind_is_in_library(void);
+
 /* The frame for the address of a variable that the caller is using. */
 wp_frame wp_unwind_data_frame(struct wp_walk *walk, uintptr_t address);

@@ -110,7 +110,7 @@ int wp_host_sigmask(int how, const sigset_t *set, sigset_t *old) {
     struct wp_thread *thread = wp_tls.thread;
     if (!wp_hook_resolve(&pthread_sigmask_hook))
         return ENOSYS;
-    if (!thread || thread->ours)
+    if (!thread || thread->ours || wp_unwind_is_in_library())
         return WP_REAL(pthread_sigmask)(how, set, old);
     struct choice before = current(thread);
     wp_sigmask pair = set ? wp_sigmask_of(set) & WP_SAMPLE_SIGNALS : 0;
@@ -139,6 +139,25 @@ void wp_mask_take_over(struct wp_thread *thread) {
         wp_change_sigmask(SIG_UNBLOCK, hidden_bit(choice));
 }
 
+/* Only a signal to one's own tid may keep its si_code; the first form still goes to any thread. */
+static void queue_again(int number, const siginfo_t *info) {
+    if (info->si_code != SI_TKILL)
+        wp_syscall(SYS_rt_sigqueueinfo, wp_gettid(), number, info);
+    else
+        wp_syscall(SYS_rt_tgsigqueueinfo, wp_getpid(), wp_gettid(), number, info);
+}
+
+/* The kernel drops a signal whose number is pending already, so no sample may be left there. */
+static void discard_pending_sample(int number) {
+    static const long at_once[2];
+    const struct wp_sampler *sampler = wp_sampler;
+    wp_sigmask set = WP_SIGNAL_BIT(number);
+    siginfo_t info = {0};
+    if (sampler && wp_syscall(SYS_rt_sigtimedwait, &set, &info, at_once, sizeof set) == number &&
+        !sampler->sent(&info))
+        queue_again(number, &info);
+}
+
 bool wp_mask_defer(int number, siginfo_t *info, ucontext_t *context) {
     struct wp_thread *thread = wp_tls.thread;
     wp_sigmask bit = WP_SIGNAL_BIT(number), real = wp_sigmask_of(&context->uc_sigmask);
@@ -148,12 +167,8 @@ bool wp_mask_defer(int number, siginfo_t *info, ucontext_t *context) {
     struct choice choice = choose_hidden(bit);
     apply(thread, choice);
     wp_sigmask_store(&context->uc_sigmask, (real | bit) & ~hidden_bit(choice));
-    /* Only a signal to one's own tid may keep its si_code; the first form still goes to any thread.
-     */
-    if (info->si_code != SI_TKILL)
-        wp_syscall(SYS_rt_sigqueueinfo, wp_gettid(), number, info);
-    else
-        wp_syscall(SYS_rt_tgsigqueueinfo, wp_getpid(), wp_gettid(), number, info);
+    discard_pending_sample(number);
+    queue_again(number, info);
     return true;
 }
 

@@ -62,6 +62,18 @@ static void restore_mask_by_jumping(int number) {
     work(20 * MS);
 }
 
+/* Often enough that a sample comes in the same instant. One that is lost never arrives. */
+static void raise_while_both_are_blocked(void) {
+    sigset_t both = only(SIGPROF);
+    sigaddset(&both, SIGVTALRM);
+    CHECK(!sigprocmask(SIG_BLOCK, &both, NULL));
+    for (int round = 0; round < 20000; round++) {
+        int number = round % 2 ? SIGPROF : SIGVTALRM;
+        sigset_t set = only(number);
+        CHECK(!raise(number) && sigtimedwait(&set, NULL, &(struct timespec){0}) == number);
+    }
+}
+
 int main(void) {
     static const int numbers[] = {SIGPROF, SIGVTALRM, SIGUSR2};
     for (size_t i = 0; i < COUNT(numbers); i++) {
@@ -75,5 +87,7 @@ int main(void) {
     take_own_signals(SIGVTALRM);
     change_mask(SIG_BLOCK, SIGVTALRM);
     take_own_signals(SIGPROF);
+    raise_while_both_are_blocked();
+    work(400 * MS);
     return ok();
 }

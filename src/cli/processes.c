@@ -53,7 +53,8 @@ bool wp_process_facts(pid_t pid, struct wp_process_facts *facts) {
             facts->status = (int)strtol(at, NULL, 10);
     }
     wp_buffer_free(&text);
-    return found;
+    /* One that is reaped as we read has no threads, and 0 for its parent. */
+    return found && facts->threads;
 }
 
 bool wp_process_descends_from(pid_t pid, pid_t ancestor) {

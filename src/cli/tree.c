@@ -183,11 +183,14 @@ static bool read_connection(struct wp_tree *tree, int connection) {
     return true;
 }
 
-static void accept_all(struct wp_tree *tree) {
-    for (int fd; (fd = accept4(tree->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;)
+/* A few, so that a backlog cannot use up our descriptors before ended members are let go. */
+static void accept_some(struct wp_tree *tree) {
+    int fd = 0;
+    for (int left = 8; left && (fd = accept4(tree->listener, NULL, NULL, SOCK_CLOEXEC)) >= 0;
+         left--)
         if (!read_connection(tree, fd))
             watch_descriptor(tree, fd, CONNECTION);
-    if (errno == EMFILE || errno == ENFILE)
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE))
         usleep(10000); /* until a member ends; the listener stays readable meanwhile */
 }
 
@@ -199,7 +202,7 @@ void wp_tree_serve(struct wp_tree *tree) {
          round++) {
         int fd = (int)(uint32_t)event.data.u64;
         if (event.data.u64 >> 32 == LISTENER)
-            accept_all(tree);
+            accept_some(tree);
         else if (event.data.u64 >> 32 == CONNECTION)
             read_connection(tree, fd);
         else

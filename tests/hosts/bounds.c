@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "support/recording.h"
 
@@ -56,6 +57,15 @@ Test(bounds, the_store_is_touched_only_as_it_fills) {
         char *out = RECORD(resident, .way = way, .options = "max_memory=1G").outcome.out;
         cr_assert_lt(figure(out, "kib"), 100 << 10, "%s", out);
     }
+}
+
+Test(bounds, a_backlog_of_ended_processes_does_not_use_up_descriptors) {
+    if (geteuid())
+        cr_skip_test("only root may have more descriptors in flight than its limit");
+    shell_ok("ulimit -n 64; %s sh -c 'kill -STOP $PPID; for i in $(seq 100); do acts leak; done; "
+             "kill -CONT $PPID'",
+             PROFILED(.options = "heap_rate=1"));
+    assert_sum(take_profile(), "alloc_objects", 10000, 10000, .function = "leak");
 }
 
 Test(bounds, the_collector_lets_go_of_ended_processes) {

@@ -15,6 +15,14 @@ void enter_with_programs(void) {
     snprintf(path, sizeof path, "%s/tests/record/programs:%s/tests/hosts/programs:%s", BUILD_DIR,
              BUILD_DIR, getenv("PATH"));
     setenv("PATH", path, 1);
+    if (getenv("PORT")) {
+        snprintf(path, sizeof path, "%s/launchers:%s", getenv("PORT"), getenv("PATH"));
+        setenv("PATH", path, 1);
+    }
+}
+
+enum way last_way(void) {
+    return getenv("PORT") ? RUN : PRELOAD;
 }
 
 const char *way_name(enum way way) {

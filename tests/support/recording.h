@@ -8,7 +8,10 @@
 
 enum way { RUN, PRELOAD, WAYS };
 
-#define EACH_WAY(way) for (enum way way = RUN; way < WAYS; way++)
+/* Under scripts/test-ports the programs are built for another platform, with no reader of their
+ * own, so there is only RUN. */
+enum way last_way(void);
+#define EACH_WAY(way) for (enum way way = RUN; way <= last_way(); way++)
 
 struct setup {
     enum way way;

@@ -50,7 +50,7 @@ Test(survival, so_is_that_of_a_killed_grandchild) {
 
 Test(survival, a_process_killed_in_the_middle_of_recording_leaves_a_sound_profile) {
     for (int round = 0; round < 10; round++) {
-        pid_t pid = start("%s acts leak mark=up stacks=100000000", EXACT);
+        pid_t pid = start("%s acts leak mark=up stacks=1000000 await=never", EXACT);
         kill(host_pid(), SIGKILL);
         cr_assert_eq(finish(pid).status, 128 + SIGKILL);
         assert_sum(take_profile(), "inuse_objects", 100, 100, .function = "leak");

@@ -96,3 +96,7 @@ include bench/local.am
 endif
 
 .PHONY: $(PHONY_TARGETS)
+
+# Make builds these first only for `all`, `check` and `install`.
+.PHONY: generated
+generated: $(BUILT_SOURCES)

@@ -19,7 +19,7 @@ BUILT_SOURCES =
 CLEANFILES =
 EXTRA_DIST = .ci .clang-format .clang-tidy LICENSE bootstrap debian docs examples scripts \
 	tests/install
-PHONY_TARGETS = stage
+PHONY_TARGETS = generated stage
 
 include_HEADERS = include/wickprof.h include/wickprof_region.h
 pkgconfig_DATA = wickprof.pc
@@ -80,6 +80,9 @@ uninstall-hook: uninstall-api-links
 %.pb-c.c %.pb-c.h: %.proto
 	$(AM_V_GEN)$(MKDIR_P) $(@D) && $(PROTOC_C) --proto_path=$(<D) --c_out=$(@D) $<
 
+# Make builds these first only for `all`, `check` and `install`.
+generated: $(BUILT_SOURCES)
+
 # A private installation, so that tests and benchmarks run what a user would.
 STAGE = $(abs_builddir)/stage
 stage: all
@@ -96,7 +99,3 @@ include bench/local.am
 endif
 
 .PHONY: $(PHONY_TARGETS)
-
-# Make builds these first only for `all`, `check` and `install`.
-.PHONY: generated
-generated: $(BUILT_SOURCES)

@@ -35,8 +35,11 @@ void wp_unsampled_reset(uint64_t period) {
 }
 
 void wp_unsampled_thread_covered(struct wp_thread *thread) {
-    if (!thread->clock_at_start && (thread->clock_at_start = clock_of(thread->tid)))
-        covered_threads++;
+    if (thread->clock_at_start)
+        return;
+    uint64_t clock = clock_of(thread->tid);
+    thread->clock_at_start = clock;
+    covered_threads += clock != 0;
 }
 
 /* The part of the shortfall that exceeds a standard deviation of the sampling. */

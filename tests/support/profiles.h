@@ -41,7 +41,7 @@ int64_t figure(const char *text, const char *key);
 /* Fail the test, and show the heaviest samples, unless the sum is in a range, is not 0, or is 0. */
 #define assert_sum(profile, column, low, high, ...)                                                \
     check_sum(profile, column, low, high, &(struct filter){__VA_ARGS__}, __FILE__, __LINE__)
-#define assert_some(profile, column, ...) assert_sum(profile, column, 1, INT64_MAX, __VA_ARGS__)
+#define assert_some(profile, column, ...) assert_sum(profile, column, 1, 0x1p63, __VA_ARGS__)
 #define assert_none(profile, column, ...) assert_sum(profile, column, 0, 0, __VA_ARGS__)
 void check_sum(const struct wp_profile *profile, const char *column, double low, double high,
                const struct filter *filter, const char *file, int line);

@@ -158,5 +158,6 @@ int wick_set_log_callback(wick_log_fn *callback, void *user) {
 int wick_set_mallctl(wick_mallctl_fn *mallctl) {
     struct wp_call call;
     wp_call_begin(&call);
-    return wp_call_end(&call, wp_agent_init(&call.error) ?: wp_agent_use_mallctl(mallctl, &call.error));
+    return wp_call_end(&call,
+                       wp_agent_init(&call.error) ?: wp_agent_use_mallctl(mallctl, &call.error));
 }

@@ -131,7 +131,8 @@ static void combine(totals_list *list) {
 }
 
 static const struct totals *find(const totals_list *list, const struct totals *wanted) {
-    return list->count ? bsearch(wanted, list->items, list->count, sizeof *wanted, by_counter) : NULL;
+    return list->count ? bsearch(wanted, list->items, list->count, sizeof *wanted, by_counter)
+                       : NULL;
 }
 
 static uint64_t growth(const struct totals *now, const struct totals *before, enum wp_type type) {
@@ -147,9 +148,10 @@ static void publish(struct wp_store *store, const totals_list *now, bool is_base
         if (!is_baseline)
             wp_store_count(store, totals->counter, growth(totals, before, WP_ALLOC_OBJECTS),
                            growth(totals, before, WP_ALLOC_SPACE));
-        struct wp_live_sample live = {(uint64_t)totals->values[WP_INUSE_SPACE],
-                                      (uint32_t)WP_MIN(totals->values[WP_INUSE_OBJECTS], UINT32_MAX),
-                                      totals->counter, KEPT_WHEN_THINNING};
+        struct wp_live_sample live = {
+            (uint64_t)totals->values[WP_INUSE_SPACE],
+            (uint32_t)WP_MIN(totals->values[WP_INUSE_OBJECTS], UINT32_MAX), totals->counter,
+            KEPT_WHEN_THINNING};
         if (keeps_live)
             wp_live_remove(store, totals->counter, NULL);
         if (keeps_live && live.bytes)
@@ -168,8 +170,9 @@ int wp_jemalloc_copy(const struct wp_module_table *module, struct wp_error *erro
     }
     struct wp_store *store = copying->store = wp_process->store;
     struct wp_buffer text = {0};
-    int result = take_dump(&text, error)
-                     ?: module->wp_jemalloc_dump_walk(text.data, text.size, note_stack, copying, error);
+    int result =
+        take_dump(&text, error)
+            ?: module->wp_jemalloc_dump_walk(text.data, text.size, note_stack, copying, error);
     if (!result && !copying->failed) {
         /* jemalloc counts from its own start, which was before ours, or in our parent. */
         bool is_baseline = previous_pid != store->pid;

@@ -42,8 +42,8 @@ int wp_services_update(struct wp_error *error) {
                                 !wp_recorders_see_new_threads(),
         .copies_from_jemalloc = wp_jemalloc_is_recording(),
     };
-    duties.needed = (number && dumps_here) || duties.interval || duties.searches_for_threads || duties.copies_from_jemalloc ||
-                    wp_serving_is_on();
+    duties.needed = (number && dumps_here) || duties.interval || duties.searches_for_threads ||
+                    duties.copies_from_jemalloc || wp_serving_is_on();
     if ((result = wp_worker_assign(duties)))
         return wp_fail(error, -result, "cannot start a thread for dumps: %s; set signal=none",
                        strerror(-result));

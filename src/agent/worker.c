@@ -51,7 +51,8 @@ static void *work(void *unused) {
             wp_threads_discover();
             wp_cpu_arm_all();
         }
-        if (copies && now >= next_copy) { /* for readers in other processes, at 1% of a core or less */
+        if (copies &&
+            now >= next_copy) { /* for readers in other processes, at 1% of a core or less */
             wp_reading_catch_up(NULL);
             next_copy = now + WP_MAX(COPY_PERIOD, 100 * (wp_now() - now));
         }

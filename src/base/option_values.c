@@ -59,7 +59,7 @@ static int parse_quantity(const struct wp_option *option, const char *text, void
     double value = decimal ? -1 : 0;
     /* The default may stand outside the range, to mean "off". */
     bool is_default = !strcmp(text, option->fallback);
-    bool valid = read_quantity(text, kinds[option->kind].units, &value) &&
+    bool valid = read_quantity(text, kinds[option->kind].units ?: no_units, &value) &&
                  value >= (double)option->min && value <= (double)option->max;
     if (!valid && !is_default)
         return wp_fail(error, EINVAL,

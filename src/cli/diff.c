@@ -33,7 +33,7 @@ static int format_of(const char *path, const struct wp_options *options, enum wp
 
 static int check(const struct wp_options *options, struct wp_error *error) {
     enum wp_format format;
-    WP_LIST_EACH(path, &options->output) {
+    WP_LIST_EACH (path, &options->output) {
         if (format_of(path, options, &format, error))
             return -EINVAL;
     }
@@ -66,7 +66,7 @@ static int write_output(const struct wp_diff *diff, const struct wp_options *opt
 
 static int write_outputs(const struct wp_diff *diff, const struct wp_options *options,
                          struct wp_error *error) {
-    WP_LIST_EACH(path, &options->output) {
+    WP_LIST_EACH (path, &options->output) {
         int result = write_output(diff, options, path, error);
         if (result)
             return result;

@@ -26,7 +26,7 @@ static int print(const struct wp_profile *profile, const struct wp_options *opti
 
 static int write_outputs(const struct wp_profile *profile, const struct wp_options *options,
                          struct wp_error *error) {
-    WP_LIST_EACH(path, &options->output) {
+    WP_LIST_EACH (path, &options->output) {
         if (strcmp(path, "-") != 0)
             wp_progress_begin(options, "writing", path);
         int result = strcmp(path, "-") ? wp_render_to_file(profile, path, options, error)

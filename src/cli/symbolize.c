@@ -16,7 +16,7 @@ static int check_options(const struct wp_options *options, struct wp_error *erro
     if (!options->output.size)
         return wp_fail(error, EINVAL, "say where to write with -o FILE, which may be the input");
     enum wp_format format;
-    WP_LIST_EACH(path, &options->output) {
+    WP_LIST_EACH (path, &options->output) {
         int result = wp_format_of(path, options, &format, error);
         if (result || (result = wp_file_check_writable(path, error)))
             return result;
@@ -62,7 +62,7 @@ int wp_command_symbolize(struct wp_invocation *invocation) {
     if (!result && (!symbolizer || wp_symbolize(symbolizer, profile, 0)))
         result = wp_fail(&error, ENOMEM, "out of memory");
     wp_symbolizer_free(symbolizer);
-    WP_LIST_EACH(path, &options->output) {
+    WP_LIST_EACH (path, &options->output) {
         if (!result)
             result = wp_render_to_file(profile, path, options, &error);
     }

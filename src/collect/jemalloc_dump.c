@@ -22,7 +22,8 @@ static bool read_stack(const struct wp_profile *profile, size_t sample, uint64_t
                        struct wp_jemalloc_stack *stack) {
     *stack = (struct wp_jemalloc_stack){.addresses = addresses};
     for (size_t i = 0; i < profile->samples.items[sample].depth; i++) {
-        const struct wp_location *at = &profile->locations.items[wp_sample_frames(profile, sample)[i]];
+        const struct wp_location *at =
+            &profile->locations.items[wp_sample_frames(profile, sample)[i]];
         if (is_ours(profile, at) || (!i && is_hook(profile, at)))
             return false;
         if (!is_hook(profile, at) && stack->depth < MAX_DEPTH)

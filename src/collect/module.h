@@ -28,16 +28,10 @@
     X(wp_dumper_write)                                                                             \
     X(wp_dumper_keep_files)                                                                        \
     X(wp_dumper_drop_files)                                                                        \
-    X(wp_jemalloc_dump_walk) X(wp_format_named)                                                                             \
-    X(wp_render)                                                                                   \
-    X(wp_frames_walk)                                                                              \
-    X(wp_profile_free)                                                                             \
-    X(wp_view_filter)                                                                              \
-    X(wp_view_html)                                                                                \
-    X(wp_view_svg)                                                                                 \
-    X(wp_net_start)                                                                                \
-    X(wp_net_stop)                                                                                 \
-    X(wp_net_answer)
+    X(wp_jemalloc_dump_walk)                                                                       \
+    X(wp_format_named)                                                                             \
+    X(wp_render) X(wp_frames_walk) X(wp_profile_free) X(wp_view_filter) X(wp_view_html)            \
+        X(wp_view_svg) X(wp_net_start) X(wp_net_stop) X(wp_net_answer)
 
 /* The two halves share structures, so they must be of one release. */
 struct wp_module_table {

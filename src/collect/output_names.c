@@ -80,7 +80,7 @@ int wp_output_name(const char *pattern, const struct wp_naming *naming, unsigned
         result = wp_fail(error, out.failed ? ENOMEM : EINVAL, "output '%s' gives no usable name",
                          pattern);
     if (!result)
-        memcpy(path, out.data, out.size + 1);
+        snprintf(path, PATH_MAX, "%s", out.data);
     wp_buffer_free(&out);
     return result;
 }

@@ -61,8 +61,8 @@ struct wp_thread {
     bool has_signal_stack;
 
     _Atomic uint64_t clock_at_start; /* its CPU time when sampling began, or 0 */
-    _Atomic uint64_t sampled_time; /* what its CPU samples since then stand for */
-    _Atomic wp_ref running_stack; /* of its latest CPU sample */
+    _Atomic uint64_t sampled_time;   /* what its CPU samples since then stand for */
+    _Atomic wp_ref running_stack;    /* of its latest CPU sample */
     struct wp_pace lock_pace, wait_pace;
     _Atomic uint32_t labels[WP_THREAD_LABELS];
     struct wp_span span;

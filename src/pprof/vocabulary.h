@@ -20,19 +20,21 @@
 #define WP_LABEL_TRACE "trace_id" /* 32 hex digits */
 
 /* Numeric labels, in nanoseconds. */
-#define WP_LABEL_TIMESTAMP "timestamp" /* since the epoch; samples without it have no known time   \
-                                        */
-#define WP_LABEL_WAITED "waited"       /* on threads samples: how long the wait has lasted */
+#define WP_LABEL_TIMESTAMP                                                                         \
+    "timestamp"                  /* since the epoch; samples without it have no known time         \
+                                  */
+#define WP_LABEL_WAITED "waited" /* on threads samples: how long the wait has lasted */
 
 #define WP_OTHER "[other]"
 
 /* Frames that stand for something other than code. */
-#define WP_FRAME_TRUNCATED "[truncated]" /* the root of a stack that is too deep or was cut short  \
-                                          */
-#define WP_FRAME_OVERFLOW "[overflow]"   /* the store was full */
+#define WP_FRAME_TRUNCATED                                                                         \
+    "[truncated]"                      /* the root of a stack that is too deep or was cut short    \
+                                        */
+#define WP_FRAME_OVERFLOW "[overflow]" /* the store was full */
 #define WP_FRAME_UNKNOWN_HOLDER "[unknown holder]"
 #define WP_FRAME_UNSAMPLED "[unsampled]" /* CPU time spent starting and ending threads */
-#define WP_FRAME_UNKNOWN "[unknown]" /* also the name of code that belongs to no file */
+#define WP_FRAME_UNKNOWN "[unknown]"     /* also the name of code that belongs to no file */
 
 /* Comments. A warning is a whole sentence with its remedy, and every view shows it. Figures read
  * "key=number": hz, heap_rate, cpu_samples, heap_samples, mutex_samples, block_samples,

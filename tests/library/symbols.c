@@ -33,7 +33,8 @@ static const char safe_anywhere[] =
     " _dl_find_object __libc_single_threaded __stack_chk_fail __memcpy_chk __memset_chk _DYNAMIC"
     " _GLOBAL_OFFSET_TABLE_ __ehdr_start __start_wp_hooks __stop_wp_hooks ";
 
-/* These run only while the library starts, or, for the last, only for a key that needs no memory. */
+/* These run only while the library starts, or, for the last, only for a key that needs no memory.
+ */
 static const char safe_in_one_file[] =
     " hook:dlsym hook:dlvsym hook:dlerror module:dlopen module:dl_iterate_phdr"
     " process:pthread_atfork libunwind:wp_library_load libunwind:wp_fail"
@@ -59,6 +60,7 @@ Test(symbols, recorders_call_nothing_unsafe) {
             .out;
     assert_contains(calls, "sample:clock_gettime");
     for (char *call; (call = strsep(&calls, "\n")) && *call;)
-        cr_expect(is_listed(safe_anywhere, strchr(call, ':') + 1) || is_listed(safe_in_one_file, call),
+        cr_expect(is_listed(safe_anywhere, strchr(call, ':') + 1) ||
+                      is_listed(safe_in_one_file, call),
                   "%s is not known to be safe in a hook or a signal handler", call);
 }

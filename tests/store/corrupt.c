@@ -15,9 +15,9 @@ static struct wp_store *store_with_everything(void) {
     struct wp_module_key head = {0x1000, 0x9000, 0x1000, 20, {1, 2, 3}};
     struct wp_module_place place = {
         0x7f0000000000, wp_store_add(store, WP_ENTRY_TEXT, &WP_KEY("/nowhere", 8), NULL, 0), 0};
-    store->executable = wp_store_add(store, WP_ENTRY_MODULE,
-                                     &(struct wp_key){&head, "./lib.so", sizeof head, 8}, &place,
-                                     sizeof place);
+    store->executable =
+        wp_store_add(store, WP_ENTRY_MODULE, &(struct wp_key){&head, "./lib.so", sizeof head, 8},
+                     &place, sizeof place);
     wp_store_note(store, "a note.");
     for (uint32_t i = 0; i < 30; i++) {
         wp_frame frames[] = {wp_frame_in_module(store->executable, 0x1000 + i), 0x5000 + i,
@@ -77,7 +77,8 @@ static int fetch(size_t offset, size_t size, void *unused) {
 Test(corrupt, no_damage_crashes_the_reader) {
     const struct wp_store *original = store_with_everything();
     /* Between pages that fault, so that a read outside the store cannot pass. */
-    char *fenced = mmap(NULL, SIZE + 2 * WP_LARGEST_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    char *fenced =
+        mmap(NULL, SIZE + 2 * WP_LARGEST_PAGE, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
     char *region = wp_pages_private(fenced + WP_LARGEST_PAGE, SIZE);
     fetched_from = region;
     fetched_to = wp_pages_private(NULL, SIZE);

@@ -40,7 +40,8 @@ static void *write_samples(void *argument) {
             check(wp_live_remove(store, address, NULL), "remove");
     }
     for (uint32_t block = 0; block < BLOCKS; block++)
-        check(wp_live_remove(store, (number * BLOCKS + block + 1) * 16, NULL) == live[block], "end");
+        check(wp_live_remove(store, (number * BLOCKS + block + 1) * 16, NULL) == live[block],
+              "end");
     writers_left--;
     return NULL;
 }

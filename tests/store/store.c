@@ -53,7 +53,8 @@ Test(store, a_thinned_live_table_keeps_its_totals_and_every_large_block) {
     uint64_t random = 1;
     size_t removals = 0;
     for (uint64_t i = 0; i < SMALL + LARGE; i++) {
-        struct wp_live_sample sample = {i < LARGE ? LARGE_BYTES : 100, 1, i < LARGE ? large : small, 0};
+        struct wp_live_sample sample = {i < LARGE ? LARGE_BYTES : 100, 1, i < LARGE ? large : small,
+                                        0};
         sample.rank = wp_live_rank(sample.bytes, wp_random(&random));
         wp_live_add(store, 4096 + 16 * i, &sample);
         if (wp_live_crowded(store))
@@ -111,7 +112,8 @@ Test(collector, deltas_add_up_across_processes_that_come_and_go) {
             if (round == 4)
                 wp_collector_end(collector, feed, NULL);
             struct wp_profile *delta = read_from(collector, cursor, 0);
-            if (round == 4 || wp_random(&random) % 2) { /* the other reads stand for failed writes */
+            if (round == 4 ||
+                wp_random(&random) % 2) { /* the other reads stand for failed writes */
                 read += sum_all(delta, "block_duration");
                 source->advance(source, cursor);
             }

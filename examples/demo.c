@@ -1,4 +1,6 @@
-/* A program with three faults for a profiler to find: a hot loop, a leak and a contended lock. */
+/* A program with three faults for a profiler to find: a hot loop, a leak and a contended lock.
+ *
+ *     cc -O2 -g -pthread demo.c -o demo && wickprof run -- ./demo [REQUESTS FOR EACH WORKER] */
 #include <pthread.h>
 #include <stdint.h>
 #include <stdio.h>
@@ -6,10 +8,11 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { WORKERS = 3, REQUESTS = 400, BODY_SIZE = 64 * 1024 };
+enum { WORKERS = 3, BODY_SIZE = 64 * 1024 };
 
 #define KEEP_APART __attribute__((noinline))
 
+static long requests = 400;
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
 static char *volatile last_session;
 static _Atomic uint64_t all_checksums;
@@ -53,18 +56,20 @@ KEEP_APART static void handle_request(int number) {
 }
 
 static void *serve(void *unused) {
-    for (int number = 0; number < REQUESTS; number++)
+    for (int number = 0; number < requests; number++)
         handle_request(number);
     return unused;
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    if (argc > 1)
+        requests = strtol(argv[1], NULL, 10);
     pthread_t workers[WORKERS];
     for (int i = 0; i < WORKERS; i++)
         if (pthread_create(&workers[i], NULL, serve, NULL))
             return 1;
     for (int i = 0; i < WORKERS; i++)
         pthread_join(workers[i], NULL);
-    printf("served %d requests\n", WORKERS * REQUESTS);
+    printf("served %ld requests\n", WORKERS * requests);
     return 0;
 }

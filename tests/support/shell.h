@@ -38,7 +38,11 @@ void wait_until(const char *format, ...) WP_PRINTF(1);
 void need_program(const char *name);
 void need_data(void);
 
-#define assert_contains(text, part)                                                                \
-    cr_assert(strstr(text, part), "expected \"%s\" in:\n%s", part, text)
-#define assert_lacks(text, part)                                                                   \
-    cr_assert(!strstr(text, part), "did not expect \"%s\" in:\n%s", part, text)
+#define assert_finding(found, complaint, text, part)                                               \
+    do {                                                                                           \
+        const char *whole_ = (text), *sought_ = (part);                                            \
+        cr_assert(!!strstr(whole_, sought_) == (found), complaint " \"%s\" in:\n%s", sought_,      \
+                  whole_);                                                                         \
+    } while (0)
+#define assert_contains(text, part) assert_finding(true, "expected", text, part)
+#define assert_lacks(text, part) assert_finding(false, "did not expect", text, part)

@@ -105,12 +105,11 @@ static void add_events(struct extraction *x) {
 }
 
 static void add_sleepers(struct extraction *x) {
-    uint64_t now = wp_now();
     for (size_t i = 0; i < x->tally->sleepers.count; i++) {
         const struct wp_sleeper *sleeper = &x->tally->sleepers.items[i];
         struct wp_share share = {sleeper->sample, {WP_THREADS, -1}, {1, 0}};
-        if (sleeper->since < now && take_share(x, &share)) {
-            set_label(x, WP_LABEL_WAITED, NULL, (int64_t)(now - sleeper->since));
+        if (take_share(x, &share)) {
+            set_label(x, WP_LABEL_WAITED, NULL, (int64_t)sleeper->waited);
             store_share(x, &share);
         }
     }

@@ -192,7 +192,7 @@ static bool read_slot(struct wp_feed *feed, wp_ref ref, struct wp_sleeper *threa
     const struct wp_thread_slot *slot = entry.payload;
     const struct wp_fed_counter *counter = known_counter(feed, slot->counter);
     if (counter)
-        *thread = (struct wp_sleeper){counter->sample, slot->waiting_since};
+        *thread = (struct wp_sleeper){counter->sample, slot->waited & INT64_MAX};
     return counter;
 }
 
@@ -202,7 +202,7 @@ static void count_thread(wp_ref ref, void *context) {
     if (!read_slot(feed, ref, &sleeper))
         return;
     add_value(feed->tally, sleeper.sample, WP_THREADS, 1);
-    if (sleeper.since)
+    if (sleeper.waited)
         feed->tally->all->failed |= !wp_vec_push(&feed->tally->sleepers, sleeper);
 }
 
@@ -245,9 +245,7 @@ static void keep_thread(wp_ref ref, void *context) {
     struct wp_sleeper thread;
     if (!read_slot(last->feed, ref, &thread))
         return;
-    uint64_t now = wp_now();
-    struct wp_last_share kept = {{thread.sample, {WP_THREADS, -1}, {1, 0}},
-                                 thread.since && thread.since < now ? now - thread.since : 0};
+    struct wp_last_share kept = {{thread.sample, {WP_THREADS, -1}, {1, 0}}, thread.waited};
     last->feed->tally->all->failed |= !wp_vec_push(&last->remains->shares, kept);
 }
 

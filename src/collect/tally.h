@@ -30,7 +30,7 @@ struct wp_timed_share {
 /* A sleeping thread, for `threads`. */
 struct wp_sleeper {
     uint32_t sample;
-    uint64_t since;
+    uint64_t waited;
 };
 
 struct wp_last_share {

@@ -100,8 +100,8 @@ struct wp_thread_key {
 
 /* Where one thread is now, for the `threads` gauge. */
 struct wp_thread_slot {
-    _Atomic uint64_t waiting_since; /* CLOCK_MONOTONIC, or 0 */
-    _Atomic wp_ref counter;         /* 0 when the slot is empty */
+    _Atomic uint64_t waited; /* nanoseconds asleep when last seen; 0 if it was running */
+    _Atomic wp_ref counter;  /* 0 when the slot is empty */
     uint32_t unused;
 };
 

@@ -40,11 +40,11 @@ WP_INLINE uintptr_t wp_code_address(uintptr_t word) {
 }
 
 WP_INLINE bool wp_ends_with_call(const uint8_t *code) {
-    const uint8_t *end = code + WP_CALL_BYTES;
-    if (end[-5] == 0xe8)
+    if (code[WP_CALL_BYTES - 5] == 0xe8)
         return true;
     for (int length = 2; length <= 7; length++) /* ff /2, with any operand */
-        if (length != 5 && end[-length] == 0xff && (end[1 - length] & 0x38) == 0x10)
+        if (length != 5 && code[WP_CALL_BYTES - length] == 0xff &&
+            (code[WP_CALL_BYTES - length + 1] & 0x38) == 0x10)
             return true;
     return false;
 }

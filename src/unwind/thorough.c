@@ -121,7 +121,7 @@ static enum step step_by_record(struct wp_walk *walk, bool after_record) {
     if (!wp_modules_pin())
         return STEP_FAILED;
     const uint8_t *before = (const uint8_t *)(pc - WP_CALL_BYTES);
-    bool plausible = before && wp_memory_readable((uintptr_t)before, WP_CALL_BYTES) &&
+    bool plausible = pc > WP_CALL_BYTES && wp_memory_readable((uintptr_t)before, WP_CALL_BYTES) &&
                      (wp_ends_with_call(before) || at_sigreturn(pc));
     wp_modules_unpin();
     if (!plausible)

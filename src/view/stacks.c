@@ -151,7 +151,10 @@ unsigned wp_site_traits(struct wp_stacks *stacks, uint32_t site) {
         name->traits = (uint8_t)wp_traits_of(name->text);
         name->traits_known = true;
     }
-    return name->traits;
+    const struct wp_site *place = &stacks->sites.items[site];
+    return name->traits |
+           (place->inlined ? wp_traits_of_inlined(wp_profile_string(stacks->profile, place->file))
+                           : 0);
 }
 
 size_t wp_stacks_skip(struct wp_stacks *stacks, size_t depth, unsigned wrapper) {

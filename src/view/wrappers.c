@@ -81,3 +81,8 @@ unsigned wp_traits_of(const char *name) {
            (is_listed(releasers, bare) ? WP_TRAIT_RELEASES : 0) |
            (is_listed(idlers, bare) ? WP_TRAIT_IDLES : 0);
 }
+
+unsigned wp_traits_of_inlined(const char *file) {
+    bool is_standard = !strncmp(file, "/rustc/", 7) || !strncmp(file, "/rust/deps/", 11);
+    return is_standard ? WP_TRAIT_HEAP_WRAPPER | WP_TRAIT_LOCK_WRAPPER : 0;
+}

@@ -43,7 +43,8 @@ static void look_at(struct observer *observer, struct wp_store *store, uint32_t 
     if (!watched->slot)
         watched->slot = wp_store_slot(store, index);
     if (watched->slot) {
-        watched->slot->waiting_since = watched->sighting.since;
+        uint64_t since = watched->sighting.since;
+        watched->slot->waited = !since ? 0 : since < now ? now - since : 1;
         watched->slot->counter = seen ? watched->sighting.counter : 0;
     }
 }

@@ -15,7 +15,7 @@ static void check_sampled_sites(const char *allocator) {
     assert_truth(&run, 0.05);
 }
 
-Test(heap, sampled_sites_are_within_5_percent_on_glibc) {
+Test(heap, sampled_sites_are_within_5_percent_on_the_c_library) {
     check_sampled_sites(NULL);
 }
 
@@ -25,7 +25,7 @@ Test(heap, sampled_sites_are_within_5_percent_on_jemalloc) {
 }
 
 Test(heap, the_default_rate_is_within_5_percent) {
-    struct recording preload = RECORD("heap_sites 524288 10000 0", .way = PRELOAD);
+    struct recording preload = RECORD("heap_sites 524288 10000 0", .way = last_way());
     assert_truth(&preload, 0.05);
     cr_assert_eq(figure(comments_of(preload.profile), "heap_rate"), 512 << 10);
 }
@@ -42,11 +42,12 @@ static void check_exact(const char *command, const char *allocator) {
 
 static void check_every_call(const char *heap_calls, const char *allocator) {
     check_exact(heap_calls, allocator);
-    check_exact("heap_new", allocator);
+    if (!getenv("PORT_LACKS_CXX"))
+        check_exact("heap_new", allocator);
     check_exact("heap_sites 4096 300", allocator);
 }
 
-Test(heap, every_call_is_exact_over_glibc) {
+Test(heap, every_call_is_exact_over_the_c_library) {
     check_every_call("heap_calls", NULL);
 }
 

@@ -77,7 +77,7 @@ Test(threads, looking_at_them_interrupts_and_harms_nobody) {
                            "block_all_signals",     "coroutines"};
     for (size_t i = 0; i < WP_COUNT(hosts); i++) {
         struct recording run =
-            RECORD(hosts[i], .way = i % WAYS, .options = "types=all wall_hz=1000");
+            RECORD(hosts[i], .way = i % 2 ? last_way() : RUN, .options = "types=all wall_hz=1000");
         cr_assert_str_eq(run.outcome.out, "ok\n", "%s printed: %s", hosts[i], run.outcome.out);
         assert_some(run.profile, "wall", 0);
     }

@@ -79,6 +79,14 @@ static inline void nap(int64_t nanos) {
     }
 }
 
+#ifdef __GLIBC__
+#include <linux/futex.h>
+#define HAS_WAITER(mutex) ((mutex)->__data.__lock == 2)
+#else
+#include "support/musl.h"
+#define HAS_WAITER(mutex) ((mutex)->__u.__vi[2] > 0)
+#endif
+
 /* Waits in a way that no profile counts as blocking. */
 #define AWAIT(condition)                                                                           \
     while (!(condition))                                                                           \

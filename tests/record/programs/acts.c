@@ -48,7 +48,7 @@ SITE void *kept_out(void *lock) {
 SITE void hold(pthread_mutex_t *lock, int64_t ms) {
     CHECK(!pthread_mutex_lock(lock));
     pthread_t thread = start_thread(kept_out, lock);
-    AWAIT(lock->__data.__lock == 2); /* glibc's mark for a lock with waiters */
+    AWAIT(HAS_WAITER(lock));
     nap(ms * MS);
     CHECK(!pthread_mutex_unlock(lock));
     join_thread(thread);
@@ -66,7 +66,7 @@ static void deadlock(void) {
     arrived = 0;
     start_thread(take_both, &left_lock);
     start_thread(take_both, &right_lock);
-    AWAIT(left_lock.__data.__lock == 2 && right_lock.__data.__lock == 2);
+    AWAIT(HAS_WAITER(&left_lock) && HAS_WAITER(&right_lock));
 }
 
 SITE void *idler(void *unused) {

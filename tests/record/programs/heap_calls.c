@@ -45,7 +45,8 @@ int main(int argc, char **argv) {
     try_by_valloc();
     if (argument(argc, argv, 1, 1)) /* jemalloc has none, and cannot free the C library's */
         try_by_pvalloc();
-    try_by_strdup();
+    if (!getenv("PORT_LACKS_TABLES")) /* its caller is found through the C library */
+        try_by_strdup();
 
     /* A block belongs to whoever last resized it. */
     CHECK(!fails_to_grow(grows(before_growing())));

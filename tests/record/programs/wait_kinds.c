@@ -1,5 +1,4 @@
 /* wait_kinds [MS]: a thread for each wait that is not for a lock. Some are woken; some time out. */
-#include <linux/futex.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <sys/syscall.h>

@@ -1,6 +1,19 @@
 /* The C library's allocation calls, whichever allocator provides them. */
 #include <errno.h>
 
+#ifndef __GLIBC__
+/* musl makes calloc and the aligned calls of one another, through our hooks. Holding the countdown
+ * meanwhile counts each block once. */
+#define WP_FORWARD_ALLOCATION(function, arguments)                                                 \
+    ({                                                                                             \
+        __auto_type left = wp_tls.heap_countdown;                                                  \
+        wp_tls.heap_countdown = SIZE_MAX;                                                          \
+        __auto_type forwarded = WP_REAL(function) arguments;                                       \
+        wp_tls.heap_countdown = left;                                                              \
+        forwarded;                                                                                 \
+    })
+#endif
+
 #include "heap/sampling.h"
 
 WP_ALLOCATION_HOOK(malloc, (size_t size), (size), size)
@@ -8,8 +21,8 @@ WP_ALLOCATION_HOOK(malloc, (size_t size), (size), size)
 WP_ALLOCATION_HOOK(calloc, (size_t count, size_t size), (count, size), (count * size))
 WP_ALLOCATION_HOOK(aligned_alloc, (size_t alignment, size_t size), (alignment, size), size)
 WP_ALLOCATION_HOOK(memalign, (size_t alignment, size_t size), (alignment, size), size)
-#ifdef __GLIBC__ /* musl makes valloc of memalign */
 WP_ALLOCATION_HOOK(valloc, (size_t size), (size), size)
+#ifdef __GLIBC__
 WP_ALLOCATION_HOOK(pvalloc, (size_t size), (size), size)
 #endif
 WP_FREE_HOOK(free, (void *block), (block))
@@ -17,8 +30,8 @@ WP_FREE_HOOK(free, (void *block), (block))
 WP_HOOK(WP_HOOKS_ALLOCATION, int, posix_memalign, (void **block, size_t alignment, size_t size),
         (block, alignment, size)) {
     if (!wp_heap_due(size) || !wp_heap_draw(size))
-        return WP_REAL(posix_memalign)(block, alignment, size);
-    int result = WP_REAL(posix_memalign)(block, alignment, size);
+        return WP_FORWARD_ALLOCATION(posix_memalign, (block, alignment, size));
+    int result = WP_FORWARD_ALLOCATION(posix_memalign, (block, alignment, size));
     if (!result)
         wp_heap_record(*block, size);
     return result;

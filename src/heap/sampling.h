@@ -39,6 +39,10 @@ struct wp_resize {
 void wp_resize_begin(struct wp_resize *resize, void *block, size_t size, bool due);
 void wp_resize_end(const struct wp_resize *resize, void *block, void *now, size_t size, bool freed);
 
+#ifndef WP_FORWARD_ALLOCATION
+#define WP_FORWARD_ALLOCATION(function, arguments) WP_REAL(function) arguments
+#endif
+
 /* Each WP_*_HOOK below defines a hook whose fast path is a test and a jump to the real
  * function: no frame, no saved register, nothing shared written. */
 
@@ -46,11 +50,11 @@ void wp_resize_end(const struct wp_resize *resize, void *block, void *now, size_
     {                                                                                              \
         if (wp_heap_due(bytes))                                                                    \
             return function##_due arguments;                                                       \
-        return WP_REAL(function) arguments;                                                        \
+        return WP_FORWARD_ALLOCATION(function, arguments);                                         \
     }                                                                                              \
     static WP_NOINLINE void *function##_due parameters {                                           \
         bool sampled = wp_heap_draw(bytes);                                                        \
-        void *fresh = WP_REAL(function) arguments;                                                 \
+        void *fresh = WP_FORWARD_ALLOCATION(function, arguments);                                  \
         return sampled ? wp_heap_record(fresh, bytes) : fresh;                                     \
     }
 

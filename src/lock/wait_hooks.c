@@ -52,9 +52,15 @@ static bool is_available(sem_t *semaphore) {
 SEMAPHORE_HOOK(sem_wait, (sem_t * semaphore), (semaphore))
 SEMAPHORE_HOOK(sem_timedwait, (sem_t * semaphore, time_limit limit), (semaphore, limit))
 
-/* The last thread to arrive does not wait. */
+/* The last thread to arrive does not wait. Only glibc makes that the serial one. */
+#ifdef __GLIBC__
+#define WAITED_AT_BARRIER(result) !(result)
+#else
+#define WAITED_AT_BARRIER(result) ((result) <= 0)
+#endif
 WP_HOOK(WP_HOOKS_WAIT, int, pthread_barrier_wait, (void *barrier), (barrier)) {
-    TIMED_CALL(WP_WAIT_BARRIER, barrier, WP_REAL(pthread_barrier_wait)(barrier), !result);
+    TIMED_CALL(WP_WAIT_BARRIER, barrier, WP_REAL(pthread_barrier_wait)(barrier),
+               WAITED_AT_BARRIER(result));
 }
 
 /* A thread is no lock, and a label for each would use up those that locks need. */

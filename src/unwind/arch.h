@@ -9,7 +9,9 @@
  *   wp_regs_here(regs)                   the registers in the calling function
  *   wp_regs_from_context(regs, context)
  *   wp_code_address(word)                a return address without tags or signatures
- *   wp_ends_with_call(code)              whether the WP_CALL_BYTES at `code` end with a call */
+ *   wp_ends_with_call(code)              whether the WP_CALL_BYTES at `code` end with a call
+ * and, if its linkers write no unwind rules for the PLT, WP_BARE_STUBS and
+ *   wp_is_stub_instruction(word)         whether it is one that PLT stubs are made of */
 #pragma once
 
 #include <stdbool.h>

@@ -47,3 +47,14 @@ WP_INLINE bool wp_ends_with_call(const uint8_t *code) {
     return (last & 0xfc000000) == 0x94000000 || /* bl */
            (last & 0xfefff000) == 0xd63f0000;   /* blr, with or without authentication */
 }
+
+#define WP_BARE_STUBS 1
+
+/* They use only x16 and x17, which are set aside for the linker. */
+WP_INLINE bool wp_is_stub_instruction(uint32_t word) {
+    return (word & 0x9f00001f) == 0x90000010 || /* adrp x16 */
+           (word & 0xffc003ff) == 0xf9400211 || /* ldr x17, [x16, #n] */
+           (word & 0xffc003ff) == 0x91000210 || /* add x16, x16, #n */
+           word == 0xd503219f ||                /* autia1716 */
+           word == 0xd61f0220;                  /* br x17 */
+}

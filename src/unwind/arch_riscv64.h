@@ -44,3 +44,11 @@ WP_INLINE bool wp_ends_with_call(const uint8_t *code) {
     return (last & 0xff7) == 0x0e7 ||       /* jal or jalr, linking in ra */
            (last >> 16 & 0xf07f) == 0x9002; /* c.jalr */
 }
+
+#define WP_BARE_STUBS 1
+
+WP_INLINE bool wp_is_stub_instruction(uint32_t word) {
+    return (word & 0xfff) == 0xe17 ||     /* auipc t3 */
+           (word & 0xfffff) == 0xe3e03 || /* ld t3, n(t3) */
+           word == 0xe0367;               /* jalr t1, t3 */
+}

@@ -85,6 +85,26 @@ static enum step step_out_of_handler(struct wp_walk *walk) {
     return STEP_INTERRUPTED;
 }
 
+/* A PLT stub has touched neither the stack nor the link register. Its frame record would be its
+ * caller's, and so skip a frame. */
+static enum step step_out_of_stub(struct wp_regs *regs) {
+#ifdef WP_BARE_STUBS
+    uint32_t word;
+    uintptr_t link;
+    if (!regs->pc || !read_register(regs, WP_REG_LINK, &link) ||
+        !wp_memory_readable(regs->pc, sizeof word))
+        return STEP_NO_RULE;
+    memcpy(&word, (const void *)regs->pc, sizeof word);
+    if (wp_is_stub_instruction(word)) {
+        regs->pc = wp_code_address(link);
+        regs->known &= ~WP_REG_BIT(WP_REG_LINK);
+        return STEP_CALLED;
+    }
+#endif
+    (void)regs;
+    return STEP_NO_RULE;
+}
+
 static enum step step_by_rule(struct wp_walk *walk, uintptr_t address, bool trusted) {
     if (!trusted && !wp_modules_pin())
         return STEP_FAILED;
@@ -95,6 +115,8 @@ static enum step step_by_rule(struct wp_walk *walk, uintptr_t address, bool trus
         step = step_out_of_handler(walk);
     else if (described)
         step = wp_cfi_run(&walk->fde, address, &walk->machine) ? step_by_row(walk) : STEP_FAILED;
+    else
+        step = step_out_of_stub(&walk->regs);
     if (!trusted)
         wp_modules_unpin();
     return step;

@@ -37,6 +37,9 @@ static void check_exact(const char *command, const char *allocator) {
         struct recording run =
             RECORD(command, .way = way, .options = "heap_rate=1", .allocator = allocator);
         assert_truth(&run, 0);
+        /* An allocator that makes one call of another must not have the block counted again. */
+        assert_none(run.profile, "alloc_objects", .leaf = "calloc");
+        assert_none(run.profile, "alloc_objects", .leaf = "posix_memalign");
     }
 }
 

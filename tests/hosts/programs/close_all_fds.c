@@ -13,7 +13,8 @@ static ssize_t check_files(void *cookie, const char *data, size_t size) {
         CHECK(!fstat(fd, &file) && S_ISREG(file.st_mode));
         CHECK(file.st_size == 8 && lseek(fd, 0, SEEK_CUR) == 0);
     }
-    dprintf(STDOUT_FILENO, "ok\n");
+    if (size) /* musl also writes nothing */
+        dprintf(STDOUT_FILENO, "ok\n");
     return (ssize_t)size;
 }
 

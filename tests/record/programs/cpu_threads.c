@@ -3,10 +3,13 @@
 
 static int64_t unit, spent[3];
 
+/* The clock is read seldom, because on some ports a sample in it cannot be unwound. */
 #define SHARE(share, slot)                                                                         \
     SITE void *burn_##share(void *unused) {                                                        \
         name_thread("share-" #share);                                                              \
-        spent[slot] = burn(share * unit);                                                          \
+        int64_t start = thread_cpu();                                                              \
+        while ((spent[slot] = thread_cpu() - start) < (share)*unit)                                \
+            spin(3000000);                                                                         \
         return unused;                                                                             \
     }
 SHARE(1, 0)

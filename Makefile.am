@@ -5,7 +5,7 @@ AM_CPPFLAGS = -D_GNU_SOURCE -include config.h -I$(srcdir)/include -I$(srcdir)/sr
 	$(ZLIB_CFLAGS) $(PROTOBUF_CFLAGS) $(LIBDW_CFLAGS) $(LIBCURL_CFLAGS) $(LIBMICROHTTPD_CFLAGS) \
 	$(LIBUNWIND_CFLAGS)
 AM_CFLAGS = -std=gnu11 -Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes $(WERROR) \
-	-fvisibility=hidden -fasynchronous-unwind-tables -ffunction-sections -pthread
+	-fvisibility=hidden -fasynchronous-unwind-tables -ffunction-sections -pthread $(REALIGN_CFLAGS)
 
 bin_PROGRAMS =
 noinst_LTLIBRARIES = libbase.la libstore.la
@@ -17,7 +17,7 @@ TESTS =
 TEST_EXTENSIONS = .test
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .ci .clang-format .clang-tidy CONTRIBUTING.md LICENSE bootstrap debian docs examples \
+EXTRA_DIST = .ci .github .clang-format .clang-tidy CONTRIBUTING.md LICENSE bootstrap debian docs examples \
 	scripts tests/install
 PHONY_TARGETS = generated stage
 

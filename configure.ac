@@ -30,6 +30,10 @@ AM_CONDITIONAL([READER], [test "x$enable_reader" != xno])
 AM_CONDITIONAL([TESTS_ENABLED], [test "x$enable_tests" != xno])
 AS_IF([test "x$enable_werror" = xyes], [AC_SUBST([WERROR], [-Werror])])
 
+dnl musl 1.2.3 runs a cancelled thread's cleanup handlers, and so our hooks, on a misaligned stack.
+AS_CASE([$host_cpu], [x86_64],
+  [AC_CHECK_FUNC([gnu_get_libc_version], [], [AC_SUBST([REALIGN_CFLAGS], [-mstackrealign])])])
+
 AS_IF([test "x$enable_reader" != xno], [
   WP_REQUIRE([ZLIB], [zlib], [zlib1g-dev])
   WP_REQUIRE([PROTOBUF], [libprotobuf-c], [libprotobuf-c-dev])

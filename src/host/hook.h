@@ -55,6 +55,13 @@ void wp_hooks_each(void (*visit)(struct wp_hook *hook, void *context), void *con
 /* The hook as the host would call it. */
 #define WP_HOOKED(name) ((__typeof__(name##_body) *)name##_hook.target)
 
+/* lld discards a section that is reached only through its __start_ symbol. */
+#if __has_attribute(retain)
+#define WP_IN_HOOK_LIST __attribute__((section("wp_hooks"), used, retain))
+#else
+#define WP_IN_HOOK_LIST __attribute__((section("wp_hooks"), used))
+#endif
+
 #define WP_HOOK_RECORD(in_groups, type, function, parameters, arguments, ...)                      \
     static type function##_first parameters;                                                       \
     static type function##_body parameters;                                                        \
@@ -63,8 +70,7 @@ void wp_hooks_each(void (*visit)(struct wp_hook *hook, void *context), void *con
                                              .entry = (wp_function *)wp_entry_##function,          \
                                              .groups = (in_groups),                                \
                                              __VA_ARGS__};                                         \
-    static struct wp_hook *const function##_listed __attribute__((section("wp_hooks"), used)) =    \
-        &function##_hook;                                                                          \
+    static struct wp_hook *const function##_listed WP_IN_HOOK_LIST = &function##_hook;             \
     static type function##_first parameters {                                                      \
         if (!wp_hook_resolve(&function##_hook))                                                    \
             return (type)0;                                                                        \

@@ -25,7 +25,7 @@ static bool refuses(size_t size) {
 
 extern "C" void plugin_run(int64_t nanos) {
     for (int64_t end = thread_cpu() + nanos; thread_cpu() < end;) {
-        CHECK(refuses(SIZE_MAX / 4));
+        CHECK(refuses((size_t)used((void *)(SIZE_MAX - (1 << 20)))));
         try {
             std::vector<char> text(50000);
             used(&text.at(text.size()));

@@ -98,21 +98,21 @@ static void restart_countdown(struct wp_tls *tls) {
     tls->heap_primed = false;
 }
 
-bool wp_heap_prepare(uint32_t rate) {
-    if (!wp_current_filter && !wp_filter_reset())
-        return false;
-    if (rate != sample_rate) {
-        /* A countdown that was drawn for the old rate would skip samples of the new. */
-        WP_EACH_THREAD (thread) {
-            struct wp_tls *tls = wp_thread_borrow_tls(thread);
-            if (tls) {
-                restart_countdown(tls);
-                wp_thread_return_tls(thread, tls);
-            }
+/* A countdown from while the hooks were off would skip samples. */
+static void restart_countdowns(void) {
+    restart_countdown(&wp_tls);
+    WP_EACH_THREAD (thread) {
+        struct wp_tls *tls = wp_thread_borrow_tls(thread);
+        if (tls) {
+            restart_countdown(tls);
+            wp_thread_return_tls(thread, tls);
         }
-        sample_rate = rate;
     }
-    return true;
+}
+
+bool wp_heap_prepare(uint32_t rate) {
+    sample_rate = rate;
+    return wp_current_filter || wp_filter_reset();
 }
 
 void wp_heap_forget_all(void) {
@@ -123,6 +123,8 @@ void wp_heap_forget_all(void) {
 void wp_heap_set_types(uint32_t types) {
     if ((types & WP_INUSE_TYPES) && !(recorded_types & WP_INUSE_TYPES))
         wp_heap_forget_all(); /* frees were missed meanwhile */
+    if (types && !recorded_types)
+        restart_countdowns();
     recorded_types = types;
 }
 

@@ -16,7 +16,37 @@
 
 #include "heap/sampling.h"
 
-WP_ALLOCATION_HOOK(malloc, (size_t size), (size), size)
+/* malloc and free are too hot for a second indirect jump, so their entries hold the fast paths.
+ * While malloc's hook is off the countdown still runs, and looks at the hook this often. */
+enum { BYTES_BETWEEN_LOOKS = 64 << 10 };
+
+static void *malloc_due(size_t size);
+WP_HOOK_WITHOUT_ENTRY(NULL, WP_HOOKS_ALLOCATION, void *, malloc, (size_t size), (size))
+WP_ALLOCATION_BODY(malloc, (size_t size), (size), size)
+
+static WP_NOINLINE void *malloc_counted_down(size_t size) {
+    if (WP_HOOK_IS_ON(malloc))
+        return malloc_due(size);
+    wp_tls.heap_countdown = malloc_hook.resolved ? BYTES_BETWEEN_LOOKS : 0;
+    wp_tls.heap_primed = false;
+    return WP_HOOKED(malloc)(size);
+}
+
+void *wp_entry_malloc(size_t size) {
+    if (wp_heap_due(size))
+        return malloc_counted_down(size);
+    return WP_REAL(malloc)(size);
+}
+
+static void free_maybe_live(void *block);
+WP_HOOK_WITHOUT_ENTRY(NULL, WP_HOOKS_FREE, void, free, (void *block), (block))
+WP_FREE_BODY(free, (void *block), (block))
+
+__attribute__((flatten)) void wp_entry_free(void *block) {
+    if (WP_UNLIKELY(!WP_HOOK_IS_ON(free)))
+        return WP_HOOKED(free)(block);
+    free_body(block);
+}
 /* A product that overflows makes the call fail, and then nothing is recorded. */
 WP_ALLOCATION_HOOK(calloc, (size_t count, size_t size), (count, size), (count * size))
 WP_ALLOCATION_HOOK(aligned_alloc, (size_t alignment, size_t size), (alignment, size), size)
@@ -25,7 +55,6 @@ WP_ALLOCATION_HOOK(valloc, (size_t size), (size), size)
 #ifdef __GLIBC__
 WP_ALLOCATION_HOOK(pvalloc, (size_t size), (size), size)
 #endif
-WP_FREE_HOOK(free, (void *block), (block))
 
 WP_HOOK(WP_HOOKS_ALLOCATION, int, posix_memalign, (void **block, size_t alignment, size_t size),
         (block, alignment, size)) {

@@ -74,11 +74,6 @@ void wp_resize_end(const struct wp_resize *resize, void *block, void *now, size_
     WP_HOOK(WP_HOOKS_ALLOCATION, void *, function, parameters, arguments)                          \
     WP_ALLOCATION_BODY(function, parameters, arguments, bytes)
 
-#define WP_FREE_HOOK(function, parameters, arguments)                                              \
-    static void function##_maybe_live parameters;                                                  \
-    WP_HOOK(WP_HOOKS_FREE, void, function, parameters, arguments)                                  \
-    WP_FREE_BODY(function, parameters, arguments)
-
 #define WP_PATCHED_ALLOCATION_HOOK(symbol, function, parameters, arguments, bytes)                 \
     static void *function##_due parameters;                                                        \
     WP_HOOK_PATCHED(symbol, WP_HOOKS_ALLOCATION, void *, function, parameters, arguments)          \

@@ -14,9 +14,11 @@ extern struct wp_hook *const __start_wp_hooks[] WP_HIDDEN, *const __stop_wp_hook
 static uint32_t enabled_groups = WP_HOOKS_ALWAYS;
 
 static void aim(struct wp_hook *hook) {
-    if (hook->resolved)
-        __atomic_store_n(&hook->target, hook->groups & enabled_groups ? hook->body : hook->real,
-                         __ATOMIC_RELEASE);
+    if (!hook->resolved)
+        return;
+    bool on = hook->groups & enabled_groups;
+    __atomic_store_n(&hook->target, on ? hook->body : hook->real, __ATOMIC_RELEASE);
+    __atomic_store_n(&hook->on, on, __ATOMIC_RELEASE);
 }
 
 static void *look_up(const struct wp_hook *hook) {

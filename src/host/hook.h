@@ -34,7 +34,7 @@ struct wp_hook {
     wp_function *real, *body, *entry;
     const char *name, *version;
     uint32_t groups;
-    bool exported, resolved;
+    bool exported, resolved, on;
 };
 
 /* Finds the real function. False if there is none, or if dlsym itself is the caller. */
@@ -76,13 +76,17 @@ void wp_hooks_each(void (*visit)(struct wp_hook *hook, void *context), void *con
             return (type)0;                                                                        \
         return WP_HOOKED(function) arguments;                                                      \
     }                                                                                              \
-    type wp_entry_##function parameters {                                                          \
-        return WP_HOOKED(function) arguments;                                                      \
-    }                                                                                              \
     static type function##_body parameters
 
-/* For a function that has an older version, which must not come to us: see libwickprof.map.in. */
-#define WP_HOOK_VERSION(newest, groups, type, function, parameters, arguments)                     \
+#define WP_HOOK_IS_ON(name) (name##_hook.on)
+
+#define WP_HOOK_ENTRY(type, function, parameters, arguments)                                       \
+    type wp_entry_##function parameters {                                                          \
+        return WP_HOOKED(function) arguments;                                                      \
+    }
+
+/* For a function so hot that the jump counts: the caller writes wp_entry_FUNCTION. */
+#define WP_HOOK_WITHOUT_ENTRY(newest, groups, type, function, parameters, arguments)               \
     type wp_entry_##function parameters;                                                           \
     WP_EXPORT type wp_exported_##function parameters __asm__(#function)                            \
         __attribute__((alias("wp_entry_" #function)));                                             \
@@ -90,13 +94,21 @@ void wp_hooks_each(void (*visit)(struct wp_hook *hook, void *context), void *con
     WP_HOOK_RECORD(groups, type, function, parameters, arguments, .name = #function,               \
                    .version = (newest), .exported = true)
 
+/* For a function that has an older version, which must not come to us: see libwickprof.map.in. */
+#define WP_HOOK_VERSION(newest, groups, type, function, parameters, arguments)                     \
+    WP_HOOK_WITHOUT_ENTRY(newest, groups, type, function, parameters, arguments);                  \
+    WP_HOOK_ENTRY(type, function, parameters, arguments)                                           \
+    static type function##_body parameters
+
 #define WP_HOOK(groups, type, function, parameters, arguments)                                     \
     WP_HOOK_VERSION(NULL, groups, type, function, parameters, arguments)
 
 /* For a function that only some hosts have. Calls come to it through patched GOT slots. */
 #define WP_HOOK_PATCHED(symbol, groups, type, function, parameters, arguments)                     \
     type wp_entry_##function parameters;                                                           \
-    WP_HOOK_RECORD(groups, type, function, parameters, arguments, .name = (symbol))
+    WP_HOOK_RECORD(groups, type, function, parameters, arguments, .name = (symbol));               \
+    WP_HOOK_ENTRY(type, function, parameters, arguments)                                           \
+    static type function##_body parameters
 
 #ifdef __GLIBC__
 #define WP_GLIBC_SINCE(minor) (__GLIBC_MINOR__ >= (minor))

@@ -37,6 +37,8 @@ struct wp_wait_slot {
 struct wp_pace {
     uint64_t paid_until;
     uint32_t stride, events;
+    int64_t unrecorded;  /* time that was waited, less what samples have stood for */
+    uint64_t usual_wait; /* among those that were drawn */
 };
 
 struct wp_thread {

@@ -7,8 +7,9 @@
 #include "lock/ledger.h"
 #include "lock/pace.h"
 
-/* When waits are sampled, one that lasts longer than this is recorded whatever the draw said. */
-#define ALWAYS_RECORDED (10 * WP_MILLISECOND)
+/* When waits are sampled, what lasts longer than this is recorded whatever the draw said. A thread
+ * can have no more of these than the pace allows. */
+#define SAMPLED_PART WP_PACE_COST
 
 _Atomic uint32_t wp_unmarked_waits;
 
@@ -36,9 +37,16 @@ static bool has_lock_word(enum wp_wait_kind kind) {
 #endif
 }
 
-/* Makes the host's call, or ours if there is a `limit`, and records it `weight` times over. */
-static WP_NOINLINE int record(const struct wp_acquisition *acquisition, uint32_t weight,
-                              const struct timespec *limit) {
+static int call_until(const struct wp_acquisition *acquisition, uint64_t limit) {
+    struct timespec end = wp_timespec(limit);
+    return acquisition->call_until(acquisition->lock, CLOCK_MONOTONIC, &end);
+}
+
+/* Makes the host's call and records it `stride` times over. With a `pace`, the call gives up after
+ * SAMPLED_PART, and only that much of it is weighted. */
+static WP_NOINLINE int record(const struct wp_acquisition *acquisition, uint32_t stride,
+                              struct wp_pace *pace) {
+    uint32_t weight = pace ? wp_pace_time_weight(pace, stride) : stride;
     uint32_t types = wp_lock_types();
     struct wp_store *store = wp_process_store();
     /* Unwind now: afterwards we would hold the lock that others want. */
@@ -54,19 +62,27 @@ static WP_NOINLINE int record(const struct wp_acquisition *acquisition, uint32_t
         types & WICK_MUTEX ? wp_ledger_join(subject.lock, weight, start & time_mask) : NULL;
     uint32_t releases = account ? wp_ledger_releases(account) : 0;
 
-    int result = limit ? acquisition->call_until(acquisition->lock, CLOCK_MONOTONIC, limit)
-                       : acquisition->call(acquisition);
+    uint64_t limit = pace && start ? start + SAMPLED_PART : 0;
+    struct wp_lease lease = account && limit && weight > 1 ? wp_ledger_lease(account, weight, limit)
+                                                           : (struct wp_lease){0};
 
-    uint64_t end = start ? wp_now() : 0, time = weight * (end - start);
+    int result = limit ? call_until(acquisition, limit) : acquisition->call(acquisition);
+
+    uint64_t end = start ? wp_now() : 0;
+    uint64_t weighted = (limit ? WP_MIN(end, limit) : end) - start;
+    uint64_t time = end - start + (weight - 1) * weighted;
+    if (limit)
+        wp_pace_waited(pace, weighted, weight);
     if (unmarked)
         wp_unmarked_waits--;
     if (!store || store != wp_process_store())
         return result;
     bool acquired = result == 0 || result == EOWNERDEAD;
     /* A wait that outlasts our own limit is counted when its second part ends. */
-    uint64_t waits = acquired || (result == ETIMEDOUT && !limit) ? weight : 0;
+    uint64_t waits = acquired || (result == ETIMEDOUT && !limit) ? stride : 0;
     struct wp_debt unblamed = {types & WICK_MUTEX_COUNT ? waits : 0, time & time_mask};
     if (account) {
+        uint32_t weight_left = wp_ledger_end_lease(account, lease, weight, end & time_mask);
         /* With no unlock in sight, the holder was elsewhere, or (for an rwlock that timed out) will
          * not look here when it does unlock. */
         bool unseen = wp_ledger_releases(account) == releases &&
@@ -77,7 +93,8 @@ static WP_NOINLINE int record(const struct wp_acquisition *acquisition, uint32_t
             unblamed = wp_ledger_write_off(account, end & time_mask);
             unblamed.waits += own_waits;
         }
-        wp_ledger_leave(store, account, weight, end & time_mask, unseen ? 0 : own_waits, acquired);
+        wp_ledger_leave(store, account, weight_left, end & time_mask, unseen ? 0 : own_waits,
+                        acquired);
     }
     if ((unblamed.waits || unblamed.time) && (acquired || result == ETIMEDOUT))
         blame_nobody(acquisition, unblamed);
@@ -87,13 +104,42 @@ static WP_NOINLINE int record(const struct wp_acquisition *acquisition, uint32_t
     return result;
 }
 
+/* A wait that was not drawn has outlasted its limit, most often for want of a core. This may unwind
+ * under the lock, but for no more than a hundredth of that time. */
+static WP_NOINLINE void record_overrun(const struct wp_acquisition *acquisition, uint64_t time,
+                                       bool acquired) {
+    if (time < SAMPLED_PART) {
+        if (wp_random_below(wp_thread_random(), SAMPLED_PART) >= time)
+            return;
+        time = SAMPLED_PART;
+    }
+    uint32_t types = wp_lock_types();
+    struct wp_subject subject = subject_of(WP_GROUP_BLOCK, acquisition->kind, acquisition->lock);
+    wp_ref waiter = types & WICK_BLOCK_DURATION ? wp_sample_caller(&subject) : 0;
+    struct wp_store *store = wp_process_store();
+    if (waiter)
+        wp_sample_add(store, wp_tls.thread, waiter, 0, time);
+    if (store && (types & WICK_MUTEX_DURATION) &&
+        !wp_ledger_add_time(store, subject.lock, time, acquired))
+        blame_nobody(acquisition, (struct wp_debt){0, time});
+}
+
+static int pass_over(const struct wp_acquisition *acquisition, struct wp_pace *pace) {
+    uint64_t start = wp_now(), limit = start + SAMPLED_PART;
+    int result = call_until(acquisition, limit);
+    uint64_t end = wp_now();
+    wp_pace_waited(pace, WP_MIN(end, limit) - start, 0);
+    if (end > limit)
+        record_overrun(acquisition, end - limit, result != ETIMEDOUT);
+    return result;
+}
+
 static int acquire(const struct wp_acquisition *acquisition) {
     uint32_t types = wp_lock_types();
     struct wp_thread *thread = types & (WICK_MUTEX | WICK_BLOCK) ? wp_thread_self() : NULL;
     if (!thread || wp_tls.inside)
         return acquisition->call(acquisition);
 
-    /* The draw comes before the fine clock, which costs as much as a short wait. */
     bool timed = types & (WICK_MUTEX_DURATION | WICK_BLOCK_DURATION);
     uint64_t now = timed ? wp_clock(CLOCK_MONOTONIC_COARSE) : 0;
     uint32_t weight = wp_lock_settings.mutex_rate
@@ -107,9 +153,8 @@ static int acquire(const struct wp_acquisition *acquisition) {
 
     /* One long wait among a million short ones must be neither missed nor multiplied. So only the
      * first part of a wait is sampled, and the rest is always recorded. */
-    struct timespec limit = wp_timespec(now + ALWAYS_RECORDED);
-    int result = drawn ? record(acquisition, weight, &limit)
-                       : acquisition->call_until(acquisition->lock, CLOCK_MONOTONIC, &limit);
+    int result = drawn ? record(acquisition, weight, &thread->lock_pace)
+                       : pass_over(acquisition, &thread->lock_pace);
     return result == ETIMEDOUT ? record(acquisition, 1, NULL) : result;
 }
 

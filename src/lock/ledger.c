@@ -1,11 +1,13 @@
 #include "lock/ledger.h"
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "base/pages.h"
 
 enum {
     SET_BITS = 8,
     WAYS = 4,
+    LEASES = 8,
     CLAIM_ATTEMPTS = 64,
     TIME_BITS = 42,
     TIME_UNIT = 32,      /* nanoseconds, so the time wraps after 39 hours */
@@ -25,6 +27,8 @@ struct wp_account {
     struct atomic_debt late; /* by whoever unlocked last */
     _Atomic uint32_t holder; /* the latter's counter, or an odd ticket while it unwinds */
     _Atomic uint32_t releases;
+    _Atomic uint32_t leased;         /* how many of the slots are taken */
+    _Atomic uint64_t leases[LEASES]; /* a weight and its end, packed as above */
 };
 
 static struct wp_account *accounts;
@@ -80,6 +84,40 @@ static void advance(struct wp_account *account, int32_t by, uint64_t now) {
     }
 }
 
+static void expire_leases(struct wp_account *account, uint64_t now) {
+    for (_Atomic uint64_t *slot = account->leases;
+         now && account->leased && slot < account->leases + LEASES; slot++) {
+        uint64_t terms = *slot, overdue = (now / TIME_UNIT - terms) & TIME_MASK;
+        if (terms && overdue < TIME_MASK / 2 && atomic_compare_exchange_strong(slot, &terms, 0)) {
+            account->leased--;
+            advance(account, -(int32_t)weight_of(terms), now - overdue * TIME_UNIT);
+        }
+    }
+}
+
+struct wp_lease wp_ledger_lease(struct wp_account *account, uint32_t weight, uint64_t until) {
+    uint64_t terms = (uint64_t)(weight - 1) << TIME_BITS | (until / TIME_UNIT & TIME_MASK);
+    account->leased++;
+    for (_Atomic uint64_t *slot = account->leases; slot < account->leases + LEASES; slot++) {
+        uint64_t empty = 0;
+        if (!*slot && atomic_compare_exchange_strong(slot, &empty, terms))
+            return (struct wp_lease){slot, terms};
+    }
+    account->leased--;
+    return (struct wp_lease){0};
+}
+
+uint32_t wp_ledger_end_lease(struct wp_account *account, struct wp_lease lease, uint32_t weight,
+                             uint64_t now) {
+    expire_leases(account, now);
+    if (!lease.slot)
+        return weight;
+    if (!atomic_compare_exchange_strong(lease.slot, &lease.terms, 0))
+        return 1;
+    account->leased--;
+    return weight;
+}
+
 /* Gives `lock` the set's idle account that was used longest ago. Threads that race here choose the
  * same one, so that a lock does not end up with two. */
 static void open_account(struct wp_account *set, uintptr_t lock, uint64_t now) {
@@ -108,6 +146,8 @@ struct wp_account *wp_ledger_join(uintptr_t lock, uint32_t weight, uint64_t now)
     struct wp_account *set = set_of(lock);
     for (unsigned attempt = 0; attempt < CLAIM_ATTEMPTS; attempt++) {
         for (struct wp_account *account = set; account < set + WAYS; account++) {
+            if (account->lock == lock)
+                expire_leases(account, now);
             /* The word first: it changes if the account does. */
             uint64_t word = account->weight_and_time;
             if (account->lock == lock && weight_of(word) + weight < CHANGING &&
@@ -124,18 +164,34 @@ static void pay_late(struct wp_store *store, struct wp_account *account, wp_ref 
     wp_store_count(store, holder, debt.waits, debt.time);
 }
 
+static void pass_to_last_holder(struct wp_store *store, struct wp_account *account,
+                                struct wp_debt debt) {
+    add(&account->late, debt);
+    wp_ref holder = account->holder;
+    if (holder && !(holder & 1))
+        pay_late(store, account, holder);
+}
+
 void wp_ledger_leave(struct wp_store *store, struct wp_account *account, uint32_t weight,
                      uint64_t now, uint64_t waits, bool acquired) {
     /* The weight goes last: it keeps the account this lock's. */
     advance(account, 0, now);
     add(&account->owed, (struct wp_debt){waits, 0});
-    if (acquired && account->holder) {
-        add(&account->late, take(&account->owed));
-        wp_ref holder = account->holder;
-        if (holder && !(holder & 1))
-            pay_late(store, account, holder);
-    }
+    if (acquired && account->holder)
+        pass_to_last_holder(store, account, take(&account->owed));
     advance(account, -(int32_t)weight, now);
+}
+
+bool wp_ledger_add_time(struct wp_store *store, uintptr_t lock, uint64_t time, bool acquired) {
+    uint64_t now = wp_now();
+    struct wp_account *account = wp_ledger_join(lock, 1, now);
+    if (!account)
+        return false;
+    bool has_holder = !acquired || account->holder;
+    if (has_holder)
+        add(&account->owed, (struct wp_debt){0, time});
+    wp_ledger_leave(store, account, 1, now, 0, acquired);
+    return has_holder;
 }
 
 uint32_t wp_ledger_releases(const struct wp_account *account) {
@@ -143,6 +199,7 @@ uint32_t wp_ledger_releases(const struct wp_account *account) {
 }
 
 struct wp_debt wp_ledger_write_off(struct wp_account *account, uint64_t now) {
+    expire_leases(account, now);
     advance(account, 0, now);
     return take(&account->owed);
 }

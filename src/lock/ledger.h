@@ -22,6 +22,24 @@ bool wp_ledger_reset(void);
 /* Enters a waiter. `now` is 0 when no time is kept. NULL when the table has no room. */
 struct wp_account *wp_ledger_join(uintptr_t lock, uint32_t weight, uint64_t now);
 
+/* A sampled waiter stands for others only for a time, and cannot say when that is up if it has lost
+ * its core. So it leases all of its weight but 1, and whoever next looks at the clock ends the
+ * lease. */
+struct wp_lease {
+    _Atomic uint64_t *slot; /* NULL when there was no room, and then the weight stays */
+    uint64_t terms;
+};
+
+struct wp_lease wp_ledger_lease(struct wp_account *account, uint32_t weight, uint64_t until);
+
+/* Returns what is left of `weight`, to leave with. */
+uint32_t wp_ledger_end_lease(struct wp_account *account, struct wp_lease lease, uint32_t weight,
+                             uint64_t now);
+
+/* Adds time that was waited outside the ledger. It goes to the last holder that was seen if the
+ * lock was `acquired`, and else to the next. False when there is no such holder. */
+bool wp_ledger_add_time(struct wp_store *store, uintptr_t lock, uint64_t time, bool acquired);
+
 /* A waiter leaves, having made `waits` more. If it `acquired` the lock, what is owed goes to the
  * last holder; if not, to the next that unlocks. */
 void wp_ledger_leave(struct wp_store *store, struct wp_account *account, uint32_t weight,

@@ -36,3 +36,22 @@ WP_INLINE uint32_t wp_pace_stride_without_clock(struct wp_pace *pace) {
     pace->events += pace->events < EVENTS_PER_STEP * (MAX_STRIDE - 1);
     return 1 + pace->events / EVENTS_PER_STEP;
 }
+
+/* How many times over the next drawn wait's time counts. Not the stride: recording a wait slows the
+ * holder enough to put the waiter to sleep, so under heavy contention drawn waits are several times
+ * longer than the rest. This keeps the sum at what all waits took. It does not depend on the wait
+ * to come, so the shares of stacks stay fair. */
+WP_INLINE uint32_t wp_pace_time_weight(const struct wp_pace *pace, uint32_t stride) {
+    enum { DRAWS_TO_CATCH_UP = 4, MAX_WEIGHT = 1 << 15 };
+    if (!pace->usual_wait)
+        return stride;
+    int64_t weight = pace->unrecorded / DRAWS_TO_CATCH_UP / (int64_t)pace->usual_wait;
+    return 1 + (uint32_t)WP_MIN(WP_MAX(weight, (int64_t)0), (int64_t)MAX_WEIGHT);
+}
+
+/* `weight` is 0 for a wait that was not drawn. */
+WP_INLINE void wp_pace_waited(struct wp_pace *pace, uint64_t time, uint32_t weight) {
+    pace->unrecorded += (int64_t)time * (1 - (int64_t)weight);
+    if (weight)
+        pace->usual_wait = pace->usual_wait ? (pace->usual_wait * 15 + time) / 16 + 1 : time + 1;
+}

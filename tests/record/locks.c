@@ -77,6 +77,11 @@ Test(locks, the_adaptive_rates_are_unbiased) {
     assert_truth(&semaphore, 0.1);
 }
 
+Test(locks, the_total_holds_in_a_storm_of_sampled_waits) {
+    struct recording run = RECORD("lock_storm", 0);
+    assert_truth(&run, 0.15);
+}
+
 Test(locks, a_lock_is_labelled_with_its_symbol_or_else_its_address) {
     EACH_WAY(way) {
         struct wp_profile *profile = RECORD("acts contend locks=3", .way = way).profile;

@@ -8,11 +8,11 @@ import signal
 import socket
 import struct
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import partial
 from pathlib import Path
 
-from .context import BENCHMARKS, Benchmark, Context, Failed, Metrics
+from .context import BENCHMARKS, Benchmark, Context, Failed, Metrics, benchmark
 from .modes import OURS, PEERS, Mode, make_mode
 from .process import TIME_LIMIT, Process, figures, output_of, status_mib
 from .rounds import Rounds, Target, row, show
@@ -167,6 +167,23 @@ def compare(make: Callable[[Context], Workload], name: str, peers: bool, context
     if not peers:
         peak = f"{show(warm_up['collector_mib'])} MiB"
         row(f"{name}: collector's peak resident size", "run", peak, "", "", 1)
+
+
+def count_instructions(context: Context, workload: Workload, mode: Mode) -> Metrics:
+    counts = context.scratch / "counts"
+    tool = ["valgrind", "-q", "--tool=cachegrind", "--cache-sim=no", "--log-file=/dev/null"]
+    command = [*tool, f"--cachegrind-out-file={counts}", *workload.command]
+    run_once(context, replace(workload, command=command), mode)
+    return {"millions": int(counts.read_text().rsplit("summary:")[-1]) / 1e6}
+
+
+@benchmark("workload-instructions", 120)
+def workload_instructions(context: Context) -> None:
+    """the instructions of the workloads that are one process with no clients"""
+    for make in sqlite3, xz, python3:
+        trial = partial(count_instructions, context, make(context))
+        rounds = Rounds(context, make.__name__, ["run", "preload"], trial, exact=True)
+        rounds.ratios("instructions (cachegrind)", "millions", "million")
 
 
 def register(make: Callable[[Context], Workload], name: str, seconds: int, peers: int = 0) -> None:

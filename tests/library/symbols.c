@@ -37,7 +37,7 @@ static const char safe_anywhere[] =
  */
 static const char safe_in_one_file[] =
     " hook:dlsym hook:dlvsym hook:dlerror module:dlopen module:dl_iterate_phdr"
-    " process:pthread_atfork libunwind:wp_library_load libunwind:wp_fail"
+    " process:pthread_atfork libunwind:dlopen libunwind:wp_library_load libunwind:wp_fail"
     " thread_life:pthread_key_create thread_life:pthread_setspecific ";
 
 static bool is_listed(const char *list, const char *word) {

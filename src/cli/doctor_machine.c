@@ -60,10 +60,11 @@ static void check_perf(void) {
     int paranoid = kernel_setting("/proc/sys/kernel/perf_event_paranoid");
     int problem = try_perf_event(false);
     if (!problem && !try_perf_event(true))
-        wp_print_finding(WP_WORKS, "perf", "--clock perf sees user and kernel time");
+        wp_print_finding(WP_WORKS, "perf",
+                         "--clock perf works, and --driver perf sees the kernel too");
     else if (!problem)
         wp_print_finding(WP_WORKS_IN_PART, "perf",
-                         "--clock perf sees user time only; for kernel time too, run "
+                         "--clock perf works; for --driver perf to see the kernel, run "
                          "`sysctl kernel.perf_event_paranoid=1`");
     else if (paranoid > 2)
         wp_print_finding(WP_DOES_NOT_WORK, "perf",

@@ -14,7 +14,7 @@ enum { WORKERS = 3, BODY_SIZE = 64 * 1024 };
 
 static long requests = 400;
 static pthread_mutex_t log_lock = PTHREAD_MUTEX_INITIALIZER;
-static char *volatile last_session;
+static char *volatile _Atomic last_session;
 static _Atomic uint64_t all_checksums;
 
 /* The hot loop: a bit at a time. */

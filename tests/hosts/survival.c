@@ -169,8 +169,11 @@ Test(survival, dump_refuses_another_users_process) {
 Test(survival, a_process_outside_the_tree_cannot_join_the_profile) {
     pid_t pid = start("%s sh -c 'export -p >settings; acts mark=up await=end'", EXACT);
     host_pid();
-    shell_ok(". ./settings; acts leak");
-    shell_ok("touch end");
+    /* It stays until the collector has answered a later caller, and so has looked at it. */
+    pid_t stranger = start("sh -c '. ./settings; exec acts leak mark=leaked await=end'");
+    wait_until("test -e leaked");
+    shell_ok("wickprof dump -q -o meanwhile.pb.gz %d && touch end", pid);
+    cr_assert_eq(finish(stranger).status, 0);
     cr_assert_eq(finish(pid).status, 0);
     assert_none(load_profile("out.pb.gz"), "alloc_objects", .function = "leak");
 }

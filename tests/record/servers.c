@@ -11,10 +11,11 @@ Test(servers, redis_has_whole_stacks_and_a_live_heap_near_its_own_figure) {
     need_program("redis-server");
     need_program("redis-benchmark");
     EACH_WAY(way) {
-        /* At the default rate its 30 MB would be 60 samples, with an error of 13%. */
+        /* redis counts what the allocator rounds up to, which is 16% more than it asks for. That
+         * leaves room for little sampling error. */
         pid_t pid = start(
             "%s redis-server --port 0 --unixsocket redis.sock --save ''",
-            PROFILED(.way = way, .options = "hz=250 heap_rate=16K", .output = "out.%n.pb.gz"));
+            PROFILED(.way = way, .options = "hz=250 heap_rate=256", .output = "out.%n.pb.gz"));
         wait_until("redis-cli -s redis.sock ping");
         shell_ok("redis-benchmark -s redis.sock -q -n 200000 -r 100000 -d 100 -P 32 -c 8 -t "
                  "set,get,lpush,zadd");

@@ -3,13 +3,27 @@
 
 static int64_t unit, spent[3];
 
+/* Timers are looked at only when a tick finds their thread running, and one that shares a core can
+ * miss many in a row. What it used since the last would go unsampled if it ended then. */
+__attribute__((always_inline)) static inline void run_into_a_tick(void) {
+    for (int attempt = 0; attempt < 5000; attempt++) {
+        int64_t start = now(), tick = read_clock(CLOCK_MONOTONIC_COARSE);
+        spin(100000);
+        if (read_clock(CLOCK_MONOTONIC_COARSE) != tick && now() - start < MS)
+            break;
+    }
+    spin(100000);
+}
+
 /* The clock is read seldom, because on some ports a sample in it cannot be unwound. */
 #define SHARE(share, slot)                                                                         \
     SITE void *burn_##share(void *unused) {                                                        \
         name_thread("share-" #share);                                                              \
         int64_t start = thread_cpu();                                                              \
-        while ((spent[slot] = thread_cpu() - start) < (share)*unit)                                \
+        while (thread_cpu() - start < (share)*unit)                                                \
             spin(3000000);                                                                         \
+        run_into_a_tick();                                                                         \
+        spent[slot] = thread_cpu() - start;                                                        \
         return unused;                                                                             \
     }
 SHARE(1, 0)

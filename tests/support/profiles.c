@@ -206,7 +206,8 @@ static void describe_sample(const struct wp_profile *profile, size_t sample,
     }
 }
 
-const char *heaviest(const struct wp_profile *profile, const char *column) {
+static const char *heaviest_where(const struct wp_profile *profile, const char *column,
+                                  const struct filter *filter) {
     int index = column_index(profile, column);
     bool *shown = keep(calloc(profile->samples.count + 1, sizeof *shown));
     struct wp_buffer text = {0};
@@ -214,7 +215,8 @@ const char *heaviest(const struct wp_profile *profile, const char *column) {
         size_t best = 0;
         int64_t most = 0;
         for (size_t i = 0; i < profile->samples.count; i++) {
-            if (!shown[i] && wp_sample_values(profile, i)[index] > most) {
+            if (!shown[i] && wp_sample_values(profile, i)[index] > most &&
+                passes(profile, i, filter)) {
                 most = wp_sample_values(profile, i)[index];
                 best = i;
             }
@@ -226,6 +228,10 @@ const char *heaviest(const struct wp_profile *profile, const char *column) {
         describe_sample(profile, best, &text);
     }
     return keep_text(&text);
+}
+
+const char *heaviest(const struct wp_profile *profile, const char *column) {
+    return heaviest_where(profile, column, &(struct filter){0});
 }
 
 int64_t figure(const char *text, const char *key) {
@@ -240,6 +246,8 @@ int64_t figure(const char *text, const char *key) {
 void check_sum(const struct wp_profile *profile, const char *column, double low, double high,
                const struct filter *filter, const char *file, int line) {
     double sum = (double)sum_where(profile, column, filter);
+    /* An excess is among the samples that pass the filter; what is missing went elsewhere. */
     cr_assert(sum >= low && sum <= high, "%s:%d: %s is %.0f, not %.0f to %.0f; the heaviest:%s",
-              basename(file), line, column, sum, low, high, heaviest(profile, column));
+              basename(file), line, column, sum, low, high,
+              sum > high ? heaviest_where(profile, column, filter) : heaviest(profile, column));
 }

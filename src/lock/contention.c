@@ -42,6 +42,38 @@ static int call_until(const struct wp_acquisition *acquisition, uint64_t limit) 
     return acquisition->call_until(acquisition->lock, CLOCK_MONOTONIC, &end);
 }
 
+/* A wait's entry in the ledger. */
+struct entry {
+    struct wp_account *account; /* NULL when it has none */
+    struct wp_lease lease;
+    uint32_t weight;
+    uint32_t releases; /* those before the wait began */
+};
+
+static struct entry enter_ledger(void *lock, uint32_t weight, uint64_t now, uint64_t limit) {
+    struct entry entry = {wp_ledger_join((uintptr_t)lock, weight, now), .weight = weight};
+    if (entry.account) {
+        entry.releases = wp_ledger_releases(entry.account);
+        if (limit && weight > 1)
+            entry.lease = wp_ledger_lease(entry.account, weight, limit);
+    }
+    return entry;
+}
+
+/* Returns what no holder will be blamed for. */
+static struct wp_debt leave_ledger(struct wp_store *store, const struct entry *entry, uint64_t now,
+                                   uint64_t waits, bool acquired, bool holder_may_be_unseen) {
+    uint32_t weight = wp_ledger_end_lease(entry->account, entry->lease, entry->weight, now);
+    struct wp_debt unblamed = {0};
+    if (holder_may_be_unseen && wp_ledger_releases(entry->account) == entry->releases) {
+        unblamed = wp_ledger_write_off(entry->account, now);
+        unblamed.waits += waits;
+        waits = 0;
+    }
+    wp_ledger_leave(store, entry->account, weight, now, waits, acquired);
+    return unblamed;
+}
+
 /* Makes the host's call and records it `stride` times over. With a `pace`, the call gives up after
  * SAMPLED_PART, and only that much of it is weighted. */
 static WP_NOINLINE int record(const struct wp_acquisition *acquisition, uint32_t stride,
@@ -58,13 +90,10 @@ static WP_NOINLINE int record(const struct wp_acquisition *acquisition, uint32_t
     bool unmarked = (types & WICK_MUTEX) && !has_lock_word(acquisition->kind);
     if (unmarked)
         wp_unmarked_waits++;
-    struct wp_account *account =
-        types & WICK_MUTEX ? wp_ledger_join(subject.lock, weight, start & time_mask) : NULL;
-    uint32_t releases = account ? wp_ledger_releases(account) : 0;
-
     uint64_t limit = pace && start ? start + SAMPLED_PART : 0;
-    struct wp_lease lease = account && limit && weight > 1 ? wp_ledger_lease(account, weight, limit)
-                                                           : (struct wp_lease){0};
+    struct entry entry = {0};
+    if (types & WICK_MUTEX)
+        entry = enter_ledger(acquisition->lock, weight, start & time_mask, limit);
 
     int result = limit ? call_until(acquisition, limit) : acquisition->call(acquisition);
 
@@ -81,21 +110,12 @@ static WP_NOINLINE int record(const struct wp_acquisition *acquisition, uint32_t
     /* A wait that outlasts our own limit is counted when its second part ends. */
     uint64_t waits = acquired || (result == ETIMEDOUT && !limit) ? stride : 0;
     struct wp_debt unblamed = {types & WICK_MUTEX_COUNT ? waits : 0, time & time_mask};
-    if (account) {
-        uint32_t weight_left = wp_ledger_end_lease(account, lease, weight, end & time_mask);
-        /* With no unlock in sight, the holder was elsewhere, or (for an rwlock that timed out) will
-         * not look here when it does unlock. */
-        bool unseen = wp_ledger_releases(account) == releases &&
-                      (acquisition->holder_may_be_unseen || (unmarked && !acquired && !limit));
-        uint64_t own_waits = unblamed.waits;
-        unblamed = (struct wp_debt){0};
-        if (unseen) {
-            unblamed = wp_ledger_write_off(account, end & time_mask);
-            unblamed.waits += own_waits;
-        }
-        wp_ledger_leave(store, account, weight_left, end & time_mask, unseen ? 0 : own_waits,
-                        acquired);
-    }
+    /* The holder may be in another process, and that of an rwlock that timed out will not look in
+     * the ledger when it does unlock. */
+    bool may_be_unseen = acquisition->holder_may_be_unseen || (unmarked && !acquired && !limit);
+    if (entry.account)
+        unblamed =
+            leave_ledger(store, &entry, end & time_mask, unblamed.waits, acquired, may_be_unseen);
     if ((unblamed.waits || unblamed.time) && (acquired || result == ETIMEDOUT))
         blame_nobody(acquisition, unblamed);
     if (waiter && (acquired || result == ETIMEDOUT))

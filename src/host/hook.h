@@ -5,7 +5,8 @@
  *     }
  *
  * The exported function is one indirect jump: to the body while the hook's group is on, and else
- * straight to the next definition. It works before our constructor has run. */
+ * straight to the next definition. It works before our constructor has run. malloc and free save
+ * even that jump, with entries of their own: see WP_HOOK_WITHOUT_ENTRY. */
 #pragma once
 
 #include <features.h>
@@ -34,7 +35,8 @@ struct wp_hook {
     wp_function *real, *body, *entry;
     const char *name, *version;
     uint32_t groups;
-    bool exported, resolved, on;
+    bool exported, resolved;
+    bool on; /* target == body, kept so that an entry can test it in one instruction */
 };
 
 /* Finds the real function. False if there is none, or if dlsym itself is the caller. */

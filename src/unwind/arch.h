@@ -11,7 +11,8 @@
  *   wp_code_address(word)                a return address without tags or signatures
  *   wp_ends_with_call(code)              whether the WP_CALL_BYTES at `code` end with a call
  * and, if its linkers write no unwind rules for the PLT, WP_BARE_STUBS and
- *   wp_is_stub_instruction(word)         whether it is one that PLT stubs are made of */
+ *   wp_is_stub_instruction(word)         whether it is one that PLT stubs are made of
+ * and WP_RECORDS_FLOAT if a frame record may lie anywhere in its frame. */
 #pragma once
 
 #include <stdbool.h>
@@ -43,4 +44,8 @@ enum { WP_CALL_BYTES = 8 };
 #include "unwind/arch_arm.h"
 #else
 #error "wickprof does not know this architecture; see CONTRIBUTING.md"
+#endif
+
+#ifndef WP_RECORDS_FLOAT
+#define WP_RECORDS_FLOAT 0
 #endif

@@ -48,6 +48,7 @@ WP_INLINE bool wp_ends_with_call(const uint8_t *code) {
            (last & 0xfefff000) == 0xd63f0000;   /* blr, with or without authentication */
 }
 
+#define WP_RECORDS_FLOAT 1
 #define WP_BARE_STUBS 1
 
 /* They use only x16 and x17, which are set aside for the linker. */

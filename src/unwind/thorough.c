@@ -7,6 +7,8 @@
 #include "unwind/rules.h"
 #include "unwind/walkers.h"
 
+enum { LARGEST_FRAME = 1 << 20 };
+
 enum step { STEP_CALLED, STEP_INTERRUPTED, STEP_LAST, STEP_NO_RULE, STEP_FAILED };
 
 static bool read_register(const struct wp_regs *regs, uint64_t reg, uintptr_t *value) {
@@ -74,6 +76,13 @@ static bool at_sigreturn(uintptr_t pc) {
            !memcmp((const void *)pc, wp_sigreturn_code, sizeof wp_sigreturn_code);
 }
 
+/* The caller keeps the code mapped between the probe and the read. */
+static bool is_return_address(uintptr_t pc) {
+    const uint8_t *before = (const uint8_t *)(pc - WP_CALL_BYTES);
+    return pc > WP_CALL_BYTES && wp_memory_readable((uintptr_t)before, WP_CALL_BYTES) &&
+           (wp_ends_with_call(before) || at_sigreturn(pc));
+}
+
 /* Not every C library or kernel describes its trampoline, so go by the kernel's layout. */
 static enum step step_out_of_handler(struct wp_walk *walk) {
     size_t needed = offsetof(ucontext_t, uc_mcontext) + (WP_REG_COUNT + 8) * sizeof(uintptr_t);
@@ -105,18 +114,38 @@ static enum step step_out_of_stub(struct wp_regs *regs) {
     return STEP_NO_RULE;
 }
 
-static enum step step_by_rule(struct wp_walk *walk, uintptr_t address, bool trusted) {
+/* For when the last record gave only a lower bound for the stack pointer. If this frame has a
+ * record too, its rules tell the rest. If not, the bound is tried: it is right for generated code.
+ */
+static enum step step_by_row_without_sp(struct wp_walk *walk) {
+    const struct wp_cfi_row *row = &walk->machine.row;
+    struct wp_regs *regs = &walk->regs;
+    uint64_t link = walk->fde.return_column;
+    intptr_t record = row->value[WP_REG_FP] - WP_RECORD_FP;
+    if (!row->cfa_expression && row->cfa_register == WP_REG_SP &&
+        row->how[WP_REG_FP] == WP_CFI_AT_OFFSET && row->how[link] == WP_CFI_AT_OFFSET &&
+        row->value[link] == record + WP_RECORD_RA) {
+        uintptr_t sp = regs->value[WP_REG_FP] - (uintptr_t)(record + row->cfa_offset);
+        if (sp - regs->value[WP_REG_SP] <= LARGEST_FRAME)
+            regs->value[WP_REG_SP] = sp;
+    }
+    enum step step = step_by_row(walk);
+    return row->how[link] == WP_CFI_UNDEFINED || is_return_address(regs->pc) ? step : STEP_FAILED;
+}
+
+static enum step step_by_rule(struct wp_walk *walk, uintptr_t address, bool trusted,
+                              bool knows_sp) {
     if (!trusted && !wp_modules_pin())
         return STEP_FAILED;
-    enum step step = STEP_NO_RULE;
+    enum step step = STEP_FAILED;
     bool described =
         wp_module_find(address, &walk->module) && wp_eh_find(&walk->module, address, &walk->fde);
     if ((!described || walk->fde.signal_frame) && at_sigreturn(walk->regs.pc))
-        step = step_out_of_handler(walk);
-    else if (described)
-        step = wp_cfi_run(&walk->fde, address, &walk->machine) ? step_by_row(walk) : STEP_FAILED;
-    else
+        step = knows_sp ? step_out_of_handler(walk) : STEP_NO_RULE; /* the kernel left a record */
+    else if (!described)
         step = step_out_of_stub(&walk->regs);
+    else if (wp_cfi_run(&walk->fde, address, &walk->machine))
+        step = knows_sp ? step_by_row(walk) : step_by_row_without_sp(walk);
     if (!trusted)
         wp_modules_unpin();
     return step;
@@ -125,7 +154,6 @@ static enum step step_by_rule(struct wp_walk *walk, uintptr_t address, bool trus
 /* The frame pointer may hold anything, so a record is believed only if it lies a little further up
  * the stack and leads to just after a call. */
 static enum step step_by_record(struct wp_walk *walk, bool after_record) {
-    enum { LARGEST_FRAME = 1 << 20 };
     struct wp_regs *regs = &walk->regs;
     uintptr_t fp, pc, caller_fp;
     if (!read_register(regs, WP_REG_FP, &fp))
@@ -139,12 +167,9 @@ static enum step step_by_record(struct wp_walk *walk, bool after_record) {
     pc = wp_code_address(pc);
     if (!pc && !caller_fp && after_record)
         return STEP_LAST;
-    /* The pin keeps the code mapped between the probe and the read. */
     if (!wp_modules_pin())
         return STEP_FAILED;
-    const uint8_t *before = (const uint8_t *)(pc - WP_CALL_BYTES);
-    bool plausible = pc > WP_CALL_BYTES && wp_memory_readable((uintptr_t)before, WP_CALL_BYTES) &&
-                     (wp_ends_with_call(before) || at_sigreturn(pc));
+    bool plausible = is_return_address(pc);
     wp_modules_unpin();
     if (!plausible)
         return STEP_FAILED;
@@ -169,7 +194,8 @@ bool wp_walk_thoroughly(struct wp_walk *walk, bool records_first) {
             return true;
         bool by_rule = !records_first || site.rule.ours || step == STEP_INTERRUPTED ||
                        site.rule.kind == WP_RULE_OTHER;
-        step = by_rule ? step_by_rule(walk, address, trusted) : STEP_NO_RULE;
+        bool knows_sp = !(WP_RECORDS_FLOAT && after_record);
+        step = by_rule ? step_by_rule(walk, address, trusted, knows_sp) : STEP_NO_RULE;
         if (step == STEP_NO_RULE) {
             step = step_by_record(walk, after_record);
             trusted = false;

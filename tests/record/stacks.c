@@ -57,11 +57,14 @@ Test(stacks, the_libunwind_back_end_gives_the_same) {
 }
 
 static void check_awkward_places(const char *options) {
-    struct wp_profile *profile = RECORD("library_cpu", .options = options).profile;
+    /* On aarch64, glibc 2.36 has wrong unwind rules for lazy binding. */
+    struct wp_profile *profile =
+        RECORD("env LD_BIND_NOW=1 library_cpu", .options = options).profile;
     const char *places[] = {"in_vdso", "in_plt", "in_printf", "in_handler"};
     for (size_t i = 0; i < WP_COUNT(places); i++)
-        assert_sum(profile, "cpu", 170e6, 230e6, .function = places[i], .root = "_start");
-    assert_none(profile, "cpu", .root = "[truncated]");
+        assert_sum(profile, "cpu", 170e6, 230e6, .function = places[i], .root = "_start",
+                   .label = "thread=awkward");
+    assert_none(profile, "cpu", .root = "[truncated]", .label = "thread=awkward");
 }
 
 Test(stacks, cpu_stacks_are_whole_in_the_vdso_the_plt_and_signal_handlers) {
@@ -86,6 +89,12 @@ Test(stacks, frame_pointers_are_followed_where_code_has_them) {
         RECORD("acts_with_fp deep=20", .options = "unwind=fp heap_rate=1").profile;
     assert_sum(profile, "alloc_objects", 100, 100, .leaf = "leak", .function = "main");
     assert_sum(profile, "cpu", 60e6, 130e6, .leaf = "hot_loop", .function = "main");
+}
+
+Test(stacks, frame_pointers_lead_back_to_code_with_unwind_tables) {
+    struct wp_profile *profile = RECORD("acts_with_fp deep=20", .options = "heap_rate=1").profile;
+    assert_sum(profile, "alloc_objects", 100, 100, .leaf = "leak", .function = "main",
+               .root = getenv("PORT_LACKS_TABLES") ? NULL : "_start");
 }
 
 Test(stacks, following_garbage_frame_pointers_does_no_harm) {

@@ -1,5 +1,6 @@
 /* Spends its time where unwinding is awkward: in the vDSO, in PLT stubs, in the C library's
- * assembly and in a signal handler. */
+ * assembly and in a signal handler. Its thread's name sets that time apart from the start and the
+ * exit, where some of the toolchain's code has no unwind rules. */
 #include <signal.h>
 
 #include "support/program.h"
@@ -19,9 +20,11 @@ REPEAT(in_printf, snprintf(used(text + 1), 100, "%g %s", i / 7.0, "text"))
 REPEAT(in_handler, spin(100))
 
 int main(void) {
+    name_thread("awkward");
     in_vdso(0);
     in_plt(0);
     in_printf(0);
     signal(SIGUSR1, in_handler);
     raise(SIGUSR1);
+    name_thread("exiting");
 }

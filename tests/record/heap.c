@@ -80,7 +80,7 @@ Test(heap, the_leaf_is_the_caller_of_the_allocator) {
     struct wp_profile *c = RECORD("acts leak", .options = "heap_rate=1").profile;
     assert_sum(c, "alloc_objects", 100, 100, .leaf = "leak", .function = "main");
     /* The C++ library's operator new is such a caller, but is not what the user wants to see. */
-    char *summary = shell_ok("wickprof run --symbols names --heap-rate 1 heap_new").err;
+    char *summary = shell_ok("wickprof run -t heap --symbols names --heap-rate 1 heap_new").err;
     assert_contains(summary, "by_array");
     assert_lacks(summary, "operator new");
 }

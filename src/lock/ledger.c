@@ -118,6 +118,31 @@ uint32_t wp_ledger_end_lease(struct wp_account *account, struct wp_lease lease, 
     return weight;
 }
 
+/* An account's word while it passes to `lock`. */
+static uint64_t opening_for(uintptr_t lock) {
+    return (uint64_t)CHANGING << TIME_BITS | (lock / sizeof(int) & TIME_MASK);
+}
+
+/* Any waiter for the lock may do this, so one that loses its core halfway keeps nobody out. Only
+ * what was read during the change is replaced, so it does no harm when it comes back. */
+static void finish_opening(struct wp_account *account, uintptr_t lock, uint64_t now) {
+    _Atomic uint64_t *debts[] = {&account->owed.waits, &account->owed.time, &account->late.waits,
+                                 &account->late.time};
+    uint64_t old_debts[WP_COUNT(debts)], word = opening_for(lock);
+    for (size_t i = 0; i < WP_COUNT(debts); i++)
+        old_debts[i] = *debts[i];
+    uint32_t old_holder = account->holder;
+    uintptr_t old_lock = account->lock;
+    if (account->weight_and_time != word)
+        return;
+    for (size_t i = 0; i < WP_COUNT(debts); i++)
+        atomic_compare_exchange_strong(debts[i], &old_debts[i], 0);
+    atomic_compare_exchange_strong(&account->holder, &old_holder, 0);
+    atomic_compare_exchange_strong(&account->lock, &old_lock, lock);
+    atomic_compare_exchange_strong(&account->weight_and_time, &word,
+                                   (now / TIME_UNIT & TIME_MASK) ?: 1);
+}
+
 /* Gives `lock` the set's idle account that was used longest ago. Threads that race here choose the
  * same one, so that a lock does not end up with two. */
 static void open_account(struct wp_account *set, uintptr_t lock, uint64_t now) {
@@ -125,21 +150,20 @@ static void open_account(struct wp_account *set, uintptr_t lock, uint64_t now) {
     uint64_t oldest_word = 0;
     for (struct wp_account *account = set; account < set + WAYS; account++) {
         uint64_t word = account->weight_and_time;
-        if (weight_of(word) == CHANGING || account->lock == lock)
+        if (word == opening_for(lock)) {
+            finish_opening(account, lock, now);
+            return;
+        }
+        if (weight_of(word) != CHANGING && account->lock == lock)
             return;
         if (!weight_of(word) && !(account->holder & 1) && (!oldest || word < oldest_word)) {
             oldest = account;
             oldest_word = word;
         }
     }
-    if (!oldest || !atomic_compare_exchange_strong(&oldest->weight_and_time, &oldest_word,
-                                                   (uint64_t)CHANGING << TIME_BITS))
-        return;
-    take(&oldest->owed);
-    take(&oldest->late);
-    oldest->holder = 0;
-    oldest->lock = lock;
-    oldest->weight_and_time = (now ? now / TIME_UNIT : oldest_word + 1) & TIME_MASK;
+    if (oldest &&
+        atomic_compare_exchange_strong(&oldest->weight_and_time, &oldest_word, opening_for(lock)))
+        finish_opening(oldest, lock, now);
 }
 
 struct wp_account *wp_ledger_join(uintptr_t lock, uint32_t weight, uint64_t now) {

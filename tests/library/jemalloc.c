@@ -9,7 +9,7 @@
 
 static void set_up(void) {
     enter_scratch();
-    setenv("MALLOC_CONF", "prof:true,prof_accum:true,lg_prof_sample:13", 1);
+    setenv("MALLOC_CONF", "prof:true,prof_accum:true,lg_prof_sample:11", 1);
 }
 
 TestSuite(inner_jemalloc, .init = set_up, .fini = leave_scratch);

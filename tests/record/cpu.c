@@ -8,7 +8,7 @@
 TestSuite(cpu, .init = enter_with_programs, .fini = leave_scratch);
 
 Test(cpu, threads_at_1_2_4_are_within_5_percent) {
-    struct recording run = RECORD("cpu_threads 500", .way = RUN);
+    struct recording run = RECORD("cpu_threads 1000", .way = RUN);
     assert_truth(&run, 0.05);
     struct recording preload = RECORD("cpu_threads 300", .way = last_way(), .options = "hz=250");
     assert_truth(&preload, 0.05);

@@ -80,7 +80,7 @@ pid_t wp_spawn_recorder(const struct wp_tool *tool, struct wp_tool_files files) 
         "perf", "record", "--pid", pid, "--freq", rate, "--event", "cpu-clock",
         "--call-graph", options->unwind == WP_UNWIND_FP ? "fp" : "dwarf,16384",
         "--no-buffering", "--no-buildid", "--no-buildid-cache", "--control", "fd:3,3",
-        "--output", "-", NULL}, files);
+        "--output", "-", tool->user_frames_only ? "--user-callchains" : NULL, NULL}, files);
 }
 
 pid_t wp_spawn_decoder(const struct wp_tool *tool, struct wp_tool_files files) {

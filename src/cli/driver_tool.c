@@ -119,6 +119,12 @@ int wp_tool_start(struct wp_tool *tool, struct wp_error *error) {
     if (result)
         return wp_fail(error, -result, "cannot start %s: %s", wp_tool_name(tool),
                        strerror(-result));
+    if (!tool->user_frames_only) {
+        /* Without privileges perf stops sampling the kernel, but still asks for its frames, which
+         * newer kernels refuse. */
+        tool->user_frames_only = true;
+        return wp_tool_start(tool, error);
+    }
     return wp_fail(error, EIO,
                    "perf cannot record. It needs root or kernel.perf_event_paranoid at most 2, and "
                    "said: %s",
@@ -132,8 +138,10 @@ static void keep_words(struct wp_buffer *words, const char *bytes, size_t size) 
             wp_buffer_putc(words, blank ? ' ' : bytes[i]);
     }
     if (words->size > LAST_WORDS) {
-        memmove(words->data, words->data + words->size - LAST_WORDS, LAST_WORDS + 1);
-        words->size = LAST_WORDS;
+        const char *cut = words->data + words->size - LAST_WORDS, *blank = strchr(cut, ' ');
+        cut = blank ? blank + 1 : cut;
+        words->size = strlen(cut);
+        memmove(words->data, cut, words->size + 1);
     }
 }
 

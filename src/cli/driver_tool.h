@@ -16,6 +16,7 @@ struct wp_tool {
     const struct wp_options *options;
     enum wp_type type; /* WP_CPU or WP_WALL */
     pid_t target;
+    bool user_frames_only; /* perf was refused the kernel's */
 
     /* While it runs. perf's samples come down a pipe as it goes; a spy's are in a file at its end.
      */

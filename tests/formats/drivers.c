@@ -61,6 +61,18 @@ Test(drivers, perf_profiles_a_static_program) {
                .label = "thread=busy");
 }
 
+Test(drivers, perf_needs_no_root) {
+    const char *program = perf_program();
+    const char *as_nobody = "setpriv --reuid=65534 --regid=65534 --clear-groups env HOME=.";
+    if (shell("chmod 777 . && %s perf record -e cpu-clock -o nobody.data true", as_nobody).status)
+        cr_skip_test("perf cannot be run as another user here");
+    struct outcome outcome =
+        shell("cp -r $STAGE copy && %s copy/bin/wickprof run --driver perf -- %s 0.5 0", as_nobody,
+              program);
+    cr_assert_eq(outcome.status, 3, "%s", outcome.err);
+    assert_some(load_profile("wickprof.pb.gz"), "cpu", .function = "main");
+}
+
 Test(drivers, py_spy) {
     check_run("py-spy", py_spy_program());
     assert_some(load_profile("out.pb.gz"), "cpu", .root = "<module>", .label = "thread=MainThread");

@@ -1,6 +1,7 @@
 """busy.py CPU_SECONDS SLEEP_SECONDS: see drivers.c."""
 
 import sys
+import threading  # py-spy takes the names of threads from it
 import time
 
 

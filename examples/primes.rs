@@ -4,7 +4,6 @@
 //!     ./primes && wickprof report primes.pb.gz
 
 use std::ffi::{CStr, CString};
-use std::hint::black_box;
 use std::marker::PhantomData;
 use std::os::raw::{c_char, c_int};
 
@@ -68,7 +67,7 @@ fn main() -> Result<(), String> {
     check(unsafe { wick_start(WICK_CPU | WICK_HEAP) })?;
     for (phase, count) in [("division", by_division as fn(usize) -> usize), ("sieve", by_sieve)] {
         let _label = Label::enter("phase", phase);
-        println!("{phase}: {} primes", count(black_box(2_000_000)));
+        println!("{phase}: {} primes", count(2_000_000));
     }
     check(unsafe { wick_dump(c_text("primes.pb.gz").as_ptr()) })
 }

@@ -49,7 +49,15 @@ fn check(result: c_int) -> Result<(), String> {
 
 #[inline(never)]
 fn by_division(limit: usize) -> usize {
-    (2..limit).filter(|n| (2..).take_while(|d| d * d <= *n).all(|d| n % d != 0)).count()
+    let mut count = 0;
+    for n in 2..limit {
+        let mut divisor = 2;
+        while divisor * divisor <= n && n % divisor != 0 {
+            divisor += 1;
+        }
+        count += usize::from(divisor * divisor > n);
+    }
+    count
 }
 
 #[inline(never)]

@@ -63,7 +63,7 @@ Test(drivers, perf_profiles_a_static_program) {
 
 Test(drivers, perf_needs_no_root) {
     const char *program = perf_program();
-    const char *as_nobody = "setpriv --reuid=65534 --regid=65534 --clear-groups env HOME=.";
+    const char *as_nobody = AS_NOBODY "env HOME=.";
     if (shell("chmod 777 . && %s perf record -e cpu-clock -o nobody.data true", as_nobody).status)
         cr_skip_test("perf cannot be run as another user here");
     struct outcome outcome =

@@ -10,7 +10,6 @@
 TestSuite(survival, .init = enter_with_programs, .fini = leave_scratch);
 
 #define EXACT PROFILED(.options = "heap_rate=1")
-#define AS_NOBODY "setpriv --reuid=65534 --regid=65534 --clear-groups "
 
 static void assert_whole(const struct wp_profile *profile, const char *label) {
     assert_sum(profile, "cpu", 70e6, 130e6, .function = "hot_loop");

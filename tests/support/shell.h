@@ -22,6 +22,9 @@ struct outcome {
 void enter_scratch(void);
 void leave_scratch(void);
 
+/* Before a command, for root: runs it as an unprivileged user. */
+#define AS_NOBODY "setpriv --reuid=65534 --regid=65534 --clear-groups "
+
 /* Runs a line with `sh -c`. One that takes two minutes is killed, and fails the test. */
 struct outcome shell(const char *format, ...) WP_PRINTF(1);
 /* The same, and fails the test unless the status is 0. */

@@ -5,8 +5,6 @@
 #include "pprof/codec.h"
 #include "symbol/fixture.h"
 
-#define NOBODY "setpriv --reuid=65534 --regid=65534 --clear-groups "
-
 TestSuite(symbolize, .init = enter_scratch, .fini = leave_fixture);
 TestSuite(doctor, .init = enter_scratch, .fini = leave_fixture);
 
@@ -158,13 +156,13 @@ Test(doctor, privileges_count_only_where_they_take_effect) {
     need_program("setpriv");
     need_program("setcap");
     if (geteuid() ||
-        strcmp(shell("cp /usr/bin/id . && chmod u+s id && " NOBODY "./id -u").out, "0\n") != 0)
+        strcmp(shell("cp /usr/bin/id . && chmod u+s id && " AS_NOBODY "./id -u").out, "0\n") != 0)
         cr_skip_test("needs root, and a folder where setuid works");
     shell_ok("cp -r \"$STAGE\" stage");
-    assert_doctor_as(NOBODY "stage/bin/", "./app", 1, "is setuid");
-    assert_doctor_as(NOBODY "--no-new-privs stage/bin/", "./app", 0, "preload yes");
+    assert_doctor_as(AS_NOBODY "stage/bin/", "./app", 1, "is setuid");
+    assert_doctor_as(AS_NOBODY "--no-new-privs stage/bin/", "./app", 0, "preload yes");
     shell_ok("chmod u-s app");
-    assert_doctor_as(NOBODY "stage/bin/", "./app", 1, "is setgid");
+    assert_doctor_as(AS_NOBODY "stage/bin/", "./app", 1, "is setgid");
     if (!shell("chmod g-s app && setcap cap_net_bind_service=ep app").status)
-        assert_doctor_as(NOBODY "stage/bin/", "./app", 1, "has file capabilities");
+        assert_doctor_as(AS_NOBODY "stage/bin/", "./app", 1, "has file capabilities");
 }

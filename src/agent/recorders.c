@@ -81,6 +81,7 @@ static void publish(struct wp_store *store, uint32_t types) {
     if (types & WICK_HEAP)
         store->heap_rate = (uint32_t)wp_agent.options.heap_rate;
     store->types_ever |= types;
+    store->types_ever_off |= ~types;
     store->types_running = types;
 }
 

@@ -11,6 +11,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/processes.h"
 
 enum { CANNOT_EXECUTE = 126, NOT_FOUND = 127 };
@@ -103,8 +104,8 @@ static bool reap(struct wp_child *child) {
     struct rusage usage;
     if (child->has_ended || wait4(child->pid, &child->status, WNOHANG, &usage) != child->pid)
         return false;
-    child->cpu_seconds = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-                         (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6;
+    child->cpu_used = (uint64_t)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) * WP_SECOND +
+                      (uint64_t)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) * 1000;
     return child->has_ended = true;
 }
 

@@ -14,8 +14,8 @@ struct wp_child {
     pid_t pid;
     int signals; /* a signalfd: readable when wp_child_next_event has something */
     bool has_ended;
-    int status; /* as waitpid gives it */
-    double cpu_seconds;
+    int status;        /* as waitpid gives it */
+    uint64_t cpu_used; /* in nanoseconds, with that of the descendants that were waited for */
 
     int dump_signal;
     sigset_t original_mask;

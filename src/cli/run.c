@@ -166,6 +166,14 @@ static void warn_of_hidden_allocator(struct run *run, const struct wp_program_fa
     wp_collector_warn(run->collector, text.text);
 }
 
+/* The kernel tells only at the end what the tree used, so a last delta would show it as a spike.
+ * And clock=perf leaves out the kernel's time on purpose. */
+static void add_unsampled_time(struct run *run) {
+    const struct wp_options *options = run->options;
+    if (!options->delta && !options->push[0] && options->clock != WP_CLOCK_PERF)
+        wp_collector_add_unsampled(run->collector, run->child.cpu_used);
+}
+
 int wp_command_run(struct wp_invocation *invocation) {
     static struct run run;
     char **command = invocation->operands, **environment = NULL;
@@ -203,6 +211,7 @@ int wp_command_run(struct wp_invocation *invocation) {
         if (refuses)
             wp_collector_warn(run.collector, error.text);
         warn_of_hidden_allocator(&run, &facts);
+        add_unsampled_time(&run);
         written = wp_publishing_finish(&run.publishing);
     } else {
         wp_net_stop(run.publishing.net);

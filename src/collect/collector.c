@@ -6,6 +6,7 @@
 
 #include "collect/extract.h"
 #include "collect/feed.h"
+#include "collect/unsampled.h"
 #include "pprof/vocabulary.h"
 #include "view/view.h"
 
@@ -217,6 +218,13 @@ void wp_collector_pin_all(struct wp_collector *collector) {
     enter(collector);
     for (size_t i = 0; i < collector->feeds.count; i++)
         wp_feed_pin_modules(collector->feeds.items[i]);
+    leave(collector);
+}
+
+void wp_collector_add_unsampled(struct wp_collector *collector, uint64_t cpu_used) {
+    enter(collector);
+    refresh(collector);
+    wp_unsampled_add(&collector->tally, cpu_used);
     leave(collector);
 }
 

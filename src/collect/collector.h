@@ -35,6 +35,10 @@ void wp_collector_end(struct wp_collector *collector, struct wp_feed *feed, cons
 /* Maps the files that the stores have named so far, before they can be deleted or replaced. */
 void wp_collector_pin_all(struct wp_collector *collector);
 
+/* Counts under [unsampled] what the samples so far lack of `cpu_used`, the nanoseconds that the
+ * kernel charged to the processes that have ended. See collect/unsampled.h. */
+void wp_collector_add_unsampled(struct wp_collector *collector, uint64_t cpu_used);
+
 /* A warning for every profile from now on. */
 void wp_collector_warn(struct wp_collector *collector, const char *text);
 

@@ -143,6 +143,7 @@ static void read_header(struct wp_feed *feed) {
     struct wp_tally *tally = feed->tally;
     const struct wp_store *store = feed->snapshot.store;
     tally->types_ever |= store->types_ever & WICK_ALL;
+    tally->types_ever_off |= store->types_ever_off;
     tally->hz = store->hz ?: tally->hz;
     tally->heap_rate = store->heap_rate ?: tally->heap_rate;
     uint64_t now[WP_FIGURES] = {[WP_FIGURE_DROPPED] = store->dropped,

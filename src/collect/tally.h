@@ -52,7 +52,7 @@ struct wp_tally {
     struct wp_symbolizer *symbolizer;
     uint32_t symbolized; /* locations before this one */
 
-    uint32_t types_ever, types_running, hz, heap_rate;
+    uint32_t types_ever, types_ever_off, types_running, hz, heap_rate;
     uint64_t start_time, figures[WP_FIGURES];
 
     WP_VEC(struct wp_timed_share) events;

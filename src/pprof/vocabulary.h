@@ -33,7 +33,7 @@
                                         */
 #define WP_FRAME_OVERFLOW "[overflow]" /* the store was full */
 #define WP_FRAME_UNKNOWN_HOLDER "[unknown holder]"
-#define WP_FRAME_UNSAMPLED "[unsampled]" /* CPU time spent starting and ending threads */
+#define WP_FRAME_UNSAMPLED "[unsampled]" /* CPU time that no timer saw */
 #define WP_FRAME_UNKNOWN "[unknown]"     /* also the name of code that belongs to no file */
 
 /* Comments. A warning is a whole sentence with its remedy, and every view shows it. Figures read

@@ -154,6 +154,7 @@ struct wp_store {
     wp_ref executable;
     uint32_t max_labels;
     _Atomic uint32_t types_ever, types_running, ending;
+    _Atomic uint32_t types_ever_off;
     _Atomic uint32_t hz, heap_rate, keeps_times, live_floor;
     wp_ref overflow[WP_GROUPS]; /* counters that are always there */
 

@@ -16,6 +16,7 @@ enum { FEW_SAMPLES = 100 };
 #define SYMBOLIZE "wickprof symbolize"
 #define MUCH_UNNAMED 0.1
 #define MUCH_TRUNCATED 0.05
+#define MUCH_UNSAMPLED 0.1
 
 const char *wp_program_name(const struct wp_profile *profile) {
     uint32_t key = wp_profile_find_string(profile, WP_LABEL_PROGRAM), program = 0;
@@ -175,6 +176,24 @@ static bool warn_of_unnamed(struct wp_buffer *out, struct wp_stacks *stacks,
     return true;
 }
 
+static void warn_of_unsampled(struct wp_buffer *out, struct wp_stacks *stacks,
+                              const struct wp_measure *measure) {
+    const struct wp_profile *profile = stacks->profile;
+    if (!wp_profile_find_string(profile, WP_FRAME_UNSAMPLED))
+        return;
+    double all = (double)wp_column_total(profile, measure->column), unsampled = 0;
+    for (size_t sample = 0; sample < profile->samples.count; sample++) {
+        wp_stacks_load(stacks, sample);
+        if (!strcmp(wp_site_name(stacks, stacks->stack[0])->text, WP_FRAME_UNSAMPLED))
+            unsampled += (double)wp_sample_values(profile, sample)[measure->column];
+    }
+    if (all > 0 && unsampled >= all * MUCH_UNSAMPLED)
+        wp_warn(out,
+                "%s of cpu is " WP_FRAME_UNSAMPLED ", as in starting and ending processes and "
+                "threads, or in programs that take no preload: try --driver perf.",
+                wp_percent(unsampled, all).text);
+}
+
 static void warn_of_stuck(struct wp_buffer *out, struct wp_stacks *stacks,
                           const struct wp_measure *measure) {
     struct wp_parts parts;
@@ -215,6 +234,8 @@ void wp_put_warnings(struct wp_buffer *out, struct wp_stacks *stacks, bool live)
         /* Waits are mostly idle threads, whose names matter little beside other types. */
         if (!i || !wp_measure_is_wait(&measures[i]))
             said = said || warn_of_unnamed(out, stacks, &measures[i]);
+        if (measures[i].subject == WP_SUBJECT_CPU)
+            warn_of_unsampled(out, stacks, &measures[i]);
         if (measures[i].subject == WP_SUBJECT_THREADS)
             warn_of_stuck(out, stacks, &measures[i]);
     }

@@ -1,5 +1,6 @@
 /* `wickprof run` stands between the user and the program without being felt. */
 #include <criterion/criterion.h>
+#include <math.h>
 #include <signal.h>
 #include <string.h>
 #include <unistd.h>
@@ -97,6 +98,31 @@ Test(run, the_whole_tree_goes_into_one_profile) {
     assert_sum(profile, "alloc_objects", 10000, 10000, .function = "leak", .label = "program=acts");
     assert_some(profile, "cpu", .function = "burn_4", .label = "program=cpu_threads");
     cr_assert_gt(count_label_values(profile, "alloc_objects", "pid"), 100);
+}
+
+Test(run, the_cpu_time_of_brief_commands_adds_up_to_rusage) {
+    struct wp_profile *profile =
+        RECORD("measure usage sh -c 'for i in $(seq 500); do /bin/true; done'").profile;
+    double used = (double)figure(shell_ok("cat usage").out, "all");
+    assert_sum(profile, "cpu", used - sqrt(used * 10e6) - 15e6, 1.2 * used + 50e6, 0);
+}
+
+#define UNPROFILED_CHILD "env -u LD_PRELOAD acts burn=300"
+
+Test(run, a_program_that_takes_no_preload_shows_as_unsampled) {
+    struct wp_profile *profile = RECORD("sh -c '" UNPROFILED_CHILD "; acts burn=200'").profile;
+    assert_sum(profile, "cpu", 270e6, 400e6, .leaf = "[unsampled]");
+    assert_sum(profile, "cpu", 170e6, 230e6, .function = "hot_loop");
+}
+
+Test(run, nothing_is_called_unsampled_where_that_would_mislead) {
+    const char *options[] = {"delta=1", "clock=perf", "types=cpu,wall"};
+    for (size_t i = 0; i < WP_COUNT(options); i++)
+        assert_none(RECORD(UNPROFILED_CHILD, .options = options[i]).profile, "cpu",
+                    .leaf = "[unsampled]");
+    assert_none(RECORD("env WICKPROF_TYPES=heap acts burn=300").profile, "cpu",
+                .leaf = "[unsampled]");
+    assert_sum(RECORD("acts burn=300").profile, "cpu", 0, 1, .leaf = "[unsampled]");
 }
 
 Test(run, a_brief_straggler_is_waited_for) {

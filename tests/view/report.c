@@ -150,6 +150,17 @@ Test(report, warnings_come_with_remedies) {
     assert_contains(line_with(text, "100% of cpu"), "liblzma.so.5: install its debug symbols");
 }
 
+Test(report, much_unsampled_time_is_explained) {
+    struct wp_profile *p = profile_of("cpu");
+    add(p, "main", "", "cpu=95e8");
+    add(p, "[unsampled]", "", "cpu=5e8");
+    assert_lacks(report_of(p, ""), "warning");
+    p = profile_of("cpu");
+    add(p, "main", "", "cpu=6e9");
+    add(p, "[unsampled]", "", "cpu=4e9");
+    assert_contains(report_of(p, ""), "40.0% of cpu is [unsampled]");
+}
+
 Test(report, a_few_huge_blocks_are_not_too_few_samples) {
     struct wp_profile *p = profile_of("alloc_space");
     add(p, "main;buffer", "", "alloc_space=1e9");

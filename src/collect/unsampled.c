@@ -1,0 +1,33 @@
+#include "collect/unsampled.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "pprof/vocabulary.h"
+
+/* A process may have turned cpu off for a while, and wall and threads cost a thread of our own. */
+static bool is_comparable(const struct wp_tally *tally) {
+    return (tally->types_ever & ~tally->types_ever_off & WICK_CPU) &&
+           !(tally->types_ever & (WICK_WALL | WICK_THREADS));
+}
+
+/* A standard deviation at its largest, when every thread is shorter than a period. */
+static double sampling_error(const struct wp_tally *tally, double cpu_used) {
+    double period = (double)WP_MAX(WP_SECOND / WP_MAX(tally->hz, 1u), wp_tick());
+    return sqrt(cpu_used * period) + period;
+}
+
+void wp_unsampled_add(struct wp_tally *tally, uint64_t cpu_used) {
+    struct wp_profile *all = tally->all;
+    double gap = (double)cpu_used;
+    for (size_t sample = 0; sample < all->samples.count; sample++)
+        gap -= (double)wp_sample_values(all, sample)[WP_CPU];
+    if (all->failed || !is_comparable(tally) || gap <= sampling_error(tally, (double)cpu_used))
+        return;
+    uint32_t location =
+        wp_profile_add_named_location(all, WP_FRAME_UNSAMPLED, strlen(WP_FRAME_UNSAMPLED));
+    int64_t *values = wp_profile_add_sample(all, &location, 1, NULL, 0);
+    if (values)
+        values[WP_CPU] += (int64_t)gap;
+}

@@ -51,8 +51,7 @@ static void check_run(const char *driver, const char *program) {
     cr_assert_str_eq(column_names(profile), "cpu");
     /* A spy counts a thread that waits for a core as running. */
     assert_sum(profile, "cpu", 1, profile->duration_nanos, .function = "hot", .label = "pid=*");
-    cr_assert_lt(5 * SUM(profile, "cpu", .function = "nap"),
-                 SUM(profile, "cpu", .function = "hot"));
+    assert_sum(profile, "cpu", 0, SUM(profile, "cpu", .function = "hot") / 5.0, .function = "nap");
 }
 
 Test(drivers, perf_profiles_a_static_program) {

@@ -18,6 +18,8 @@ enum {
     LOSES_ALL = 2,
     NEEDS_NO_THREAD = 4, /* so plain preload needs signal=none */
     NEEDS_ROOT = 8,
+    /* Its children spend most of their time being started and ended, where no timer runs. */
+    BRIEF_CHILDREN = 16,
 };
 
 static const struct rates {
@@ -25,9 +27,20 @@ static const struct rates {
     double period; /* no shorter than a kernel tick */
 } hard = {"hz=1000 heap_rate=4096", 4e6}, usual = {"", 10e6};
 
+/* `least` is the key, in measure's output, of the time that `cpu` must account for. */
+static void check_cpu(const struct wp_profile *profile, int64_t cpu, const char *least,
+                      const struct rates *rates, const char *what) {
+    const char *usage = shell_ok("cat usage").out;
+    double all = (double)figure(usage, "all"), error = 2 * sqrt(all * rates->period);
+    double low = 0.8 * (double)figure(usage, least) - error, high = 1.2 * all + error;
+    assert_measured((double)cpu >= low && (double)cpu <= high,
+                    "%s: %.0f ms of CPU time in the profile, not %.0f to %.0f%s", what,
+                    (double)cpu / 1e6, low / 1e6, high / 1e6, heaviest(profile, "cpu"));
+}
+
 static void check_host(const char *command, unsigned traits, enum way way,
                        const struct rates *rates) {
-    char options[128];
+    char options[128], what[256];
     snprintf(options, sizeof options, "%s%s",
              way == PRELOAD && traits & NEEDS_NO_THREAD ? "signal=none " : "", rates->options);
     /* Only the host is measured: the collector's CPU time is not in its profile. */
@@ -35,21 +48,19 @@ static void check_host(const char *command, unsigned traits, enum way way,
     struct outcome outcome = way == RUN ? shell("%s measure usage %s", prefix, command)
                                         : shell("measure usage %s %s", prefix, command);
     bool behaved = !outcome.status && !strcmp(outcome.out, "ok\n");
-    cr_expect(behaved, "%s under %s %s: status %d\n%s%s", command, way_name(way), options,
-              outcome.status, outcome.out, outcome.err);
+    snprintf(what, sizeof what, "%s under %s %s", command, way_name(way), options);
+    cr_expect(behaved, "%s: status %d\n%s%s", what, outcome.status, outcome.out, outcome.err);
     struct wp_profile *profile = take_profile();
     unsigned lost = way == PRELOAD ? traits : 0;
     if (!behaved || lost & LOSES_ALL)
         return;
 
-    const char *usage = shell_ok("cat usage").out;
-    double all = (double)figure(usage, "all"),
-           least = (double)figure(usage, lost & LOSES_CHILDREN ? "own" : "all");
-    double cpu = (double)sum_all(profile, "cpu"), error = 2 * sqrt(all * rates->period);
-    cr_expect(cpu >= 0.8 * least - error && cpu <= 1.2 * all + error,
-              "%s under %s %s: %.0f ms of CPU time in the profile, but %.0f ms used%s", command,
-              way_name(way), options, cpu / 1e6, least / 1e6, heaviest(profile, "cpu"));
     assert_some(profile, "alloc_space", .leaf = "host_allocate");
+    /* What `run` adds from rusage has no pid, and must not cover for a recorder that is off. */
+    check_cpu(profile, SUM(profile, "cpu", .label = "pid=*"),
+              lost & LOSES_CHILDREN || traits & BRIEF_CHILDREN ? "own" : "all", rates, what);
+    if (way == RUN)
+        check_cpu(profile, sum_all(profile, "cpu"), "all", rates, what);
 }
 
 static void check_everywhere(const char *command, unsigned traits) {
@@ -95,7 +106,7 @@ HOST(exec_chain, LOSES_ALL)
 HOST(exec_inherits, LOSES_CHILDREN)
 HOST(fork_in_thread, 0)
 HOST(fork_large, LOSES_CHILDREN)
-HOST(fork_under_load, LOSES_CHILDREN)
+HOST(fork_under_load, LOSES_CHILDREN | BRIEF_CHILDREN)
 HOST(fork_without_handlers, 0)
 HOST(process_state, 0)
 HOST(sandboxed, 0)

@@ -124,7 +124,7 @@ Test(contents, timestamps_are_bounded_and_keep_the_totals) {
             count++;
         }
     }
-    cr_assert(count >= 15 && count <= 32, "%zu samples have a time", count);
+    assert_measured(count >= 15 && count <= 32, "%zu samples have a time", count);
     cr_assert_gt(figure(comments_of(timed), "lost_timestamps"), 0);
 }
 

@@ -30,7 +30,7 @@ Test(cpu, hz_sets_the_period_and_the_number_of_samples) {
     cr_assert_eq(run.profile->period, 20000000);
     const char *comments = comments_of(run.profile);
     cr_assert_eq(figure(comments, "hz"), 50);
-    cr_assert(llabs(figure(comments, "cpu_samples") - 30) <= 5, "%s", comments);
+    assert_measured(llabs(figure(comments, "cpu_samples") - 30) <= 5, "%s", comments);
 }
 
 Test(cpu, sleeping_is_not_counted) {
@@ -48,7 +48,7 @@ Test(cpu, the_perf_clock_samples_faster_than_the_tick_or_says_why_not) {
         if (strstr(comments, "warning: "))
             assert_contains(comments, "perf");
         else
-            cr_assert_gt(figure(comments, "cpu_samples"), 1500, "%s", comments);
+            assert_measured(figure(comments, "cpu_samples") > 1500, "%s", comments);
     }
 }
 

@@ -58,7 +58,8 @@ Test(locks, mutex_rate_is_unbiased) {
     struct recording run = RECORD("short_waits mutex 4000 10", .options = "mutex_rate=10");
     assert_truth(&run, 0.1);
     const char *comments = comments_of(run.profile);
-    cr_assert_lt(figure(comments, "mutex_samples"), 1000, "few waits were skipped:\n%s", comments);
+    assert_measured(figure(comments, "mutex_samples") < 1000, "few waits were skipped:\n%s",
+                    comments);
 }
 
 Test(locks, block_rate_is_unbiased) {
@@ -66,8 +67,8 @@ Test(locks, block_rate_is_unbiased) {
     struct recording run = RECORD("short_waits semaphore 4000 20", .options = "block_rate=2ms");
     assert_truth(&run, 0.1);
     const char *comments = comments_of(run.profile);
-    cr_assert_lt(figure(comments, "block_samples"), sum_all(run.profile, "block_count") / 2, "%s",
-                 comments);
+    assert_measured(figure(comments, "block_samples") < sum_all(run.profile, "block_count") / 2,
+                    "%s", comments);
 }
 
 Test(locks, the_adaptive_rates_are_unbiased) {

@@ -29,7 +29,7 @@ Test(servers, redis_has_whole_stacks_and_a_live_heap_near_its_own_figure) {
         take_profile();
 
         double cpu = (double)SUM(profile, "cpu", .label = "thread=redis-server");
-        cr_assert_gt(cpu, 100e6);
+        assert_measured(cpu > 100e6, "only %.0f ns of CPU time", cpu);
         assert_sum(profile, "cpu", 0.99 * cpu, cpu, .label = "thread=redis-server",
                    .function = "main");
         assert_sum(profile, "inuse_space", 0.85 * used, 1.15 * used, 0);

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "pprof/codec.h"
 #include "pprof/copy.h"
+#include "support/measurement.h"
 
 enum { SAMPLES_SHOWN = 12, FRAMES_SHOWN = 10 };
 
@@ -246,8 +247,15 @@ int64_t figure(const char *text, const char *key) {
 void check_sum(const struct wp_profile *profile, const char *column, double low, double high,
                const struct filter *filter, const char *file, int line) {
     double sum = (double)sum_where(profile, column, filter);
+    if (sum >= low && sum <= high)
+        return;
+    struct wp_buffer text = {0};
     /* An excess is among the samples that pass the filter; what is missing went elsewhere. */
-    cr_assert(sum >= low && sum <= high, "%s:%d: %s is %.0f, not %.0f to %.0f; the heaviest:%s",
-              basename(file), line, column, sum, low, high,
-              sum > high ? heaviest_where(profile, column, filter) : heaviest(profile, column));
+    wp_buffer_printf(&text, "%s:%d: %s is %.0f, not %.0f to %.0f; the heaviest:%s", basename(file),
+                     line, column, sum, low, high,
+                     sum > high ? heaviest_where(profile, column, filter)
+                                : heaviest(profile, column));
+    const char *complaint = keep_text(&text);
+    cr_assert(low < high, "%s", complaint);
+    measure_again("%s", complaint);
 }

@@ -89,10 +89,12 @@ void assert_truth(const struct recording *recording, double tolerance) {
         if (wp_profile_find_column(profile, column) < 0)
             continue;
         double sum = (double)SUM(profile, column, .function = function, .label = rest);
-        cr_expect(sum >= low * (1 - tolerance) && sum <= high * (1 + tolerance),
-                  "%s gave %.0f for: %s%s", way_name(recording->way), sum, line,
-                  heaviest(profile, column));
         checked++;
+        if (sum >= low * (1 - tolerance) && sum <= high * (1 + tolerance))
+            continue;
+        const char *way = way_name(recording->way), *seen = heaviest(profile, column);
+        cr_assert(tolerance > 0 && high > 0, "%s gave %.0f for: %s%s", way, sum, line, seen);
+        measure_again("%s gave %.0f for: %s%s", way, sum, line, seen);
     }
     cr_assert(checked, "no truth about %s in:\n%s", column_names(profile), recording->outcome.out);
 }

@@ -3,6 +3,7 @@
 
 #include <stdbool.h>
 
+#include "support/measurement.h"
 #include "support/profiles.h"
 #include "support/shell.h"
 
@@ -44,7 +45,8 @@ struct recording record(const char *command, const struct setup *setup);
  * in them has a frame of wickprof's. NULL when there are none. */
 struct wp_profile *take_profile(void);
 
-/* Compares the profile with every line that the program printed with `truth` (see program.h). */
+/* Compares the profile with every line that the program printed with `truth` (see program.h).
+ * With a tolerance, those that are not 0 are measurements. */
 void assert_truth(const struct recording *recording, double tolerance);
 
 /* Whether the dynamic loader finds this library; need_library skips the test when it does not. */

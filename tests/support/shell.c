@@ -7,7 +7,6 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 #include <unistd.h>
@@ -92,8 +91,7 @@ static void forget_group(pid_t pid) {
 
 struct outcome finish(pid_t pid) {
     int status = 0, waited_ms = 0;
-    struct rusage usage = {0};
-    while (!wait4(pid, &status, WNOHANG, &usage)) {
+    while (!waitpid(pid, &status, WNOHANG)) {
         int nap_ms = waited_ms < 50 ? 1 : 10;
         usleep((useconds_t)nap_ms * 1000);
         if ((waited_ms += nap_ms) >= COMMAND_LIMIT_MS)
@@ -105,16 +103,18 @@ struct outcome finish(pid_t pid) {
         .status = WIFSIGNALED(status) ? 128 + WTERMSIG(status) : WEXITSTATUS(status),
         .out = captured(pid, STDOUT_FILENO),
         .err = captured(pid, STDERR_FILENO),
-        .cpu_seconds = (double)(usage.ru_utime.tv_sec + usage.ru_stime.tv_sec) +
-                       (double)(usage.ru_utime.tv_usec + usage.ru_stime.tv_usec) / 1e6,
     };
     cr_assert(waited_ms < COMMAND_LIMIT_MS, "a command hung:\n%s%s", outcome.out, outcome.err);
     return outcome;
 }
 
+void end_background(void) {
+    while (groups.count)
+        kill(-groups.items[--groups.count], SIGKILL);
+}
+
 void leave_scratch(void) {
-    for (size_t i = 0; i < groups.count; i++)
-        kill(-groups.items[i], SIGKILL);
+    end_background();
     for (size_t i = 0; i < texts.count; i++)
         free(texts.items[i]);
     pid_t pid = fork();

@@ -14,7 +14,6 @@
 struct outcome {
     int status; /* the exit status, or 128 + the signal */
     char *out, *err;
-    double cpu_seconds; /* of the command and the children that it waited for */
 };
 
 /* For a suite's .init and .fini: makes and enters an empty folder; removes it, and ends whatever
@@ -33,6 +32,8 @@ struct outcome shell_ok(const char *format, ...) WP_PRINTF(1);
 /* Starts `exec LINE` and returns at once. `finish` waits for it. */
 pid_t start(const char *format, ...) WP_PRINTF(1);
 struct outcome finish(pid_t pid);
+/* Kills whatever the test has left running. */
+void end_background(void);
 
 /* Repeats a line until it succeeds, and fails the test after 30 seconds. */
 void wait_until(const char *format, ...) WP_PRINTF(1);

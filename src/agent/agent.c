@@ -94,19 +94,28 @@ static int read_environment(struct wp_error *error) {
     return wp_options_read_environment(&wp_agent.options, error);
 }
 
+static int initialize(struct wp_error *error) {
+    wp_log_set_sink(wp_messages_hold);
+    int result = wp_host_init() ? read_environment(error)
+                                : wp_fail(error, ENOMEM, "there is not enough memory to start");
+    wp_label_limit = (uint32_t)wp_agent.options.max_labels;
+    wp_heap_redirect();
+    return result;
+}
+
 int wp_agent_init(struct wp_error *error) {
-    static bool done;
+    static _Atomic bool done;
     static int result;
     static struct wp_error failure;
-    if (!done) { /* in a constructor, ours or an earlier one */
-        done = true;
-        wp_log_set_sink(wp_messages_hold);
-        result = wp_host_init() ? read_environment(&failure)
-                                : wp_fail(&failure, ENOMEM, "there is not enough memory to start");
-        wp_label_limit = (uint32_t)wp_agent.options.max_labels;
+    if (!done) { /* in a constructor, or in a thread that an earlier one started */
+        /* First, so that a child forked meanwhile gets its lock back. */
         wp_process_events =
             (struct wp_process_events){forked, fork_finished, host_threads_gone, losing_access};
-        wp_heap_redirect();
+        wp_lock(&wp_agent.control_lock);
+        if (!done)
+            result = initialize(&failure);
+        done = true;
+        wp_unlock(&wp_agent.control_lock);
     }
     if (result)
         *error = failure;
@@ -207,11 +216,13 @@ static int start_by_itself(struct wp_error *error) {
         return result;
     struct wp_error why;
     uint32_t unavailable = wp_recorders_unavailable(types, &why);
+    wp_lock(&wp_agent.control_lock);
     wp_agent.started_itself = true;
     wp_agent.is_child = !wp_agent.has_collector && wp_environment_inherited();
     types &= ~(unavailable | wp_agent.running);
-    if (types && (result = wp_agent_start(types, error)))
+    if (types && (result = start(types, error)))
         wp_agent.started_itself = false;
+    wp_unlock(&wp_agent.control_lock);
     if (result || !unavailable)
         return result;
     if (wp_process->store)

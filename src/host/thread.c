@@ -1,5 +1,6 @@
 #include "host/thread.h"
 
+#include <errno.h>
 #include <string.h>
 #include <sys/mman.h>
 
@@ -92,7 +93,12 @@ void *wp_thread_sampler_page(struct wp_thread *thread) {
 }
 
 struct wp_tls *wp_thread_borrow_tls(struct wp_thread *thread) {
-    return atomic_exchange(&thread->tls, NULL);
+    struct wp_tls *tls = atomic_exchange(&thread->tls, NULL);
+    /* A thread that made the exit system call itself ran no destructors. */
+    if (!tls || wp_syscall(SYS_tgkill, wp_getpid(), thread->tid, 0) != -ESRCH)
+        return tls;
+    wp_thread_return_tls(thread, tls);
+    return NULL;
 }
 
 void wp_thread_return_tls(struct wp_thread *thread, struct wp_tls *tls) {

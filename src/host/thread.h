@@ -48,8 +48,9 @@ struct wp_thread {
 
     /* From here to `hook_walk`, all is zeroed for a new thread. */
     _Atomic int32_t tid;
-    bool ours;    /* a thread of wickprof's: never profiled */
-    bool counted; /* among the threads that keep the process alive */
+    bool ours;      /* a thread of wickprof's: never profiled */
+    bool counted;   /* among the threads that keep the process alive */
+    bool lends_tls; /* we saw it begin, so we can count on seeing it end */
     uint8_t exit_passes;
     struct wp_tls *_Atomic tls; /* taken with wp_thread_borrow_tls */
     void *(*start)(void *);
@@ -104,7 +105,8 @@ void wp_thread_publish(struct wp_thread *thread, int32_t tid, enum wp_thread_sta
 void *wp_thread_signal_stack(struct wp_thread *thread);
 void *wp_thread_sampler_page(struct wp_thread *thread);
 
-/* Another thread's TLS, which stays until it is given back; NULL if it has gone. */
+/* Another thread's TLS, which stays until it is given back; NULL if it has gone, or might go
+ * unseen. */
 struct wp_tls *wp_thread_borrow_tls(struct wp_thread *thread);
 void wp_thread_return_tls(struct wp_thread *thread, struct wp_tls *tls);
 

@@ -17,13 +17,13 @@ static bool has_exit_key;
 static uintptr_t main_stack_top;
 static _Atomic uint32_t host_threads; /* the main thread, and those that we saw start */
 
-static void own(struct wp_thread *thread) {
+/* Returns the record that the thread had until now, if any. */
+static struct wp_thread *own(struct wp_thread *thread) {
     /* Both C libraries keep a thread's descriptor at the top of its stack. */
     uintptr_t top = thread->tid == wp_process->pid ? main_stack_top : (uintptr_t)pthread_self();
     thread->stack = (struct wp_stack_bounds){.low = top, .high = top};
-    thread->tls = &wp_tls;
     wp_tls.tid = thread->tid;
-    wp_tls.thread = thread;
+    return __atomic_exchange_n(&wp_tls.thread, thread, __ATOMIC_ACQ_REL);
 }
 
 static void arm(struct wp_thread *thread) {
@@ -42,10 +42,15 @@ static void retire(struct wp_thread *thread) {
 static void begin(struct wp_thread *thread) {
     int32_t tid = wp_gettid();
     thread->tid = tid;
-    own(thread);
+    /* A signal that came before this, a sample or the host's, may have adopted the thread. */
+    struct wp_thread *stopgap = own(thread);
+    if (stopgap) {
+        retire(stopgap);
+        wp_thread_release(stopgap);
+    }
     wp_tls.inside += thread->ours;
-    if (has_exit_key)
-        pthread_setspecific(exit_key, thread);
+    thread->lends_tls = has_exit_key && !pthread_setspecific(exit_key, thread);
+    thread->tls = thread->lends_tls ? &wp_tls : NULL;
     if (!thread->ours) {
         wp_signal_stack_install(thread);
         wp_mask_take_over(thread);
@@ -70,7 +75,7 @@ static void end(void *record) {
     bool counted = thread->counted;
     retire(thread);
     wp_signal_stack_remove(thread);
-    while (!wp_thread_borrow_tls(thread))
+    while (thread->lends_tls && !atomic_exchange(&thread->tls, NULL))
         wp_syscall(SYS_sched_yield);
     wp_tls.retired = true;
     wp_tls.thread = NULL;
@@ -137,7 +142,7 @@ void wp_threads_forked(void) {
     host_threads = 1;
     if (self) {
         self->counted = true;
-        self->tls = &wp_tls;
+        self->tls = self->lends_tls ? &wp_tls : NULL;
         self->clock_at_start = 0;
         self->running_stack = 0;
         wp_tls.tid = wp_gettid();

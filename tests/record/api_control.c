@@ -1,6 +1,7 @@
 /* Options, starting, stopping and dumping. */
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 #include <sys/syscall.h>
 
 #include "api.h"
@@ -125,6 +126,59 @@ Test(api_control, a_thread_older_than_the_start_is_recorded) {
     struct wp_profile *profile = dumped();
     assert_sum(profile, "cpu", 370e6, 430e6, .function = "hot_loop", .label = "thread=elder");
     assert_sum(profile, "alloc_objects", 19000, 20000, .function = "leak", .label = "thread=elder");
+}
+
+static void allocate_in_handler(int number) {
+    free(leak(number)); /* NOLINT(*signal-handler,*sig30-c): the thread has run nothing else yet */
+}
+
+static void *return_at_once(void *tid) {
+    *(pid_t *)tid = gettid();
+    return NULL;
+}
+
+static void *exit_unseen(void *tid) {
+    syscall(SYS_exit, return_at_once(tid));
+    return NULL;
+}
+
+/* The C library keeps a thread's TLS in its stack, so after this a write there is a crash. */
+static void run_on_a_stack_that_goes(void *(*run)(void *)) {
+    enum { SIZE = 1 << 20 };
+    void *stack = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    pthread_attr_t attributes;
+    pthread_t thread;
+    pid_t tid = 0;
+    sigset_t none;
+    sigemptyset(&none);
+    CHECK(stack != MAP_FAILED && !pthread_attr_init(&attributes) &&
+          !pthread_attr_setstack(&attributes, stack, SIZE) &&
+          !pthread_attr_setsigmask_np(&attributes, &none) &&
+          !pthread_create(&thread, &attributes, run, &tid));
+    join_thread(thread);
+    AWAIT(tgkill(getpid(), tid, 0));
+    CHECK(!pthread_attr_destroy(&attributes) && !mprotect(stack, SIZE, PROT_NONE));
+}
+
+Test(api_control, a_start_leaves_alone_a_thread_that_was_sampled_before_it_began) {
+    start_exactly(WICK_HEAP);
+    sigset_t one;
+    sigemptyset(&one);
+    sigaddset(&one, SIGUSR1);
+    signal(SIGUSR1, allocate_in_handler);
+    /* The new thread takes the signal as it sets its mask, before its function is called. */
+    cr_assert(!pthread_sigmask(SIG_BLOCK, &one, NULL) && !kill(getpid(), SIGUSR1));
+    run_on_a_stack_that_goes(return_at_once);
+    assert_ok(wick_stop(WICK_HEAP));
+    assert_ok(wick_start(WICK_HEAP));
+    assert_sum(dumped(), "alloc_objects", SIGUSR1, SIGUSR1, .function = "allocate_in_handler");
+}
+
+Test(api_control, a_start_leaves_alone_a_thread_that_ended_without_its_destructors) {
+    run_on_a_stack_that_goes(exit_unseen);
+    start_exactly(WICK_HEAP);
+    leak(3);
+    assert_sum(dumped(), "alloc_objects", 3, 3, .function = "leak");
 }
 
 Test(api_control, no_timer_is_left_running_after_a_stop) {

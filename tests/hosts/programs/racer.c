@@ -10,7 +10,9 @@ static void *race(void *unused) {
         wick_stop(types);
         nap(MS);
         int result = wick_start(types); /* the first may come with the start of the preload */
-        CHECK(!result || result == -EALREADY);
+        /* While the host is in an exec, the kernel refuses us a thread. */
+        if (result && result != -EALREADY && result != -EAGAIN)
+            check_failed(__FILE__, __LINE__, wick_last_error());
         nap(5 * MS);
         if (round % 8 == 0)
             wick_dump("raced.pb.gz"); /* it may fail in a host that is out of descriptors */

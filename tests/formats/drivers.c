@@ -1,5 +1,6 @@
 /* `wickprof run --driver`, against the real tools. Each program burns CPU in `hot` and then sleeps
- * in `nap`. A tool that starts slowly misses some of that, so amounts have only an upper bound. */
+ * in `nap`. A spy takes a second or two to attach, and misses that much, so the programs run for
+ * longer and amounts have only an upper bound. */
 #include <criterion/criterion.h>
 #include <signal.h>
 #include <string.h>
@@ -41,7 +42,7 @@ static void need_to_attach(void) {
 
 static void check_run(const char *driver, const char *program) {
     struct outcome outcome =
-        shell("echo hello | wickprof run --driver %s -o out.pb.gz -o out.svg -- %s 1.5 1 'a;b\nc'",
+        shell("echo hello | wickprof run --driver %s -o out.pb.gz -o out.svg -- %s 4 1 'a;b\nc'",
               driver, program);
     cr_assert_eq(outcome.status, 3, "%s", outcome.err);
     cr_assert_str_eq(outcome.out, "hello\n");
@@ -56,7 +57,7 @@ static void check_run(const char *driver, const char *program) {
 
 Test(drivers, perf_profiles_a_static_program) {
     check_run("perf", perf_program());
-    assert_sum(load_profile("out.pb.gz"), "cpu", 1, 1.7 * SECOND, .function = "main",
+    assert_sum(load_profile("out.pb.gz"), "cpu", 1, 4.4 * SECOND, .function = "main",
                .label = "thread=busy");
 }
 
@@ -83,11 +84,11 @@ Test(drivers, rbspy) {
 
 static void check_wall(const char *driver, const char *program) {
     need_to_attach();
-    shell_ok("wickprof run --driver %s -t wall -o out.pb.gz -- sh -c '%s 0 2; true'", driver,
+    shell_ok("wickprof run --driver %s -t wall -o out.pb.gz -- sh -c '%s 0 6; true'", driver,
              program);
     struct wp_profile *profile = load_profile("out.pb.gz");
-    /* py-spy looks at random intervals, so its 200 samples vary by 7%. */
-    assert_sum(profile, "wall", 1, 3 * SECOND, .function = "nap");
+    /* py-spy looks at random intervals, so the number of its samples varies. */
+    assert_sum(profile, "wall", 1, 8 * SECOND, .function = "nap");
 }
 
 Test(drivers, py_spy_sees_a_sleeping_child) {
@@ -133,7 +134,7 @@ Test(drivers, pushes_add_up_to_the_profile) {
     need_to_attach();
     const char *program = py_spy_program();
     shell_ok("wickprof run --driver py-spy --push http://127.0.0.1:%d --service job --interval 1s "
-             "-o out.pb.gz -- sh -c '%s 2 0; true'",
+             "-o out.pb.gz -- sh -c '%s 4 0; true'",
              start_receiver(""), program);
     int64_t total = sum_all(load_profile("out.pb.gz"), "cpu");
     cr_assert_gt(total, 0);

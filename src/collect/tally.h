@@ -7,7 +7,7 @@
 #include "symbol/symbolizer.h"
 
 /* The counts that go in a profile's comments. The first WP_GROUPS are each group's samples. */
-enum wp_figure {
+enum wp_tally_figure {
     WP_FIGURE_DROPPED = WP_GROUPS,
     WP_FIGURE_TRUNCATED,
     WP_FIGURE_OVERFLOWED,

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "pprof/vocabulary.h"
+#include "view/measures.h"
 
 /* A process may have turned cpu off for a while, and wall and threads cost a thread of our own. */
 static bool is_comparable(const struct wp_tally *tally) {
@@ -20,9 +21,7 @@ static double sampling_error(const struct wp_tally *tally, double cpu_used) {
 
 void wp_unsampled_add(struct wp_tally *tally, uint64_t cpu_used) {
     struct wp_profile *all = tally->all;
-    double gap = (double)cpu_used;
-    for (size_t sample = 0; sample < all->samples.count; sample++)
-        gap -= (double)wp_sample_values(all, sample)[WP_CPU];
+    double gap = (double)cpu_used - (double)wp_column_total(all, WP_CPU);
     if (all->failed || !is_comparable(tally) || gap <= sampling_error(tally, (double)cpu_used))
         return;
     uint32_t location =

@@ -9,7 +9,7 @@ enum { MOST_HELD = 16 };
 
 struct message {
     enum wp_log_level level;
-    char text[1200];
+    char text[WP_LOG_LINE];
 };
 
 static struct message held[MOST_HELD];

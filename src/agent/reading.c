@@ -10,6 +10,7 @@
 #include "agent/jemalloc.h"
 #include "agent/messages.h"
 #include "base/futex.h"
+#include "base/output_file.h"
 #include "host/own_thread.h"
 #include "host/process.h"
 #include "wall/wall.h"
@@ -113,9 +114,9 @@ static int run_errand(void *context) {
 
 static bool uses_host_descriptors(const char *pattern) {
     if (pattern)
-        return !strcmp(pattern, "-");
+        return wp_file_descriptor_named(pattern) >= 0;
     WP_LIST_EACH (output, &wp_agent.options.output)
-        if (!strcmp(output, "-"))
+        if (wp_file_descriptor_named(output) >= 0)
             return true;
     return false;
 }

@@ -3,13 +3,12 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <stdio.h>
-#include <stdlib.h>
+#include <poll.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <sys/stat.h>
-#include <time.h>
 #include <unistd.h>
+
+#include "base/clock.h"
 
 enum { READ_CHUNK = 65536 };
 
@@ -41,97 +40,46 @@ int wp_file_read(const char *path, size_t limit, struct wp_buffer *out, struct w
     return code ? wp_fail(error, code, "cannot read %s: %s", path, strerror(code)) : 0;
 }
 
+_Atomic uint64_t wp_file_patience = UINT64_MAX;
+
+/* Waits a moment for a reader, and says whether it is still worth trying. */
+static bool wait_for_reader(int fd, uint64_t since) {
+    enum { MOMENT_MS = 20 };
+    return poll(&(struct pollfd){fd, POLLOUT, 0}, 1, MOMENT_MS) > 0 ||
+           wp_now() - since < wp_file_patience;
+}
+
 int wp_write_all(int fd, const void *bytes, size_t size) {
+    /* The descriptor may be shared, so it stays blocking, and gets only what it has room for. */
+    struct stat status;
+    bool may_block = !fstat(fd, &status) && !S_ISREG(status.st_mode);
+    uint64_t since = wp_now();
     for (const char *at = bytes; size;) {
-        ssize_t written = write(fd, at, size);
-        if (written < 0 && errno != EINTR)
+        if (may_block && poll(&(struct pollfd){fd, POLLOUT, 0}, 1, 0) == 0) {
+            if (!wait_for_reader(fd, since))
+                return -ETIMEDOUT;
+            continue;
+        }
+        ssize_t written = write(fd, at, may_block ? WP_MIN(size, (size_t)PIPE_BUF) : size);
+        if (written < 0 && errno != EINTR && errno != EAGAIN)
             return -errno;
         if (written > 0) {
             at += written;
             size -= (size_t)written;
+            since = wp_now();
         }
     }
     return 0;
 }
 
-static int write_and_close(int fd, const void *bytes, size_t size) {
-    if (fd < 0)
-        return -errno;
-    int result = wp_write_all(fd, bytes, size);
-    if (close(fd) && !result && errno != EINTR)
-        result = -errno;
-    return result;
-}
-
-static int replace(const char *path, const void *bytes, size_t size) {
-    /* Going over the limit would raise SIGXFSZ, which kills the process. */
-    struct rlimit limit;
-    if (!getrlimit(RLIMIT_FSIZE, &limit) && size > limit.rlim_cur)
-        return -EFBIG;
-
-    char target[PATH_MAX], temporary[PATH_MAX + 64];
-    if (realpath(path, target)) /* write through a symbolic link, not over it */
-        path = target;
-    const char *slash = strrchr(path, '/');
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    snprintf(temporary, sizeof temporary, "%.*s.wickprof-%d-%lx.tmp",
-             slash ? (int)(slash + 1 - path) : 0, path, (int)getpid(), (long)now.tv_nsec);
-    int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0666);
-    if (fd < 0)
-        return -errno;
-    int result = write_and_close(fd, bytes, size);
-    if (!result && rename(temporary, path))
-        result = -errno;
-    if (result)
-        unlink(temporary);
-    return result;
-}
-
-static int cannot_write(const char *path, int code, struct wp_error *error) {
-    return wp_fail(error, code, "cannot write %s: %s", path, strerror(code));
-}
-
-int wp_file_write(const char *path, const void *bytes, size_t size, struct wp_error *error) {
+int wp_file_open_stream(const char *path, bool follows_link) {
+    int flags = O_WRONLY | O_APPEND | O_NONBLOCK | O_CLOEXEC | O_NOCTTY;
     struct stat status;
-    int result;
-    if (!strcmp(path, "-"))
-        result = wp_write_all(STDOUT_FILENO, bytes, size);
-    else if (!stat(path, &status) && !S_ISREG(status.st_mode))
-        result = write_and_close(open(path, O_WRONLY | O_CLOEXEC | O_NOCTTY), bytes, size);
-    else
-        result = replace(path, bytes, size);
-    return result ? cannot_write(path, -result, error) : 0;
-}
-
-int wp_file_check_writable(const char *path, struct wp_error *error) {
-    if (!strcmp(path, "-"))
-        return 0;
-    struct stat status;
-    if (!stat(path, &status)) {
-        if (S_ISDIR(status.st_mode))
-            return cannot_write(path, EISDIR, error);
-        if (!S_ISREG(status.st_mode))
-            return access(path, W_OK) ? cannot_write(path, errno, error) : 0;
-    } else if (errno != ENOENT) {
-        return cannot_write(path, errno, error);
+    for (uint64_t since = wp_now();;) {
+        int fd = open(path, follows_link ? flags : flags | O_NOFOLLOW), code = errno;
+        if (fd >= 0 || code != ENXIO || stat(path, &status) || !S_ISFIFO(status.st_mode))
+            return fd >= 0 ? fd : -code;
+        if (!wait_for_reader(-1, since))
+            return -ETIMEDOUT;
     }
-    char folder[PATH_MAX];
-    const char *slash = strrchr(path, '/');
-    snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
-    /* Permissions say too little (root, /proc), so try a file that never gets a name. */
-    int fd = open(folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
-    if (fd >= 0) {
-        close(fd);
-        return 0;
-    }
-    if (errno != EOPNOTSUPP && errno != EISDIR)
-        return cannot_write(path, errno, error);
-    char probe[PATH_MAX + 32];
-    snprintf(probe, sizeof probe, "%swickprof-XXXXXX", folder);
-    if ((fd = mkostemp(probe, O_CLOEXEC)) < 0)
-        return cannot_write(path, errno, error);
-    unlink(probe);
-    close(fd);
-    return 0;
 }

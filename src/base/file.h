@@ -1,7 +1,9 @@
-/* Whole files. Ordinary code. */
+/* Reading whole files, and writing to descriptors. Ordinary code. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/buffer.h"
 #include "base/error.h"
@@ -9,12 +11,12 @@
 /* Appends the file's bytes to `out`; -EFBIG when there are more than `limit`. */
 int wp_file_read(const char *path, size_t limit, struct wp_buffer *out, struct wp_error *error);
 
-/* Replaces `path` atomically: a failure leaves the old file and nothing else. A device or pipe is
- * written in place, and "-" is standard output. */
-int wp_file_write(const char *path, const void *bytes, size_t size, struct wp_error *error);
-
-/* Says whether wp_file_write can be expected to succeed, and creates nothing. */
-int wp_file_check_writable(const char *path, struct wp_error *error);
+/* How many nanoseconds a write waits for a reader that takes nothing; at first, for ever. A change
+ * applies to waits that have begun. */
+extern WP_HIDDEN _Atomic uint64_t wp_file_patience;
 
 /* Writes every byte, or returns a negative errno. */
 int wp_write_all(int fd, const void *bytes, size_t size);
+
+/* Opens something that exists, to write at its end. Returns the descriptor or a negative errno. */
+int wp_file_open_stream(const char *path, bool follows_link);

@@ -5,17 +5,16 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "base/text.h"
+
 enum { WIDTH = 100, VERDICT_WIDTH = 7, SUBJECT_WIDTH = 12 };
 enum { TEXT_COLUMN = 2 + VERDICT_WIDTH + SUBJECT_WIDTH };
 
-static void print_plain(const char *text, size_t length) {
-    for (const unsigned char *at = (const unsigned char *)text; length--; at++)
-        putchar(*at < ' ' || *at == 0x7f ? '?' : *at);
-}
-
 void wp_print_heading(const char *text) {
-    print_plain(text, strlen(text));
-    putchar('\n');
+    char safe[2 * PATH_MAX];
+    snprintf(safe, sizeof safe, "%s", text);
+    wp_text_make_safe(safe);
+    puts(safe);
 }
 
 void wp_print_finding(enum wp_verdict verdict, const char *subject, const char *format, ...) {
@@ -25,6 +24,7 @@ void wp_print_finding(enum wp_verdict verdict, const char *subject, const char *
     va_start(args, format);
     vsnprintf(text, sizeof text, format, args);
     va_end(args);
+    wp_text_make_safe(text);
 
     printf("  %-*s%-*s", SUBJECT_WIDTH, subject, VERDICT_WIDTH, words[verdict]);
     size_t column = TEXT_COLUMN;
@@ -34,8 +34,7 @@ void wp_print_finding(enum wp_verdict verdict, const char *subject, const char *
             printf("\n%*s", TEXT_COLUMN, "");
             column = TEXT_COLUMN;
         }
-        putchar(' ');
-        print_plain(word, length);
+        printf(" %.*s", (int)length, word);
         column += 1 + length;
         word += length;
     }

@@ -2,7 +2,7 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/output_file.h"
 #include "cli/command.h"
 #include "cli/progress.h"
 #include "cli/viewing.h"

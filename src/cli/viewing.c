@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/file.h"
 #include "base/log.h"
+#include "base/output_file.h"
 #include "cli/inputs.h"
 #include "cli/progress.h"
 #include "collect/render.h"

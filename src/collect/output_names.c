@@ -5,7 +5,7 @@
 #include <string.h>
 #include <time.h>
 
-#include "base/file.h"
+#include "base/output_file.h"
 #include "collect/render.h"
 #include "view/view.h"
 
@@ -17,7 +17,7 @@ static bool has_field(const char *pattern, char letter) {
 }
 
 static bool is_stream(const char *pattern) {
-    return !strcmp(pattern, "-") || !strncmp(pattern, "/proc/", 6) ||
+    return wp_file_descriptor_named(pattern) >= 0 || !strncmp(pattern, "/proc/", 6) ||
            (!strncmp(pattern, "/dev/", 5) && strncmp(pattern, "/dev/shm/", 9) != 0);
 }
 

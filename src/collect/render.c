@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/file.h"
+#include "base/output_file.h"
 #include "formats/folded.h"
 #include "pprof/codec.h"
 #include "view/view.h"

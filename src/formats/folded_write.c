@@ -3,6 +3,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "formats/folded.h"
 #include "pprof/limits.h"
 #include "pprof/vocabulary.h"
@@ -26,12 +27,10 @@ struct writer {
 /* The format has no escapes, so what would end a frame or a line is replaced. */
 static void put_name(struct wp_buffer *out, const char *name) {
     size_t start = out->size;
-    wp_buffer_puts(out, *name ? name : WP_FRAME_UNKNOWN);
+    wp_put_safe(out, *name ? name : WP_FRAME_UNKNOWN);
     for (size_t i = start; i < out->size; i++)
         if (out->data[i] == ';')
             out->data[i] = ':';
-        else if ((unsigned char)out->data[i] < ' ' || out->data[i] == 0x7f)
-            out->data[i] = '?';
 }
 
 static void put_address(struct wp_buffer *out, const struct wp_profile *profile,

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "net/prune.h"
 #include "net/secret.h"
 #include "net/shape.h"
@@ -59,12 +60,6 @@ void wp_page_command_line(const struct wp_net_host *host, const struct wp_option
     }
 }
 
-/* The reader may be a terminal, or a parser of lines. */
-static void add_text(struct wp_buffer *out, const char *text) {
-    for (; *text; text++)
-        wp_buffer_putc(out, (unsigned char)*text < ' ' || *text == '\x7f' ? '?' : *text);
-}
-
 void wp_page_symbols(struct wp_source *source, const char *addresses, struct wp_buffer *out) {
     struct wp_buffer name = {0};
     wp_buffer_puts(out, "num_symbols: 1\n");
@@ -73,7 +68,7 @@ void wp_page_symbols(struct wp_source *source, const char *addresses, struct wp_
         wp_buffer_clear(&name);
         if (address && source->name_address(source, address, &name) && name.size) {
             wp_buffer_printf(out, "%#" PRIx64 " ", address);
-            add_text(out, name.data);
+            wp_put_safe(out, name.data);
             wp_buffer_putc(out, '\n');
         }
         at += strcspn(at, "+");
@@ -88,11 +83,12 @@ static void add_labels(const struct wp_profile *profile, size_t sample, struct w
     size_t count = profile->samples.items[sample].label_count;
     for (size_t i = 0; i < count; i++) {
         wp_buffer_puts(out, i ? ", " : "# labels: ");
-        add_text(out, wp_profile_string(profile, labels[i].key));
+        wp_put_safe(out, wp_profile_string(profile, labels[i].key));
         wp_buffer_putc(out, '=');
         if (!labels[i].text)
             wp_buffer_printf(out, "%" PRId64 " ", labels[i].number);
-        add_text(out, wp_profile_string(profile, labels[i].text ? labels[i].text : labels[i].unit));
+        wp_put_safe(out,
+                    wp_profile_string(profile, labels[i].text ? labels[i].text : labels[i].unit));
     }
     wp_buffer_puts(out, count ? "\n" : "");
 }
@@ -105,10 +101,10 @@ static void add_location(const struct wp_profile *profile, uint32_t id, struct w
         const struct wp_line *line = wp_location_lines(profile, id) + i;
         const struct wp_function *function = &profile->functions.items[line->function];
         wp_buffer_printf(out, "#\t%#" PRIx64 "\t", location->address);
-        add_text(out, wp_profile_string(profile, function->name));
+        wp_put_safe(out, wp_profile_string(profile, function->name));
         if (function->file) {
             wp_buffer_putc(out, '\t');
-            add_text(out, wp_profile_string(profile, function->file));
+            wp_put_safe(out, wp_profile_string(profile, function->file));
             wp_buffer_printf(out, ":%" PRId32, line->line);
         }
         wp_buffer_putc(out, '\n');
@@ -134,7 +130,7 @@ void wp_page_stacks(const char *name, const struct wp_profile *profile, struct w
         const char *comment = wp_profile_string(profile, profile->comments.items[i]);
         if (!strncmp(comment, WP_COMMENT_WARNING, strlen(WP_COMMENT_WARNING))) {
             wp_buffer_puts(out, "# ");
-            add_text(out, comment);
+            wp_put_safe(out, comment);
             wp_buffer_putc(out, '\n');
         }
     }

@@ -6,8 +6,8 @@
 
 #include "base/hash.h"
 #include "base/log.h"
+#include "base/text.h"
 #include "net/task.h"
-#include "pprof/utf8.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
 #define DIGITS "0123456789"
@@ -28,8 +28,8 @@ static void replace_others(char *text, const char *allowed) {
 }
 
 static bool is_utf8(const char *text) {
-    for (size_t length; *text; text += length)
-        if (!(length = wp_utf8_length(text)))
+    for (struct wp_character c; *text; text += c.size)
+        if (!(c = wp_character_at(text)).is_valid)
             return false;
     return true;
 }

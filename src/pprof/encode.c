@@ -1,10 +1,10 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "base/text.h"
 #include "pprof/codec.h"
 #include "pprof/gzip.h"
 #include "pprof/profile.pb-c.h"
-#include "pprof/utf8.h"
 #include "pprof/wire.h"
 
 /* No message takes more than this for itself, or for each label or line in it. */
@@ -151,7 +151,7 @@ static bool put_function(struct encoder *encoder, size_t id) {
 
 static bool put_string(struct encoder *encoder, size_t index) {
     wp_buffer_clear(&encoder->scratch);
-    wp_utf8_append(&encoder->scratch, encoder->profile->strings.items[index]);
+    wp_put_utf8(&encoder->scratch, encoder->profile->strings.items[index]);
     wp_wire_write(encoder->out, WP_FIELD_STRING, encoder->scratch.data, encoder->scratch.size);
     return !encoder->scratch.failed && !encoder->out->failed;
 }

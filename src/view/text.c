@@ -3,38 +3,7 @@
 #include <stdint.h>
 #include <string.h>
 
-enum { REPLACEMENT = 0xfffd };
-#define REPLACEMENT_BYTES "\xef\xbf\xbd"
-
-struct character {
-    uint32_t code;
-    size_t size;
-};
-
-static struct character decode(const char *text) {
-    static const uint32_t smallest[] = {0, 0, 0x80, 0x800, 0x10000};
-    const struct character invalid = {REPLACEMENT, 1};
-    const unsigned char *at = (const unsigned char *)text;
-    if (*at < 0x80)
-        return (struct character){*at, 1};
-    if (*at < 0xc0 || *at > 0xf4)
-        return invalid;
-    size_t size = *at < 0xe0 ? 2 : *at < 0xf0 ? 3 : 4;
-    uint32_t code = *at & (0x7fu >> size);
-    for (size_t i = 1; i < size; i++) {
-        if ((at[i] & 0xc0) != 0x80)
-            return invalid;
-        code = code << 6 | (at[i] & 0x3f);
-    }
-    if (code < smallest[size] || code > 0x10ffff || (code >= 0xd800 && code <= 0xdfff))
-        return invalid;
-    return (struct character){code, size};
-}
-
-static bool is_printable(uint32_t code) {
-    return code >= 0x20 && !(code >= 0x7f && code <= 0x9f) && !(code >= 0x2028 && code <= 0x202e) &&
-           !(code >= 0x2066 && code <= 0x2069) && !(code >= REPLACEMENT && code <= 0xffff);
-}
+#include "base/text.h"
 
 /* wcwidth would need a locale. These are the large East Asian and emoji blocks. */
 static size_t cells(uint32_t code) {
@@ -49,18 +18,18 @@ static size_t cells(uint32_t code) {
 
 /* Appends one character and returns what follows it. */
 static const char *put_character(struct wp_buffer *out, const char *text) {
-    struct character c = decode(text);
-    if (is_printable(c.code))
+    struct wp_character c = wp_character_at(text);
+    if (c.is_safe)
         wp_buffer_append(out, text, c.size);
     else
-        wp_buffer_puts(out, REPLACEMENT_BYTES);
+        wp_buffer_puts(out, WP_REPLACEMENT);
     return text + c.size;
 }
 
 size_t wp_text_width(const char *text) {
     size_t width = 0;
-    for (struct character c; *text; text += c.size) {
-        c = decode(text);
+    for (struct wp_character c; *text; text += c.size) {
+        c = wp_character_at(text);
         width += cells(c.code);
     }
     return width;
@@ -80,13 +49,14 @@ size_t wp_put_fitted(struct wp_buffer *out, const char *text, size_t width) {
     if (width < 2)
         return 0;
     /* The end of a name says more than its start. */
-    for (size_t next; used + (next = cells(decode(text).code)) <= (width - 2) / 3; used += next) {
+    for (size_t next; used + (next = cells(wp_character_at(text).code)) <= (width - 2) / 3;
+         used += next) {
         text = put_character(out, text);
         left -= next;
     }
     wp_buffer_puts(out, "..");
-    for (struct character c; used + 2 + left > width; text += c.size) {
-        c = decode(text);
+    for (struct wp_character c; used + 2 + left > width; text += c.size) {
+        c = wp_character_at(text);
         left -= cells(c.code);
     }
     wp_put_plain(out, text);
@@ -98,7 +68,7 @@ void wp_put_cut(struct wp_buffer *out, const char *text, size_t width) {
         wp_put_plain(out, text);
         return;
     }
-    for (size_t used = 2; (used += cells(decode(text).code)) <= width;)
+    for (size_t used = 2; (used += cells(wp_character_at(text).code)) <= width;)
         text = put_character(out, text);
     wp_buffer_puts(out, "..");
 }
@@ -114,11 +84,11 @@ void wp_put_xml(struct wp_buffer *out, const char *text) {
 
 void wp_put_json(struct wp_buffer *out, const char *text) {
     wp_buffer_putc(out, '"');
-    for (struct character c; *text; text += c.size) {
-        c = decode(text);
+    for (struct wp_character c; *text; text += c.size) {
+        c = wp_character_at(text);
         if (c.code == '"' || c.code == '\\')
             wp_buffer_printf(out, "\\%c", *text);
-        else if (c.code == '<' || !is_printable(c.code))
+        else if (c.code == '<' || !c.is_safe)
             wp_buffer_printf(out, "\\u%04x", c.code);
         else
             wp_buffer_append(out, text, c.size);

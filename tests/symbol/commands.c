@@ -1,7 +1,7 @@
 /* wickprof symbolize and wickprof doctor. */
 #include <unistd.h>
 
-#include "base/file.h"
+#include "base/output_file.h"
 #include "pprof/codec.h"
 #include "symbol/fixture.h"
 

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/output_file.h"
 #include "symbol/demangle.h"
 #include "symbol/eh_frame.h"
 #include "symbol/fixture.h"

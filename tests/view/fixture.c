@@ -5,7 +5,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 
-#include "base/file.h"
+#include "base/output_file.h"
 #include "base/sample_types.h"
 #include "pprof/codec.h"
 

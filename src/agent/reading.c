@@ -139,7 +139,8 @@ int wp_reading_catch_up(struct wp_error *error) {
 }
 
 static int dump(const struct wp_reading *reading, void *pattern, struct wp_error *error) {
-    return reading->module->wp_dumper_write(reading->dumper, pattern, WICK_ALL, error);
+    return reading->module->wp_dumper_write(reading->dumper, pattern, WICK_ALL | WP_READ_PATIENTLY,
+                                            error);
 }
 
 int wp_reading_dump(const char *pattern, struct wp_error *error) {

@@ -40,13 +40,13 @@ int wp_file_read(const char *path, size_t limit, struct wp_buffer *out, struct w
     return code ? wp_fail(error, code, "cannot read %s: %s", path, strerror(code)) : 0;
 }
 
-_Atomic uint64_t wp_file_patience = UINT64_MAX;
+_Atomic uint64_t wp_patience = UINT64_MAX;
 
 /* Waits a moment for a reader, and says whether it is still worth trying. */
 static bool wait_for_reader(int fd, uint64_t since) {
     enum { MOMENT_MS = 20 };
     return poll(&(struct pollfd){fd, POLLOUT, 0}, 1, MOMENT_MS) > 0 ||
-           wp_now() - since < wp_file_patience;
+           wp_now() - since < wp_patience;
 }
 
 int wp_write_all(int fd, const void *bytes, size_t size) {

@@ -11,9 +11,9 @@
 /* Appends the file's bytes to `out`; -EFBIG when there are more than `limit`. */
 int wp_file_read(const char *path, size_t limit, struct wp_buffer *out, struct wp_error *error);
 
-/* How many nanoseconds a write waits for a reader that takes nothing; at first, for ever. A change
- * applies to waits that have begun. */
-extern WP_HIDDEN _Atomic uint64_t wp_file_patience;
+/* The most nanoseconds that this process waits for somebody else, such as the reader of a pipe. At
+ * first there is no limit. A change applies to waits that have begun. */
+extern WP_HIDDEN _Atomic uint64_t wp_patience;
 
 /* Writes every byte, or returns a negative errno. */
 int wp_write_all(int fd, const void *bytes, size_t size);

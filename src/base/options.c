@@ -74,16 +74,22 @@ int wp_options_set(struct wp_options *options, const char *name, const char *val
                   : unknown_option(name, strlen(name), where, error);
 }
 
+const struct wp_option *wp_option_of_variable(const char *entry) {
+    const char *equals = strchr(entry, '=');
+    if (strncmp(entry, PREFIX, strlen(PREFIX)) != 0 || !equals)
+        return NULL;
+    const char *name = entry + strlen(PREFIX);
+    return wp_option_find(name, (size_t)(equals - name), WP_IN_LIBRARY);
+}
+
 int wp_options_read_environment(struct wp_options *options, struct wp_error *error) {
     for (char **entry = environ; entry && *entry; entry++) {
         const char *equals = strchr(*entry, '=');
         if (strncmp(*entry, PREFIX, strlen(PREFIX)) != 0 || !equals || !equals[1])
             continue;
-        const char *name = *entry + strlen(PREFIX);
-        if (*name == '_') /* WICKPROF__NAME is private to `wickprof run` */
+        if ((*entry)[strlen(PREFIX)] == '_') /* WICKPROF__NAME is between our own processes */
             continue;
-        const struct wp_option *option =
-            wp_option_find(name, (size_t)(equals - name), WP_IN_LIBRARY);
+        const struct wp_option *option = wp_option_of_variable(*entry);
         if (!option)
             return unknown_option(*entry, (size_t)(equals - *entry), WP_IN_LIBRARY, error);
         int result = wp_option_apply(options, option, equals + 1, error);

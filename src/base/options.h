@@ -35,8 +35,9 @@ enum wp_option_place {
     WP_IN_CONVERT = 1 << 6,
     WP_IN_SYMBOLIZE = 1 << 7,
     WP_IN_DOCTOR = 1 << 8,
-    /* A mark, not a place: the value is kept out of messages and of the cmdline route. */
+    /* Marks, not places. A secret is kept from messages, pages and other processes. */
     WP_SECRET = 1 << 16,
+    WP_FOR_RECORDER = 1 << 17, /* each profiled process needs it; the rest are the collector's */
 
     WP_IN_RECORDING = WP_IN_LIBRARY | WP_IN_RUN,
     WP_IN_OUTPUTS = WP_IN_RECORDING | WP_IN_DUMP | WP_IN_REPORT | WP_IN_DIFF | WP_IN_CONVERT,
@@ -117,6 +118,9 @@ int wp_option_apply(struct wp_options *options, const struct wp_option *option, 
 /* wp_option_find and wp_option_apply. The error for an unknown name lists the known ones. */
 int wp_options_set(struct wp_options *options, const char *name, const char *value, uint32_t where,
                    struct wp_error *error);
+
+/* The option that "WICKPROF_NAME=value" sets, or NULL. */
+const struct wp_option *wp_option_of_variable(const char *entry);
 
 /* Applies each WICKPROF_NAME variable. An unknown one is an error; an empty one is ignored. */
 int wp_options_read_environment(struct wp_options *options, struct wp_error *error);

@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/withheld.h"
 #include "cli/help.h"
 
 static int unknown_flag(const struct wp_command *command, const char *argument,
@@ -49,7 +50,9 @@ static int read_flag(const struct wp_command *command, char ***cursor, struct wp
         value = "1";
     if (!value && !(value = *++*cursor))
         return wp_fail(error, EINVAL, "%s needs a value: %s", argument, option->argument);
-    return wp_option_apply(options, option, value, error);
+    int result = wp_option_apply(options, option, value, error);
+    wp_withhold(option, (char *)value);
+    return result;
 }
 
 int wp_arguments_read(const struct wp_command *command, char **arguments,

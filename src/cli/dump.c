@@ -26,7 +26,7 @@ static int read_window(struct wp_source *source, const struct wp_options *option
         for (struct timespec left = wp_timespec(options->seconds); nanosleep(&left, &left);) {
         }
         wp_progress_end();
-        result = source->read(source, cursor, WICK_ALL, profile, error);
+        result = source->read(source, cursor, WICK_ALL | WP_READ_PATIENTLY, profile, error);
     }
     source->close_cursor(source, cursor);
     return result;
@@ -38,8 +38,9 @@ static int take(pid_t pid, const struct wp_options *options, struct wp_profile *
     int result = wp_attach(pid, options, &source, error);
     if (result)
         return result;
-    result = options->seconds ? read_window(source, options, profile, error)
-                              : source->read(source, NULL, WICK_ALL, profile, error);
+    result = options->seconds
+                 ? read_window(source, options, profile, error)
+                 : source->read(source, NULL, WICK_ALL | WP_READ_PATIENTLY, profile, error);
     wp_detach(source);
     return result ?: wp_view_select_types(profile, options->types, error)
                   ?: wp_view_filter(profile, options, error);

@@ -2,6 +2,7 @@
 #include <string.h>
 
 #include "base/log.h"
+#include "base/withheld.h"
 #include "cli/arguments.h"
 #include "cli/command.h"
 #include "cli/help.h"
@@ -26,6 +27,7 @@ static int run(const struct wp_command *command, char **arguments) {
     int result = 0;
     if (command->place == WP_IN_RUN)
         result = wp_options_read_environment(&invocation.options, &error);
+    wp_withhold_environment();
     if (!result)
         result = wp_arguments_read(command, arguments, &invocation, &error);
     if (result == WP_ARGUMENTS_HELP) {

@@ -1,5 +1,6 @@
 #include "cli/preload.h"
 
+#include <ctype.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -33,10 +34,13 @@ static void end_variable(struct wp_buffer *out) {
     wp_buffer_putc(out, '\0');
 }
 
-static void put_option(struct wp_buffer *out, const struct wp_options *options, const char *name) {
-    const struct wp_option *option = wp_option_find(name, strlen(name), WP_IN_LIBRARY);
+static void put_option(struct wp_buffer *out, const struct wp_options *options,
+                       const struct wp_option *option) {
     const void *value = (const char *)options + option->offset;
-    wp_buffer_printf(out, "WICKPROF_%s=", name);
+    wp_buffer_puts(out, "WICKPROF_");
+    for (const char *letter = option->name; *letter; letter++)
+        wp_buffer_putc(out, (char)toupper(*letter));
+    wp_buffer_putc(out, '=');
     if (option->kind == WP_OPTION_TEXT) {
         wp_buffer_puts(out, value);
     } else if (option->kind == WP_OPTION_SIGNAL) {
@@ -89,9 +93,6 @@ static int put_library(struct wp_buffer *out, struct wp_error *error) {
 
 int wp_preload_environment(const struct wp_options *options, const char *collector,
                            char ***environment, struct wp_error *error) {
-    static const char *const recording[] = {
-        "TYPES",  "HZ",        "CLOCK",      "WALL_HZ",    "HEAP_RATE",  "MUTEX_RATE", "BLOCK_RATE",
-        "UNWIND", "MAX_DEPTH", "MAX_MEMORY", "MAX_LABELS", "TIMESTAMPS", "SIGNAL"};
     static struct wp_buffer ours;
     static WP_VEC(char *) variables;
     int result = put_library(&ours, error);
@@ -99,8 +100,9 @@ int wp_preload_environment(const struct wp_options *options, const char *collect
         return result;
     wp_buffer_puts(&ours, collector);
     end_variable(&ours);
-    for (size_t i = 0; i < WP_COUNT(recording); i++)
-        put_option(&ours, options, recording[i]);
+    for (size_t i = 0; i < wp_option_count; i++)
+        if (wp_option_table[i].where & WP_FOR_RECORDER)
+            put_option(&ours, options, &wp_option_table[i]);
 
     bool ok = !ours.failed;
     for (char **variable = environ; ok && *variable; variable++)

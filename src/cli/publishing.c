@@ -11,6 +11,8 @@
 #include "cli/viewing.h"
 #include "view/view.h"
 
+#define LAST_READ (WP_READ_ENDED | WP_READ_PATIENTLY)
+
 static void log_unless_information(enum wp_log_level level, const char *message) {
     if (level != WP_LOG_INFO)
         wp_log_to_stderr(level, message);
@@ -79,9 +81,8 @@ static void summarize(struct wp_publishing *publishing) {
     struct wp_buffer text = {0};
     struct wp_error error;
     wp_progress_begin(options, "naming", "the samples");
-    int result =
-        source->read(source, NULL, options->quiet ? WP_READ_ADDRESSES : WICK_ALL | WP_READ_ENDED,
-                     &profile, &error);
+    int result = source->read(
+        source, NULL, options->quiet ? WP_READ_ADDRESSES : WICK_ALL | LAST_READ, &profile, &error);
     if (!result && !options->quiet)
         result = wp_view_filter(&profile, options, &error)
                      ?: wp_view_report(profile, options, STDERR_FILENO, &text, &error);
@@ -97,8 +98,9 @@ static void summarize(struct wp_publishing *publishing) {
 }
 
 bool wp_publishing_finish(struct wp_publishing *publishing) {
+    wp_net_close_endpoints(publishing->net);
     summarize(publishing);
-    bool written = dump(publishing, WICK_ALL | WP_READ_ENDED);
+    bool written = dump(publishing, WICK_ALL | LAST_READ);
     wp_net_stop(publishing->net);
     publishing->net = NULL;
     return written;

@@ -4,11 +4,14 @@
 #include <pthread.h>
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "collect/extract.h"
 #include "collect/feed.h"
 #include "collect/unsampled.h"
 #include "pprof/vocabulary.h"
 #include "view/view.h"
+
+#define DOWNLOAD_PATIENCE (3 * WP_SECOND)
 
 struct wp_collector {
     struct wp_source source; /* first, so that a source is its collector */
@@ -82,10 +85,15 @@ static int source_read(struct wp_source *source, struct wp_cursor *cursor, uint3
     struct wp_collector *collector = enter(source);
     struct wp_tally *tally = &collector->tally;
     tally->all->failed = false; /* what could not be added last time is tried again */
+    wp_symbolizer_set_patience(tally->symbolizer,
+                               types & WP_READ_PATIENTLY ? DOWNLOAD_PATIENCE : 0);
+    if (wp_symbolizer_catch_up(tally->symbolizer))
+        tally->symbolized = 1;
     refresh(collector);
     if (!(types & WP_READ_ADDRESSES) && !tally->all->failed &&
         !wp_symbolize(tally->symbolizer, tally->all, tally->symbolized))
         tally->symbolized = (uint32_t)tally->all->locations.count;
+    wp_symbolizer_set_patience(tally->symbolizer, 0);
     *profile = tally->all->failed ? NULL : wp_extract(tally, cursor, types, &collector->editor);
     leave(collector);
     if (!*profile)
@@ -152,8 +160,10 @@ struct wp_collector *wp_collector_new(const struct wp_options *options, enum wp_
         collector->blocklist->blocklist = options->blocklist;
     }
     if (tally->all && !tally->all->failed && tally->symbolizer &&
-        (collector->blocklist || !options->blocklist.size))
+        (collector->blocklist || !options->blocklist.size)) {
+        wp_symbolizer_set_patience(tally->symbolizer, 0);
         return collector;
+    }
     wp_collector_free(collector);
     return NULL;
 }

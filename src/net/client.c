@@ -10,6 +10,7 @@
 #include <unistd.h>
 
 #include "base/library.h"
+#include "net/pusher.h"
 #include "net/secret.h"
 
 #define SONAME "libcurl.so.4"
@@ -29,11 +30,10 @@ enum { TIMEOUT_MILLISECONDS = 10000 };
     X(curl_url_set) X(curl_url_cleanup)
 // clang-format on
 
+static struct { CURL_FUNCTIONS(WP_LIBRARY_POINTER) } curl;
+
 struct wp_client {
     const struct wp_options *options;
-    struct {
-        CURL_FUNCTIONS(WP_LIBRARY_POINTER)
-    } curl;
     CURL *easy;
     CURLM *multi;
     struct wp_buffer url;
@@ -42,7 +42,7 @@ struct wp_client {
     char reply[256];
 };
 
-#define SET(client, option, value) (client)->curl.curl_easy_setopt((client)->easy, option, value)
+#define SET(client, option, value) curl.curl_easy_setopt((client)->easy, option, value)
 
 static int out_of_memory(struct wp_error *error) {
     return wp_fail(error, ENOMEM, "out of memory");
@@ -76,11 +76,11 @@ static int read_url(struct wp_client *client, struct wp_error *error) {
     int result = wp_secret_read("push", client->options->push, url, error);
     if (result)
         return result;
-    CURLU *parsed = client->curl.curl_url();
+    CURLU *parsed = curl.curl_url();
     bool valid = (!strncmp(url->data, "http://", 7) || !strncmp(url->data, "https://", 8)) &&
                  !strpbrk(url->data, " ?#") &&
-                 (!parsed || !client->curl.curl_url_set(parsed, CURLUPART_URL, url->data, 0));
-    client->curl.curl_url_cleanup(parsed);
+                 (!parsed || !curl.curl_url_set(parsed, CURLUPART_URL, url->data, 0));
+    curl.curl_url_cleanup(parsed);
     if (!valid)
         return wp_fail(error, EINVAL, "push: give an http:// or https:// URL with no query");
     while (url->data[url->size - 1] == '/')
@@ -129,16 +129,45 @@ static int read_certificates(struct wp_client *client, struct wp_error *error) {
     return SET(client, CURLOPT_CAINFO, path) ? out_of_memory(error) : 0;
 }
 
-static int configure(struct wp_client *client, struct wp_error *error) {
+static int load_result;
+static struct wp_error load_error;
+
+static void load(void) {
     static const char *const names[] = {CURL_FUNCTIONS(WP_LIBRARY_NAME) NULL};
-    const struct wp_options *options = client->options;
-    int result = wp_library_load(SONAME, "libcurl4", names, &client->curl, error);
-    if (result)
-        return result;
+    if ((load_result = wp_library_load(SONAME, "libcurl4", names, &curl, &load_error)))
+        return;
     keep_openssl_at_exit();
     /* Never undone: the host may be using libcurl too. */
-    if (client->curl.curl_global_init(CURL_GLOBAL_DEFAULT) ||
-        !(client->easy = client->curl.curl_easy_init()))
+    if (curl.curl_global_init(CURL_GLOBAL_DEFAULT))
+        load_result = wp_fail(&load_error, EIO, "push: libcurl could not start");
+}
+
+int wp_pusher_load(struct wp_error *error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    return load_result ? wp_fail(error, -load_result, "%s", load_error.text) : 0;
+}
+
+/* For each request, since the files that hold them may be rotated. */
+static int read_secrets(struct wp_client *client, struct wp_error *error) {
+    const struct wp_options *options = client->options;
+    wp_buffer_clear(&client->headers);
+    int result = read_url(client, error);
+    if (!result && options->push_user[0])
+        result = read_user(client, error);
+    result = result ?: add_header(client, "push_token", "Authorization: Bearer ", options->push_token, error)
+        ?: add_header(client, "push_tenant", "X-Scope-OrgID: ", options->push_tenant, error);
+    WP_LIST_EACH (header, &options->push_header) {
+        result = result ?: add_header(client, "push_header", "", header, error);
+    }
+    return result;
+}
+
+static int configure(struct wp_client *client, struct wp_error *error) {
+    int result = wp_pusher_load(error);
+    if (result)
+        return result;
+    if (!(client->easy = curl.curl_easy_init()))
         return wp_fail(error, EIO, "push: libcurl could not start");
     SET(client, CURLOPT_NOSIGNAL, 1L);
     SET(client, CURLOPT_TIMEOUT_MS, (long)TIMEOUT_MILLISECONDS);
@@ -150,22 +179,9 @@ static int configure(struct wp_client *client, struct wp_error *error) {
 #if LIBCURL_VERSION_NUM >= 0x075700
     SET(client, CURLOPT_QUICK_EXIT, 1L); /* do not wait for a name lookup that hangs */
 #endif
-
-    result = read_url(client, error);
-    if (!result && options->push_user[0])
-        result = read_user(client, error);
-    if (!result && options->push_ca[0])
-        result = read_certificates(client, error);
-    if (!result)
-        result =
-            add_header(client, "push_token", "Authorization: Bearer ", options->push_token, error);
-    if (!result)
-        result = add_header(client, "push_tenant", "X-Scope-OrgID: ", options->push_tenant, error);
-    WP_LIST_EACH (header, &options->push_header) {
-        if (!result)
-            result = add_header(client, "push_header", "", header, error);
-    }
-    return result;
+    return read_secrets(client, error)
+               ?: client->options->push_ca[0] ? read_certificates(client, error)
+                                              : 0;
 }
 
 int wp_client_open(const struct wp_options *options, struct wp_client **opened,
@@ -186,16 +202,16 @@ void wp_client_close(struct wp_client *client) {
     if (!client)
         return;
     if (client->easy)
-        client->curl.curl_easy_cleanup(client->easy);
+        curl.curl_easy_cleanup(client->easy);
     if (client->multi)
-        client->curl.curl_multi_cleanup(client->multi);
+        curl.curl_multi_cleanup(client->multi);
     wp_buffer_free(&client->url);
     wp_buffer_free(&client->headers);
     free(client);
 }
 
-static bool append(struct wp_client *client, struct curl_slist **list, const char *header) {
-    struct curl_slist *longer = header ? client->curl.curl_slist_append(*list, header) : *list;
+static bool append(struct curl_slist **list, const char *header) {
+    struct curl_slist *longer = header ? curl.curl_slist_append(*list, header) : *list;
     if (longer)
         *list = longer;
     return longer;
@@ -203,17 +219,17 @@ static bool append(struct wp_client *client, struct curl_slist **list, const cha
 
 static bool list_headers(struct wp_client *client, const struct wp_post *post,
                          struct curl_slist **list) {
-    bool ok = append(client, list, "Expect:"); /* which would cost a round trip */
+    bool ok = append(list, "Expect:"); /* which would cost a round trip */
     for (size_t i = 0; i < WP_COUNT(post->headers); i++)
-        ok = ok && append(client, list, post->headers[i]);
+        ok = ok && append(list, post->headers[i]);
     for (size_t at = 0; at < client->headers.size; at += strlen(client->headers.data + at) + 1)
-        ok = ok && append(client, list, client->headers.data + at);
+        ok = ok && append(list, client->headers.data + at);
     return ok;
 }
 
 static CURLcode transfer(struct wp_client *client, struct wp_task *task) {
-    for (int running, left; !client->curl.curl_multi_perform(client->multi, &running);) {
-        const CURLMsg *done = client->curl.curl_multi_info_read(client->multi, &left);
+    for (int running, left; !curl.curl_multi_perform(client->multi, &running);) {
+        const CURLMsg *done = curl.curl_multi_info_read(client->multi, &left);
         if (done)
             return done->data.result;
         int64_t deadline = task->deadline;
@@ -221,7 +237,7 @@ static CURLcode transfer(struct wp_client *client, struct wp_task *task) {
         struct curl_waitfd stop = {.fd = task->stop_fd, .events = CURL_WAIT_POLLIN};
         if (!timeout)
             return CURLE_OPERATION_TIMEDOUT;
-        if (client->curl.curl_multi_poll(client->multi, &stop, !deadline, timeout, NULL))
+        if (curl.curl_multi_poll(client->multi, &stop, !deadline, timeout, NULL))
             break;
     }
     return CURLE_OUT_OF_MEMORY;
@@ -229,12 +245,11 @@ static CURLcode transfer(struct wp_client *client, struct wp_task *task) {
 
 static int outcome(struct wp_client *client, CURLcode code, struct wp_error *error) {
     long status = 0;
-    client->curl.curl_easy_getinfo(client->easy, CURLINFO_RESPONSE_CODE, &status);
+    curl.curl_easy_getinfo(client->easy, CURLINFO_RESPONSE_CODE, &status);
     /* A success stands even if its body broke off: sending again would count it twice. */
     if (code && status / 100 != 2)
         return wp_fail(error, EIO, "%s",
-                       client->problem[0] ? client->problem
-                                          : client->curl.curl_easy_strerror(code));
+                       client->problem[0] ? client->problem : curl.curl_easy_strerror(code));
     /* Pyroscope's own complaints are worth showing. A gateway's may quote our credentials. */
     bool quote = (status == 400 || status == 422 || status == 429) &&
                  !strncmp(client->reply, "{\"code\"", 7) &&
@@ -248,25 +263,27 @@ int wp_client_post(struct wp_client *client, const struct wp_post *post, struct 
                    struct wp_error *error) {
     struct wp_buffer url = {0};
     struct curl_slist *headers = NULL;
-    int result;
+    int result = read_secrets(client, error);
+    if (result)
+        return result;
     wp_buffer_puts(&url, client->url.data);
     wp_buffer_append(&url, post->path.data, post->path.size);
     client->problem[0] = client->reply[0] = '\0';
     /* Not sooner: it opens descriptors that the program which `run` starts would inherit. */
     if (!client->multi)
-        client->multi = client->curl.curl_multi_init();
+        client->multi = curl.curl_multi_init();
     if (!client->multi || url.failed || post->path.failed || post->body.failed ||
         !list_headers(client, post, &headers) || SET(client, CURLOPT_URL, url.data) ||
         SET(client, CURLOPT_HTTPHEADER, headers) ||
         SET(client, CURLOPT_POSTFIELDSIZE, (long)post->body.size) ||
         SET(client, CURLOPT_POSTFIELDS, post->body.data) ||
-        client->curl.curl_multi_add_handle(client->multi, client->easy)) {
+        curl.curl_multi_add_handle(client->multi, client->easy)) {
         result = out_of_memory(error);
     } else {
         result = outcome(client, transfer(client, task), error);
-        client->curl.curl_multi_remove_handle(client->multi, client->easy);
+        curl.curl_multi_remove_handle(client->multi, client->easy);
     }
-    client->curl.curl_slist_free_all(headers);
+    curl.curl_slist_free_all(headers);
     wp_buffer_free(&url);
     return result;
 }

@@ -66,7 +66,6 @@ static int open_unix(struct wp_listener *listener, const char *name, struct wp_e
     if (realpath(path, listener->path) && !stat(listener->path, &status))
         listener->inode = status.st_ino;
     snprintf(listener->name, sizeof listener->name, "%s", name);
-    listener->is_local = true;
     listener->fd = fd;
     return 0;
 }
@@ -80,10 +79,19 @@ static void name_socket(struct wp_listener *listener) {
                     NI_NUMERICHOST | NI_NUMERICSERV);
     snprintf(listener->name, sizeof listener->name,
              strchr(host, ':') ? "http://[%s]:%s" : "http://%s:%s", host, port);
-    listener->is_local = !strncmp(host, "127.", 4) || !strcmp(host, "::1");
 }
 
-static int open_tcp(struct wp_listener *listener, const char *name, struct wp_error *error) {
+static bool is_loopback(const struct sockaddr *address) {
+    if (address->sa_family == AF_INET)
+        return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 ==
+               IN_LOOPBACKNET;
+    const struct in6_addr *wide = &((const struct sockaddr_in6 *)address)->sin6_addr;
+    return IN6_IS_ADDR_LOOPBACK(wide) ||
+           (IN6_IS_ADDR_V4MAPPED(wide) && wide->s6_addr[12] == IN_LOOPBACKNET);
+}
+
+static int open_tcp(struct wp_listener *listener, const char *name, bool may_be_public,
+                    struct wp_error *error) {
     const char *colon = strrchr(name, ':'), *port = colon ? colon + 1 : name;
     size_t length = colon ? (size_t)(colon - name) : 0;
     bool bracketed = length > 2 && name[0] == '[' && colon[-1] == ']';
@@ -103,8 +111,15 @@ static int open_tcp(struct wp_listener *listener, const char *name, struct wp_er
     for (const struct addrinfo *at = found->ai_next; at; at = at->ai_next)
         if (at->ai_family == AF_INET && chosen->ai_family != AF_INET)
             chosen = at;
-    int fd = listen_at(chosen->ai_addr, chosen->ai_addrlen);
+    bool is_allowed = may_be_public || is_loopback(chosen->ai_addr);
+    int fd = is_allowed ? listen_at(chosen->ai_addr, chosen->ai_addrlen) : -1;
     freeaddrinfo(found);
+    if (!is_allowed)
+        return wp_fail(
+            error, EACCES,
+            "http: %s is not loopback, so anyone who can reach it could read the profiles "
+            "and the command line; set http_token, or http_open to allow that",
+            name);
     if (fd < 0)
         return cannot_listen(name, -fd, error);
     listener->fd = fd;
@@ -112,10 +127,12 @@ static int open_tcp(struct wp_listener *listener, const char *name, struct wp_er
     return 0;
 }
 
-int wp_listener_open(struct wp_listener *listener, const char *address, struct wp_error *error) {
+int wp_listener_open(struct wp_listener *listener, const char *address, bool may_be_public,
+                     struct wp_error *error) {
     *listener = (struct wp_listener){.fd = -1};
-    return strncmp(address, UNIX_PREFIX, strlen(UNIX_PREFIX)) ? open_tcp(listener, address, error)
-                                                              : open_unix(listener, address, error);
+    return strncmp(address, UNIX_PREFIX, strlen(UNIX_PREFIX))
+               ? open_tcp(listener, address, may_be_public, error)
+               : open_unix(listener, address, error);
 }
 
 void wp_listener_unlink(const struct wp_listener *listener) {

@@ -10,9 +10,17 @@
 #include "net/task.h"
 
 struct wp_net {
+    const struct wp_net_host *host;
+    const struct wp_options *options;
     struct wp_server *server;
     struct wp_pusher *pusher;
 };
+
+int wp_net_load(const struct wp_options *options, struct wp_error *error) {
+    return (options->http[0] ? wp_server_load(error) : 0)
+               ?: options->push[0] ? wp_pusher_load(error)
+                                   : 0;
+}
 
 int wp_net_start(const struct wp_net_host *host, const struct wp_options *options,
                  struct wp_net **net, struct wp_error *error) {
@@ -22,7 +30,8 @@ int wp_net_start(const struct wp_net_host *host, const struct wp_options *option
     struct wp_net *started = calloc(1, sizeof *started);
     if (!started)
         return wp_fail(error, ENOMEM, "out of memory");
-    int result = options->http[0] ? wp_server_start(host, options, &started->server, error) : 0;
+    *started = (struct wp_net){.host = host, .options = options};
+    int result = wp_net_open_endpoints(started, error);
     if (!result && options->push[0])
         result = wp_pusher_start(host, options, &started->pusher, error);
     if (result)
@@ -30,6 +39,19 @@ int wp_net_start(const struct wp_net_host *host, const struct wp_options *option
     else
         *net = started;
     return result;
+}
+
+int wp_net_open_endpoints(struct wp_net *net, struct wp_error *error) {
+    if (!net || net->server || !net->options->http[0])
+        return 0;
+    return wp_server_start(net->host, net->options, &net->server, error);
+}
+
+void wp_net_close_endpoints(struct wp_net *net) {
+    if (net) {
+        wp_server_stop(net->server);
+        net->server = NULL;
+    }
 }
 
 void wp_net_stop(struct wp_net *net) {

@@ -29,10 +29,18 @@ struct wp_net_host {
     const struct wp_options *secrets;
 };
 
+/* Loads the libraries that the options need. For a caller that may hold the loader's lock, before
+ * it has another thread call wp_net_start. */
+int wp_net_load(const struct wp_options *options, struct wp_error *error);
+
 /* Starts what `http` and `push` ask for; *net is NULL when that is nothing. Every bad setting and
  * a busy port fail here. Both arguments must outlive *net. */
 int wp_net_start(const struct wp_net_host *host, const struct wp_options *options,
                  struct wp_net **net, struct wp_error *error);
+
+/* Frees the address while pushes go on, and takes it again. `net` may be NULL. */
+void wp_net_close_endpoints(struct wp_net *net);
+int wp_net_open_endpoints(struct wp_net *net, struct wp_error *error);
 
 /* Pushes what is left within the deadline, ends the threads and frees `net`, which may be NULL.
  * The caller must have the descriptor table that wp_net_start's caller had. */

@@ -45,17 +45,62 @@ void wp_page_index(struct wp_source *source, const char *prefix, struct wp_buffe
                    "change over the next N seconds.\n");
 }
 
+/* Whether the first `length` bytes read like the name of a secret, as in --db-password. */
+static bool names_a_secret(const char *name, size_t length) {
+    static const char *const words[] = {"pass", "pwd",  "secret", "token", "key",
+                                        "auth", "cred", "cookie", "dsn"};
+    for (size_t at = 0; at < length; at++)
+        for (size_t i = 0; i < WP_COUNT(words); i++)
+            if (at + strlen(words[i]) <= length &&
+                !strncasecmp(name + at, words[i], strlen(words[i])))
+                return true;
+    return false;
+}
+
+/* How much of an argument comes before what may be a secret of the program's own. */
+static size_t harmless_length(const char *argument) {
+    size_t length = strlen(argument);
+    const char *scheme_end = strstr(argument, "://");
+    if (scheme_end && strchr(scheme_end, '@'))
+        length = (size_t)(scheme_end + 3 - argument);
+    /* A name may be anywhere: in a query, a connection string, a header or a shell's script. */
+    for (size_t at = 0, word; at < length; at += word + 1) {
+        word = strcspn(argument + at, "=: ");
+        if (at + word < length && names_a_secret(argument + at, word))
+            return at + word + 1;
+    }
+    return length;
+}
+
+/* Short flags mean what each program likes; these are the usual ones for a password. */
+static bool announces_a_secret(const char *flag) {
+    return (*flag == '-' && !strchr(flag, '=') && names_a_secret(flag, strlen(flag))) ||
+           !strcmp(flag, "-p") || !strcmp(flag, "-a") || !strcmp(flag, "-u");
+}
+
 void wp_page_command_line(const struct wp_net_host *host, const struct wp_options *options,
                           struct wp_buffer *out) {
     const struct wp_options *secrets = host->secrets ? host->secrets : options;
+    const char *previous = "";
     for (size_t at = 0; at < host->command_line_size;) {
         const char *argument = host->command_line + at;
         size_t length = strnlen(argument, host->command_line_size - at);
         if (at + length == host->command_line_size)
             break; /* cut short, perhaps in the middle of a secret */
+        size_t shown = length;
+        if (wp_secret_appears_in(secrets, argument) || announces_a_secret(previous))
+            shown = 0;
+        else if (!strncmp(argument, "-p", 2) && !announces_a_secret(argument))
+            shown = 2;
+        else
+            shown = harmless_length(argument);
         if (at)
             wp_buffer_putc(out, '\0');
-        wp_buffer_puts(out, wp_secret_appears_in(secrets, argument) ? "[redacted]" : argument);
+        char *part = strndup(argument, shown);
+        wp_put_safe(out, part ?: "");
+        free(part);
+        wp_buffer_puts(out, shown < length ? "[redacted]" : "");
+        previous = argument;
         at += length + 1;
     }
 }

@@ -5,6 +5,9 @@
 
 struct wp_pusher;
 
+/* Loads libcurl, the first time. */
+int wp_pusher_load(struct wp_error *error);
+
 int wp_pusher_start(const struct wp_net_host *host, const struct wp_options *options,
                     struct wp_pusher **pusher, struct wp_error *error);
 

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/text.h"
 #include "net/pages.h"
 #include "net/query.h"
 #include "net/task.h"
@@ -40,6 +41,7 @@ void wp_request_refuse(struct wp_request *request, int status, const char *forma
     va_end(arguments);
     wp_request_free(request);
     request->response = (struct wp_http_response){.status = status, .content_type = TEXT};
+    wp_text_make_safe(text);
     wp_buffer_printf(&request->response.body, "%s\n", text);
 }
 

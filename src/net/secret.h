@@ -5,8 +5,10 @@
 #include "base/error.h"
 #include "base/options.h"
 
-/* Fills the empty `secret` with `value`, or for "@FILE" with the file's one line. It is refused if
- * it is empty or could break out of a header. `option` is the name for the error. */
+/* Sets `secret` to `value`, or for "@FILE" to the file's one line. Call it at each use: it follows
+ * a file that is rotated, and gives the last good line while the file is gone, half written or
+ * closed to us. A value is refused if it is empty or could break out of a header. `option` is the
+ * name for the error. */
 int wp_secret_read(const char *option, const char *value, struct wp_buffer *secret,
                    struct wp_error *error);
 

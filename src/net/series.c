@@ -13,6 +13,8 @@
 #define DIGITS "0123456789"
 #define KEY_CHARACTERS LETTERS DIGITS "_"
 #define SERVICE_CHARACTERS KEY_CHARACTERS "./-"
+/* A service is often named after its systemd unit. */
+#define UNIT_CHARACTERS SERVICE_CHARACTERS ":@\\"
 
 enum {
     MAX_SERIES_LABELS = 30 - 4, /* less the name, the service, __delta__ and the spy's name */
@@ -69,12 +71,16 @@ static int add_static_label(struct wp_series *series, char *key, enum wp_push_ap
 int wp_series_init(struct wp_series *series, const struct wp_options *options, const char *program,
                    struct wp_error *error) {
     const char *service = options->service;
-    if (service[strspn(service, SERVICE_CHARACTERS)] || strlen(service) >= sizeof series->service)
+    if (service[strspn(service, UNIT_CHARACTERS)] || strlen(service) >= sizeof series->service)
         return wp_fail(error, EINVAL, "service: use up to %zu letters, digits and _ . / -",
                        sizeof series->service - 1);
     if (!service[0])
         service = program && program[0] ? program : "unknown_service";
     memcpy(series->service, service, strnlen(service, sizeof series->service - 1));
+    for (char *at = series->service; (at = strstr(at, "\\x2d"));) { /* systemd's way to write - */
+        *at++ = '-';
+        memmove(at, at + 3, strlen(at + 3) + 1);
+    }
     replace_others(series->service, SERVICE_CHARACTERS);
 
     series->text = options->push_label;

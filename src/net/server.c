@@ -32,8 +32,10 @@ enum {
     X(MHD_start_daemon) X(MHD_stop_daemon) X(MHD_run) X(MHD_get_timeout) X(MHD_get_daemon_info)    \
     X(MHD_get_connection_info) X(MHD_lookup_connection_value) X(MHD_suspend_connection)            \
     X(MHD_resume_connection) X(MHD_create_response_from_buffer) X(MHD_add_response_header)         \
-    X(MHD_queue_response) X(MHD_destroy_response)
+    X(MHD_queue_response) X(MHD_destroy_response) X(MHD_basic_auth_get_username_password)
 // clang-format on
+
+static struct { MHD_FUNCTIONS(WP_LIBRARY_POINTER) } mhd;
 
 struct client {
     enum { ABSENT, CONNECTED, ASKING, WAITING, ANSWERED, RECEIVING, DROPPED } state;
@@ -48,9 +50,6 @@ struct client {
 struct wp_server {
     const struct wp_net_host *host;
     const struct wp_options *options;
-    struct {
-        MHD_FUNCTIONS(WP_LIBRARY_POINTER)
-    } mhd;
     struct MHD_Daemon *daemon;
     struct wp_listener listener;
     struct wp_buffer token;
@@ -79,9 +78,8 @@ static void on_connection(void *user, struct MHD_Connection *connection, void **
         *client = (struct client){
             .state = CONNECTED,
             .connection = connection,
-            .fd =
-                server->mhd.MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
-                    ->connect_fd,
+            .fd = mhd.MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
+                      ->connect_fd,
             .since = wp_net_clock(CLOCK_MONOTONIC),
             .request = {.host = server->host, .options = server->options},
         };
@@ -104,13 +102,23 @@ static void *on_target(void *user, const char *target, struct MHD_Connection *co
     return client->target ? client : NULL;
 }
 
+/* A browser cannot send a bearer token, so it gives the token as the password of any user. */
 static bool is_authorized(struct wp_server *server, struct client *client) {
-    if (!server->token.size)
+    const char *setting = server->options->http_token;
+    if (!setting[0])
         return true;
-    const char *header = server->mhd.MHD_lookup_connection_value(
-        client->connection, MHD_HEADER_KIND, MHD_HTTP_HEADER_AUTHORIZATION);
-    return header && !strncasecmp(header, "Bearer ", 7) &&
-           wp_secret_equals(&server->token, header + 7);
+    if (wp_secret_read("http_token", setting, &server->token, NULL))
+        return false;
+    const char *header = mhd.MHD_lookup_connection_value(client->connection, MHD_HEADER_KIND,
+                                                         MHD_HTTP_HEADER_AUTHORIZATION);
+    if (header && !strncasecmp(header, "Bearer ", 7))
+        return wp_secret_equals(&server->token, header + 7);
+    char *password = NULL,
+         *user = mhd.MHD_basic_auth_get_username_password(client->connection, &password);
+    bool matches = password && wp_secret_equals(&server->token, password);
+    free(user);
+    free(password);
+    return matches;
 }
 
 static enum MHD_Result respond(struct wp_server *server, struct client *client) {
@@ -132,19 +140,21 @@ static enum MHD_Result respond(struct wp_server *server, struct client *client) 
         {"X-Content-Type-Options", "nosniff"},
         {"X-Go-Pprof", answer->status != 200 ? "1" : NULL}, /* or pprof hides the message */
         {"WWW-Authenticate", answer->status == 401 ? "Bearer" : NULL},
+        {"WWW-Authenticate",
+         answer->status == 401 ? "Basic realm=\"wickprof\", charset=\"UTF-8\"" : NULL},
         {"Allow", answer->status == 405 ? "GET, HEAD, POST" : NULL},
         {"Connection", "close"},
     };
-    struct MHD_Response *response = server->mhd.MHD_create_response_from_buffer(
+    struct MHD_Response *response = mhd.MHD_create_response_from_buffer(
         answer->body.size, answer->body.data, MHD_RESPMEM_PERSISTENT);
     if (!response)
         return MHD_NO;
     bool ok = true;
     for (size_t i = 0; i < WP_COUNT(headers); i++)
         if (headers[i][1])
-            ok &= server->mhd.MHD_add_response_header(response, headers[i][0], headers[i][1]);
-    ok = ok && server->mhd.MHD_queue_response(client->connection, answer->status, response);
-    server->mhd.MHD_destroy_response(response);
+            ok &= mhd.MHD_add_response_header(response, headers[i][0], headers[i][1]);
+    ok = ok && mhd.MHD_queue_response(client->connection, answer->status, response);
+    mhd.MHD_destroy_response(response);
     client->state = RECEIVING;
     client->since = wp_net_clock(CLOCK_MONOTONIC);
     return ok ? MHD_YES : MHD_NO;
@@ -179,7 +189,9 @@ static enum MHD_Result on_request(void *user, struct MHD_Connection *connection,
     if (client->state == CONNECTED) {
         client->state = ASKING;
         if (!is_authorized(server, client))
-            wp_request_refuse(&client->request, 401, "This endpoint needs its bearer token");
+            wp_request_refuse(
+                &client->request, 401,
+                "This endpoint needs its bearer token; in a browser, give it as the password");
         else if (strcmp(method, "GET") != 0 && strcmp(method, "HEAD") != 0 &&
                  strcmp(method, "POST") != 0)
             wp_request_refuse(&client->request, 405, "Use GET");
@@ -192,7 +204,7 @@ static enum MHD_Result on_request(void *user, struct MHD_Connection *connection,
         return MHD_YES;
     } else if (client->state == ASKING && !begin(server, client)) {
         client->state = WAITING;
-        server->mhd.MHD_suspend_connection(connection);
+        mhd.MHD_suspend_connection(connection);
         return MHD_YES;
     }
     return respond(server, client);
@@ -204,7 +216,7 @@ static void end_wait(struct wp_server *server, struct client *client, bool in_fu
     else
         wp_request_refuse(&client->request, 503, "The profiler stopped before the time was up");
     client->state = ANSWERED;
-    server->mhd.MHD_resume_connection(client->connection);
+    mhd.MHD_resume_connection(client->connection);
     server->run_again = true;
 }
 
@@ -222,7 +234,7 @@ static int64_t time_limit(const struct client *client, bool full) {
 
 static void wait_for_work(struct wp_server *server) {
     const union MHD_DaemonInfo *info =
-        server->mhd.MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD);
+        mhd.MHD_get_daemon_info(server->daemon, MHD_DAEMON_INFO_EPOLL_FD);
     struct pollfd watched[2 + MAX_CLIENTS] = {{.fd = server->task.stop_fd, .events = POLLIN},
                                               {.fd = info->epoll_fd, .events = POLLIN}};
     bool full = !find_client(server, NULL);
@@ -233,7 +245,7 @@ static void wait_for_work(struct wp_server *server) {
         next = WP_MIN(next, time_limit(client, full));
     }
     MHD_UNSIGNED_LONG_LONG timeout = wp_milliseconds_until(next), wanted;
-    if (server->mhd.MHD_get_timeout(server->daemon, &wanted))
+    if (mhd.MHD_get_timeout(server->daemon, &wanted))
         timeout = WP_MIN(timeout, wanted);
     poll(watched, WP_COUNT(watched), (int)timeout);
 
@@ -247,7 +259,7 @@ static void wait_for_work(struct wp_server *server) {
             (gone || client->request.due <= now))
             end_wait(server, client, !gone);
     }
-    server->mhd.MHD_run(server->daemon);
+    mhd.MHD_run(server->daemon);
     EACH_CLIENT(client, server) {
         if (client->state != WAITING && time_limit(client, full) <= now) {
             shutdown(client->fd, SHUT_RDWR);
@@ -266,24 +278,34 @@ static void *serve(void *user) {
     }
     /* Enough turns to resume a connection, queue its answer and write it. */
     for (int turn = 0; turn < 4; turn++)
-        server->mhd.MHD_run(server->daemon);
+        mhd.MHD_run(server->daemon);
     return NULL;
 }
 
-static int open_server(struct wp_server *server, struct wp_error *error) {
+static int load_result;
+static struct wp_error load_error;
+
+static void load(void) {
     static const char *const names[] = {MHD_FUNCTIONS(WP_LIBRARY_NAME) NULL};
+    load_result =
+        wp_library_load("libmicrohttpd.so.12", "libmicrohttpd12", names, &mhd, &load_error);
+}
+
+int wp_server_load(struct wp_error *error) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    pthread_once(&once, load);
+    return load_result ? wp_fail(error, -load_result, "%s", load_error.text) : 0;
+}
+
+static int open_server(struct wp_server *server, struct wp_error *error) {
     const struct wp_options *options = server->options;
-    int result = options->http_token[0]
-                     ? wp_secret_read("http_token", options->http_token, &server->token, error)
-                     : 0;
-    if (!result)
-        result =
-            wp_library_load("libmicrohttpd.so.12", "libmicrohttpd12", names, &server->mhd, error);
-    if (!result)
-        result = wp_listener_open(&server->listener, options->http, error);
+    bool has_token = options->http_token[0];
+    int result =
+        has_token ? wp_secret_read("http_token", options->http_token, &server->token, error) : 0;
+    result = result ?: wp_server_load(error) ?: wp_listener_open(&server->listener, options->http, has_token || options->http_open, error);
     if (result)
         return result;
-    server->daemon = server->mhd.MHD_start_daemon(
+    server->daemon = mhd.MHD_start_daemon(
         MHD_USE_EPOLL | MHD_ALLOW_SUSPEND_RESUME, 0, NULL, NULL, on_request, server,
         MHD_OPTION_LISTEN_SOCKET, server->listener.fd, MHD_OPTION_CONNECTION_LIMIT,
         (unsigned)MAX_CLIENTS, MHD_OPTION_NOTIFY_CONNECTION, on_connection, server,
@@ -306,9 +328,6 @@ int wp_server_start(const struct wp_net_host *host, const struct wp_options *opt
         wp_server_stop(server);
         return result;
     }
-    if (!server->listener.is_local && !server->token.size)
-        wp_log(WP_LOG_WARNING, "anyone who can reach %s can read the profiles; set http_token",
-               server->listener.name);
     wp_log(WP_LOG_INFO, "serving /debug/pprof/ on %s", server->listener.name);
     *started = server;
     return 0;
@@ -320,7 +339,7 @@ void wp_server_stop(struct wp_server *server) {
     wp_task_stop(&server->task, 0);
     wp_listener_unlink(&server->listener);
     if (server->daemon)
-        server->mhd.MHD_stop_daemon(server->daemon);
+        mhd.MHD_stop_daemon(server->daemon);
     wp_buffer_free(&server->token);
     free(server);
 }

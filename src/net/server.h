@@ -5,6 +5,9 @@
 
 struct wp_server;
 
+/* Loads libmicrohttpd, the first time. */
+int wp_server_load(struct wp_error *error);
+
 int wp_server_start(const struct wp_net_host *host, const struct wp_options *options,
                     struct wp_server **server, struct wp_error *error);
 

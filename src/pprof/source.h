@@ -15,6 +15,7 @@ struct wp_cursor;
 /* Beside the WICK_ flags in a read's `types`. A source may ignore them. */
 #define WP_READ_ENDED 0x10000000u     /* with the last live heap of each process that has ended */
 #define WP_READ_ADDRESSES 0x20000000u /* with no symbols */
+#define WP_READ_PATIENTLY 0x40000000u /* somebody would sooner wait for a download than lack it */
 
 struct wp_source {
     /* The WICK_ flags of every type that was ever started, and of those running now. */

@@ -112,7 +112,7 @@ static void try_everywhere(struct hunt *hunt) {
     wp_buffer_clear(&hunt->path);
     if (!hunt->has_dwarf && hunt->search.download &&
         wp_debuginfod_fetch(WP_FETCH_DEBUG, hunt->build_id, wp_module_name(hunt->module),
-                            &hunt->path))
+                            hunt->search.patience, &hunt->path))
         try_file(hunt, hunt->path.data);
 }
 

@@ -6,7 +6,9 @@
 
 struct wp_debug_search {
     const struct wp_list *folders; /* besides /usr/lib/debug */
-    bool download;                 /* ask debuginfod last */
+    bool download;
+    uint64_t patience; /* with a download */
+                       /* ask debuginfod last */
 };
 
 /* Sets module->debug, by build id or by .gnu_debuglink. `binary` may be closed. */

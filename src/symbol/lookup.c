@@ -22,7 +22,8 @@ static void check_memory(struct wp_lookup *lookup, int result) {
 /* Only `full` is worth a download. */
 static struct wp_debug_search debug_search(const struct wp_lookup *lookup) {
     return (struct wp_debug_search){&lookup->search->folders,
-                                    lookup->search->detail == WP_SYMBOLS_FULL};
+                                    lookup->search->detail == WP_SYMBOLS_FULL,
+                                    lookup->search->patience};
 }
 
 /* The separate debug file, which stays closed when there is none. */
@@ -45,7 +46,8 @@ int wp_lookup_begin(struct wp_lookup *lookup, struct wp_module *module,
         return result;
     if (!module->sought_debug && debug_search(lookup).download) {
         struct wp_buffer path = {0};
-        if (wp_debuginfod_fetch(WP_FETCH_BINARY, module->build_id, wp_module_name(module), &path) &&
+        if (wp_debuginfod_fetch(WP_FETCH_BINARY, module->build_id, wp_module_name(module),
+                                search->patience, &path) &&
             wp_module_try(module, path.data))
             result = wp_module_open(module, &search->folders, &lookup->binary);
         wp_buffer_free(&path);
@@ -58,6 +60,12 @@ int wp_lookup_begin(struct wp_lookup *lookup, struct wp_module *module,
 void wp_lookup_end(struct wp_lookup *lookup) {
     wp_elf_close(&lookup->binary);
     wp_elf_close(&lookup->debug);
+}
+
+void wp_lookup_again(struct wp_module *module) {
+    wp_dwarf_free(module->dwarf);
+    module->dwarf = NULL;
+    module->sought_debug = module->sought_dwarf = false;
 }
 
 void wp_lookup_forget(struct wp_module *module) {

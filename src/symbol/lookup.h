@@ -8,6 +8,7 @@
 
 /* How much is wanted, and where else to look. */
 struct wp_search {
+    uint64_t patience; /* with a download */
     enum wp_symbols detail;
     struct wp_list folders;
 };
@@ -40,3 +41,6 @@ void wp_lookup_data(struct wp_lookup *lookup, struct wp_batch *batch);
 /* As wp_dwarf_resolve, when the module has DWARF and lines are wanted. */
 void wp_lookup_source(struct wp_lookup *lookup, const struct wp_batch *batch, wp_source_fn *visit,
                       void *opaque);
+
+/* Has the next lookup search for the module's debug files anew. */
+void wp_lookup_again(struct wp_module *module);

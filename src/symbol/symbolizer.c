@@ -5,8 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/hash.h"
 #include "symbol/annotate.h"
+#include "symbol/debuginfod.h"
 #include "symbol/demangle.h"
 #include "symbol/lookup.h"
 
@@ -14,6 +16,7 @@ struct wp_symbolizer {
     struct wp_search search;
     WP_VEC(struct wp_module *) modules;
     struct wp_index module_index;
+    uint32_t downloads_seen;
 };
 
 struct wp_symbolizer *wp_symbolizer_new(enum wp_symbols detail, const struct wp_list *debug_dirs) {
@@ -21,6 +24,7 @@ struct wp_symbolizer *wp_symbolizer_new(enum wp_symbols detail, const struct wp_
     if (!symbolizer)
         return NULL;
     symbolizer->search.detail = detail;
+    symbolizer->search.patience = 60 * WP_SECOND;
     if (debug_dirs)
         memcpy(&symbolizer->search.folders, debug_dirs,
                offsetof(struct wp_list, bytes) + debug_dirs->size);
@@ -37,6 +41,22 @@ void wp_symbolizer_free(struct wp_symbolizer *symbolizer) {
     free(symbolizer->modules.items);
     wp_index_free(&symbolizer->module_index);
     free(symbolizer);
+}
+
+void wp_symbolizer_set_patience(struct wp_symbolizer *symbolizer, uint64_t patience) {
+    symbolizer->search.patience = patience;
+}
+
+bool wp_symbolizer_catch_up(struct wp_symbolizer *symbolizer) {
+    uint64_t patience = symbolizer->search.patience;
+    uint32_t downloads =
+        symbolizer->search.detail == WP_SYMBOLS_FULL ? wp_debuginfod_settle(patience) : 0;
+    if (downloads == symbolizer->downloads_seen)
+        return false;
+    symbolizer->downloads_seen = downloads;
+    for (size_t i = 0; i < symbolizer->modules.count; i++)
+        wp_lookup_again(symbolizer->modules.items[i]);
+    return true;
 }
 
 /* Finds or adds it; NULL when memory ran out. */

@@ -19,6 +19,13 @@ struct wp_symbolizer;
 struct wp_symbolizer *wp_symbolizer_new(enum wp_symbols detail, const struct wp_list *debug_dirs);
 void wp_symbolizer_free(struct wp_symbolizer *symbolizer);
 
+/* How many nanoseconds a silent debuginfod server is waited for; at first, a minute. */
+void wp_symbolizer_set_patience(struct wp_symbolizer *symbolizer, uint64_t patience);
+
+/* Whether files have arrived that it went on without, so that naming everything again is worth it.
+ */
+bool wp_symbolizer_catch_up(struct wp_symbolizer *symbolizer);
+
 /* Maps a file now, so that it can be read after it is deleted, replaced or out of reach. When `pid`
  * is not 0, that process's root, executable and mapped files are tried too. When `fd` is not -1 it
  * is tried first, and stays the caller's. Cheap when the file is mapped already. */

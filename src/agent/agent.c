@@ -1,15 +1,20 @@
 /* The library's life: loading, starting and stopping, forks, and the end of the process. */
 #include "agent/agent.h"
 
+#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
 
 #include "agent/call.h"
+#include "agent/ending.h"
 #include "agent/environment.h"
 #include "agent/jemalloc.h"
+#include "agent/joining.h"
+#include "agent/link.h"
 #include "agent/messages.h"
 #include "agent/recorders.h"
 #include "agent/services.h"
@@ -55,7 +60,7 @@ static int resume(struct wp_error *error) {
     return wp_process->store ? wp_services_update(error) : 0;
 }
 
-static void fork_finished(void) {
+static void start_threads(void) {
     in_background(resume);
 }
 
@@ -65,7 +70,7 @@ static int end_our_threads(struct wp_error *error) {
     return wp_wall_configure(0, 0);
 }
 
-static void host_threads_gone(void) {
+static void stop_threads(void) {
     in_background(end_our_threads);
 }
 
@@ -80,6 +85,40 @@ static void losing_access(void) {
         in_background(keep_files);
 }
 
+static int dump_while_we_can(struct wp_error *error) {
+    if (wp_services_write_files() || (wp_agent.running & (WICK_WALL | WICK_THREADS)))
+        wp_store_note(wp_process->store,
+                      "a process installed a seccomp filter that forbids threads of ours, which "
+                      "ended its wall and threads types and any files that it wrote itself.");
+    return wp_services_write_files() ? wp_reading_dump(NULL, 0, error) : 0;
+}
+
+static int stop_recording(struct wp_error *error) {
+    wp_store_note(wp_process->store,
+                  "recording ended early in a process whose seccomp filter forbids returning from "
+                  "a signal handler, or allows almost nothing.");
+    return wp_recorders_switch(0, error);
+}
+
+static void entering_sandbox(struct wp_sandbox_effects effects) {
+    if (effects.ends_threads && wp_process->store && wp_sandbox_allows_ordinary_code()) {
+        in_background(dump_while_we_can);
+        stop_threads();
+    }
+    if (effects.ends_sampling && wp_process->store)
+        in_background(stop_recording);
+}
+
+char *wp_agent_file(const char *name) {
+    Dl_info self;
+    char *library = dladdr(&wp_agent, &self) ? realpath(self.dli_fname, NULL) : NULL, *path = NULL;
+    if (library &&
+        asprintf(&path, "%.*s%s", (int)(strrchr(library, '/') + 1 - library), library, name) < 0)
+        path = NULL;
+    free(library);
+    return path;
+}
+
 static int read_environment(struct wp_error *error) {
     wp_options_init(&wp_agent.options);
     const char *path = wp_executable_path(), *name = program_invocation_short_name;
@@ -88,8 +127,6 @@ static int read_environment(struct wp_error *error) {
     snprintf(wp_agent.program, sizeof wp_agent.program, "%s", name);
     if (getauxval(AT_SECURE))
         return 0;
-    wp_agent.has_collector =
-        wp_collector_address_parse(wp_environment(WP_COLLECTOR_VARIABLE), &wp_agent.collector);
     wp_agent.signal_was_set = wp_environment("WICKPROF_SIGNAL");
     return wp_options_read_environment(&wp_agent.options, error);
 }
@@ -110,7 +147,8 @@ int wp_agent_init(struct wp_error *error) {
     if (!done) { /* in a constructor, or in a thread that an earlier one started */
         /* First, so that a child forked meanwhile gets its lock back. */
         wp_process_events =
-            (struct wp_process_events){forked, fork_finished, host_threads_gone, losing_access};
+            (struct wp_process_events){forked,        stop_threads,     start_threads,
+                                       losing_access, entering_sandbox, wp_ending_at_once};
         wp_lock(&wp_agent.control_lock);
         if (!done)
             result = initialize(&failure);
@@ -127,6 +165,8 @@ static int check_outputs(struct wp_error *error) {
         wp_agent.directory[0] = '\0';
     if (!wp_services_write_files())
         return 0;
+    if (!wp_sandbox_allows_ordinary_code())
+        return wp_fail(error, EPERM, "a seccomp filter forbids what writing a profile takes");
     wp_lock(&wp_agent.reading_lock);
     int result = wp_reading_check_outputs(error);
     wp_unlock(&wp_agent.reading_lock);
@@ -138,10 +178,12 @@ static int switch_to(uint32_t types, struct wp_error *error) {
     if (wp_jemalloc_is_recording())
         wp_reading_catch_up(NULL);
     int result = wp_recorders_switch(types, error);
+    result = result ?: wp_services_update(error);
     /* Open the reader now, so that it maps the program's files while they are the right ones. */
-    if (!result && ((!ever && wp_services_write_files()) || wp_jemalloc_is_recording()))
+    if (!result && ((!ever && wp_services_write_files()) || wp_jemalloc_is_recording()) &&
+        wp_sandbox_allows_ordinary_code())
         result = wp_reading_catch_up(error);
-    if (result || (result = wp_services_update(error))) {
+    if (result) {
         wp_recorders_switch(before, NULL);
         wp_agent.ever = ever;
         if (wp_process->store)
@@ -171,6 +213,19 @@ static int start(uint32_t types, struct wp_error *error) {
         return -ENOTSUP;
     result = wp_agent.running ? 0 : check_outputs(error);
     return result ?: switch_to(wp_agent.running | types, error);
+}
+
+void wp_agent_take_over_files(void) {
+    struct wp_error error;
+    wp_lock(&wp_agent.control_lock);
+    bool was_left = wp_services_leave_files_to_collector();
+    wp_agent.has_own_files = true;
+    if (was_left && wp_process->store) {
+        wp_process->store->writes_own_files = true;
+        if (check_outputs(&error) || wp_services_update(&error))
+            wp_log(WP_LOG_ERROR, "%s", error.text);
+    }
+    wp_unlock(&wp_agent.control_lock);
 }
 
 int wp_agent_start(uint32_t types, struct wp_error *error) {
@@ -218,43 +273,37 @@ static int start_by_itself(struct wp_error *error) {
     uint32_t unavailable = wp_recorders_unavailable(types, &why);
     wp_lock(&wp_agent.control_lock);
     wp_agent.started_itself = true;
-    wp_agent.is_child = !wp_agent.has_collector && wp_environment_inherited();
+    const char *obstacle = NULL;
     types &= ~(unavailable | wp_agent.running);
-    if (types && (result = start(types, error)))
+    if ((result = wp_join_collector(&obstacle, error) ?: types ? start(types, error) : 0)) {
         wp_agent.started_itself = false;
+        wp_link = (struct wp_link){0};
+    }
+    wp_link_close();
     wp_unlock(&wp_agent.control_lock);
+    if (wp_link.kind == WP_LINK_DETACHED)
+        wp_ending_prepare();
+    if (!result && obstacle)
+        wp_log(WP_LOG_WARNING,
+               "no collector can run here, because %s; %s makes its profile itself, on a thread of "
+               "ours, and loses it at an exec, an _exit or a kill",
+               obstacle, wp_agent.program);
     if (result || !unavailable)
         return result;
     if (wp_process->store)
         wp_store_note(wp_process->store, why.text);
-    if (!wp_process->store || !wp_agent.has_collector)
+    if (!wp_process->store || wp_link.kind != WP_LINK_RUN)
         wp_log(WP_LOG_WARNING, "%s", why.text);
     return 0;
 }
 
 __attribute__((constructor)) static void loaded(void) {
+    if (!wp_host_is_native())
+        return;
     struct wp_call call;
     wp_call_begin(&call);
     wp_agent_init(&call.error);
     if (wp_environment_starts_us() && start_by_itself(&call.error))
         wp_log(WP_LOG_ERROR, "%s; %s runs unprofiled", call.error.text, wp_agent.program);
     wp_call_end(&call, 0);
-}
-
-static int finish(struct wp_error *error) {
-    if (wp_jemalloc_is_recording())
-        wp_reading_catch_up(NULL);
-    wp_serving_stop();
-    if (!wp_services_write_files() || wp_worker_write_last_dump())
-        return 0;
-    return wp_reading_dump(NULL, error);
-}
-
-__attribute__((destructor)) static void exiting(void) {
-    struct wp_store *store = wp_process_borrowed() ? NULL : wp_process_store();
-    if (!store)
-        return;
-    store->ending = WP_EXITING;
-    if (wp_services_write_files() || wp_serving_is_on() || wp_jemalloc_is_recording())
-        in_background(finish);
 }

@@ -5,16 +5,14 @@
 #include <wickprof.h>
 
 #include "base/options.h"
-#include "store/handover.h"
 
 struct wp_agent {
     struct wp_options options;
     _Atomic uint32_t running, ever; /* types */
     bool started_itself;            /* by a preload or the environment, not by wick_start */
     bool signal_was_set;
-    bool is_child; /* of a process that writes to the same outputs */
-    bool has_collector;
-    struct wp_collector_address collector;
+    bool is_child;      /* of a process that writes to the same outputs */
+    bool has_own_files; /* the program has changed how they are made, so no collector writes them */
     char program[64];
     char directory[PATH_MAX]; /* where recording began */
 
@@ -28,7 +26,11 @@ extern WP_HIDDEN struct wp_agent wp_agent;
 /* Sets up the host and reads the environment, the first time; later it repeats the result. */
 int wp_agent_init(struct wp_error *error);
 
+/* The path of a file that was installed with the library, for the caller to free; or NULL. */
+char *wp_agent_file(const char *name);
+
 /* These take the control lock. */
 int wp_agent_use_mallctl(wick_mallctl_fn *mallctl, struct wp_error *error);
+void wp_agent_take_over_files(void);
 int wp_agent_start(uint32_t types, struct wp_error *error);
 int wp_agent_stop(uint32_t types, struct wp_error *error);

@@ -5,6 +5,8 @@
 
 #include "agent/agent.h"
 #include "agent/call.h"
+#include "agent/jemalloc.h"
+#include "agent/link.h"
 #include "agent/messages.h"
 #include "agent/services.h"
 #include "agent/serving.h"
@@ -12,6 +14,7 @@
 #include "base/sample_types.h"
 #include "host/labels.h"
 #include "host/process.h"
+#include "wall/wall.h"
 
 static bool is_among(const char *name, const char *list) {
     size_t length = strlen(name);
@@ -19,6 +22,11 @@ static bool is_among(const char *name, const char *list) {
         if (at[-1] == ' ' && at[length] == ' ')
             return true;
     return false;
+}
+
+static bool is_for_net(const char *name) {
+    return !strncmp(name, "http", 4) || !strncmp(name, "push", 4) ||
+           is_among(name, " service id_labels ");
 }
 
 /* What would go on using the option's old value, or NULL. */
@@ -40,8 +48,10 @@ static const char *user_of(const char *name) {
         return "it must be set before the first start";
     if (wp_reading_is_open() && is_among(name, " symbols debug_dir blocklist "))
         return "it must be set before the first profile is made";
-    if (wp_serving_is_on() && (!strncmp(name, "http", 4) || !strncmp(name, "push", 4) ||
-                               is_among(name, " service id_labels interval ")))
+    bool needs_net = is_for_net(name) || !strcmp(name, "interval");
+    if ((wp_link.serves || wp_link.pushes) && needs_net)
+        return "the collector serves or pushes as the environment said; set it there";
+    if (wp_serving_is_on() && needs_net)
         return "the endpoints or pushes use it; stop every type first";
     return NULL;
 }
@@ -91,6 +101,10 @@ int wick_set(const char *name, const char *value) {
         result = set(name, value, &call.error);
         wp_unlock(&wp_agent.control_lock);
     }
+    const struct wp_option *option = wp_option_find(name, strlen(name), WP_IN_LIBRARY);
+    if (!result && !(option->where & WP_FOR_RECORDER) &&
+        !(is_for_net(option->name) && wp_agent.ever))
+        wp_agent_take_over_files();
     return wp_call_end(&call, result);
 }
 
@@ -110,12 +124,23 @@ int wick_stop(uint32_t types) {
     return change(wp_agent_stop, types);
 }
 
+static int dump_by_collector(struct wp_error *error) {
+    wp_wall_look_now();
+    if (wp_jemalloc_is_recording())
+        wp_reading_catch_up(NULL);
+    int result = wp_link_await_files(WP_MESSAGE_DUMP, error);
+    /* Without it, there is nobody else to write. */
+    return result && !error->text[0] ? wp_reading_dump(NULL, 0, error) : result;
+}
+
 int wick_dump(const char *path) {
     if (!wp_agent.ever)
         return wp_call_refuse(ENODATA, "nothing was recorded; call wick_start first");
     struct wp_call call;
     wp_call_begin(&call);
-    return wp_call_end(&call, wp_reading_dump(path, &call.error));
+    return wp_call_end(&call, !path && wp_services_leave_files_to_collector()
+                                  ? dump_by_collector(&call.error)
+                                  : wp_reading_dump(path, WP_READ_PATIENTLY, &call.error));
 }
 
 uint32_t wick_running(void) {
@@ -145,14 +170,23 @@ int wick_stats(struct wick_stats *stats, size_t size) {
     return 0;
 }
 
+/* A collector in another process could not call back. */
+static int make_profiles_here(bool has_callback) {
+    struct wp_call call;
+    wp_call_begin(&call);
+    if (has_callback)
+        wp_agent_take_over_files();
+    return wp_call_end(&call, 0);
+}
+
 int wick_set_frame_callback(wick_frame_fn *callback, void *user) {
     wp_reading_set_frame_callback(callback, user);
-    return 0;
+    return make_profiles_here(callback);
 }
 
 int wick_set_log_callback(wick_log_fn *callback, void *user) {
     wp_messages_set_callback(callback, user);
-    return 0;
+    return make_profiles_here(callback);
 }
 
 int wick_set_mallctl(wick_mallctl_fn *mallctl) {

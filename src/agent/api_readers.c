@@ -113,6 +113,7 @@ int wick_reader_walk(struct wick_reader *reader, wick_sample_fn *visit, void *us
 struct exchange {
     struct wp_options options; /* a copy: the answer may take long, and holds no lock meanwhile */
     const struct wp_module_table *module;
+    struct wp_net_program program;
     struct wp_net_host host;
     struct wp_buffer command_line;
     const char *target;
@@ -125,7 +126,7 @@ static int prepare_exchange(const struct wp_reading *reading, void *context,
     (void)error;
     exchange->options = wp_agent.options;
     exchange->module = reading->module;
-    exchange->host = wp_serving_describe(reading, &exchange->command_line);
+    exchange->host = wp_serving_describe(reading, &exchange->program, &exchange->command_line);
     return 0;
 }
 

@@ -1,14 +1,17 @@
 #include "agent/backing.h"
 
 #include <fcntl.h>
+#include <limits.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
 #include "agent/agent.h"
+#include "agent/link.h"
 #include "base/clock.h"
 #include "base/pages.h"
 #include "base/syscall.h"
+#include "host/dispositions.h"
 #include "host/modules.h"
 #include "host/process.h"
 #include "host/tls.h"
@@ -27,7 +30,13 @@ static uint64_t limit_on(int resource) {
 
 /* Returns the descriptor of a sealed memfd that is mapped at `region`, or a negative number. */
 static int map_shared(size_t size) {
-    int fd = (int)wp_syscall(SYS_memfd_create, WP_STORE_NAME, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    /* `wickprof dump` learns from the name which collector to ask. */
+    char name[sizeof WP_STORE_NAME + WP_SOCKET_NAME_LENGTH + 1] = WP_STORE_NAME;
+    if (wp_link.kind) {
+        name[sizeof WP_STORE_NAME - 1] = ':';
+        memcpy(name + sizeof WP_STORE_NAME, wp_link.address.name, WP_SOCKET_NAME_LENGTH);
+    }
+    int fd = (int)wp_syscall(SYS_memfd_create, name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
     if (fd < 0)
         return fd;
     if (wp_syscall(SYS_ftruncate, fd, size) ||
@@ -39,33 +48,14 @@ static int map_shared(size_t size) {
     return fd;
 }
 
-static void tell_collector(enum wp_message_kind kind, const int fds[WP_MESSAGE_FDS]) {
-    uint32_t uid = 0;
-    int socket = wp_handover_connect(wp_agent.collector.name, &uid);
-    if (socket < 0)
-        return;
-    struct wp_message message = {.kind = kind};
-    memcpy(message.token, wp_agent.collector.token, sizeof message.token);
-    /* Once the collector is gone anyone can take its name, and a store is writable. */
-    if (uid == wp_agent.collector.uid || uid == 0)
-        wp_handover_send(socket, &message, fds);
-    wp_syscall(SYS_close, socket);
-}
-
-void wp_backing_request_dump(void) {
-    tell_collector(WP_MESSAGE_DUMP, (int[]){-1, -1});
-}
-
-static void hand_over(int store_fd, bool is_new_program) {
-    int fds[] = {store_fd, -1};
-    if (is_new_program)
-        fds[1] = (int)wp_syscall(SYS_openat, AT_FDCWD, "/proc/self/exe", O_RDONLY | O_CLOEXEC);
-    tell_collector(WP_MESSAGE_STORE, fds);
-    if (fds[1] >= 0)
-        wp_syscall(SYS_close, fds[1]);
+bool wp_backing_can_be_shared(void) {
+    return limit_on(RLIMIT_FSIZE) >= WP_STORE_MIN_SIZE;
 }
 
 static void release_inherited(void) {
+    if (wp_link.kind && !wp_handover_is_allowed())
+        wp_store_note(region, "some children are missing from this profile, because a seccomp "
+                              "filter forbids memfd_create or unix sockets.");
     /* A sample may be half done, if the fork came from a signal handler that interrupted it. */
     if (wp_tls.sampling_at || wp_tls.inside)
         wp_pages_private(region, region_size);
@@ -74,11 +64,23 @@ static void release_inherited(void) {
     region = NULL;
 }
 
+/* So that their files can be mapped now, before an upgrade replaces them. */
+static int enter_module(struct dl_phdr_info *info, size_t size, void *unused) {
+    (void)size, (void)unused;
+    char directory[PATH_MAX];
+    wp_module_in_store(
+        &(struct wp_module){info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum, info->dlpi_name},
+        directory);
+    return 0;
+}
+
 static void describe(struct wp_store *store) {
     store->pid = wp_getpid();
     store->start_time = wp_clock(CLOCK_REALTIME);
     store->keeps_times = wp_agent.options.timestamps != 0;
     store->types_ever = wp_agent.ever;
+    store->writes_own_files = wp_agent.has_own_files;
+    wp_dispositions_publish();
     memcpy(store->program, wp_agent.program, sizeof store->program);
     struct wp_module executable;
     if (wp_module_of_link(wp_modules_first(), &executable))
@@ -94,8 +96,7 @@ bool wp_backing_create(void) {
     size = WP_MAX(size, (uint64_t)WP_STORE_MIN_SIZE);
     /* A memfd is a file, and one over the limit on files raises SIGXFSZ. */
     uint64_t shared_size = WP_MIN(size, limit_on(RLIMIT_FSIZE));
-    bool shares =
-        shared_size == size || (wp_agent.has_collector && shared_size >= WP_STORE_MIN_SIZE);
+    bool shares = shared_size == size || (wp_link.kind && shared_size >= WP_STORE_MIN_SIZE);
     int fd = shares ? map_shared(region_size = shared_size) : -1;
     if (fd < 0 && !(region = wp_pages_private(NULL, region_size = size)))
         return false;
@@ -106,8 +107,10 @@ bool wp_backing_create(void) {
     bool adopted = wp_process_adopt_store(store);
     if (adopted)
         describe(store);
-    if (adopted && wp_agent.has_collector)
-        hand_over(fd, is_new_program);
+    if (adopted && is_new_program)
+        dl_iterate_phdr(enter_module, NULL);
+    if (adopted && wp_link.kind)
+        wp_link_hand_over(fd, is_new_program);
     if (fd >= 0)
         wp_syscall(SYS_close, fd);
     return adopted;

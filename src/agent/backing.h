@@ -1,10 +1,11 @@
-/* The memory behind this process's store, and its hand-over to `wickprof run`. Signal-safe. */
+/* The memory behind this process's store. Signal-safe in a child; the first is ordinary code. */
 #pragma once
 
 #include <stdbool.h>
 
-/* Makes the store, in the place of one that was inherited. False for lack of memory. */
+/* Makes the store, in the place of one that was inherited, and hands it to the collector. False for
+ * lack of memory. */
 bool wp_backing_create(void);
 
-/* Asks `wickprof run` for a dump. */
-void wp_backing_request_dump(void);
+/* Whether the limit on file size leaves room for a store that another process can read. */
+bool wp_backing_can_be_shared(void);

@@ -8,14 +8,14 @@
 
 #include "agent/messages.h"
 #include "host/process.h"
-#include "host/tls.h"
+#include "host/thread.h"
 
 static __thread const char *last_error __attribute__((tls_model("initial-exec")));
 static pthread_key_t error_key;
 static bool has_error_key;
 
 static void create_error_key(void) {
-    has_error_key = !pthread_key_create(&error_key, free);
+    has_error_key = wp_thread_key_create(&error_key, free);
 }
 
 static void keep_error(const struct wp_error *error) {

@@ -7,7 +7,7 @@
 
 #include "base/file.h"
 #include "host/dynamic.h"
-#include "store/handover.h"
+#include "store/greeting.h"
 #include "store/layout.h"
 
 enum { LARGEST_PROC_FILE = 16 << 20 };
@@ -18,6 +18,8 @@ const char *wp_environment(const char *name) {
 }
 
 bool wp_environment_starts_us(void) {
+    if (wp_environment(WP_HOST_VARIABLE)) /* a collector, which /etc/ld.so.preload reaches too */
+        return false;
     if (wp_environment("WICKPROF_TYPES") || wp_environment(WP_COLLECTOR_VARIABLE))
         return true;
     const char *preloaded = wp_environment("LD_PRELOAD");

@@ -44,11 +44,13 @@ void wp_messages_hold(enum wp_log_level level, const char *text) {
 }
 
 /* If stderr is a pipe with no reader, that is no reason for the host to die. */
-static void print(const struct message *message) {
+void wp_messages_print(enum wp_log_level level, const char *text) {
+    if (!wp_sandbox_allows_ordinary_code())
+        return;
     wp_sigmask pipe_bit = WP_SIGNAL_BIT(SIGPIPE), pending = 0;
     wp_sigmask mask = wp_change_sigmask(SIG_BLOCK, pipe_bit);
     wp_syscall(SYS_rt_sigpending, &pending, sizeof pending);
-    wp_log_to_stderr(message->level, message->text);
+    wp_log_to_stderr(level, text);
     if (!(pending & pipe_bit))
         wp_syscall(SYS_rt_sigtimedwait, &pipe_bit, NULL, (long[2]){0}, sizeof pipe_bit);
     wp_change_sigmask(SIG_SETMASK, mask);
@@ -68,7 +70,7 @@ void wp_messages_deliver(void) {
         if (callback && message.text[0])
             callback((enum wick_log_level)message.level, message.text, user);
         else if (message.level != WP_LOG_INFO)
-            print(&message);
+            wp_messages_print(message.level, message.text);
     }
 }
 

@@ -16,5 +16,8 @@ void wp_messages_deliver(void);
 void wp_messages_set_courier(void (*wake)(void));
 void wp_messages_set_callback(wick_log_fn *callback, void *user);
 
+/* Straight to stderr, with no lock and no memory. */
+void wp_messages_print(enum wp_log_level level, const char *text);
+
 /* Signal-safe. */
 void wp_messages_forked(void);

@@ -23,12 +23,7 @@ static void *frame_user;
 static int load_module(struct wp_error *error) {
     if (current.module)
         return 0;
-    Dl_info self;
-    char *library = dladdr(&current, &self) ? realpath(self.dli_fname, NULL) : NULL;
-    char *path = NULL;
-    if (library && asprintf(&path, "%.*s" WP_MODULE_FILE,
-                            (int)(strrchr(library, '/') + 1 - library), library) < 0)
-        path = NULL;
+    char *path = wp_agent_file(WP_MODULE_FILE);
     void *handle = path ? dlopen(path, RTLD_NOW | RTLD_LOCAL | RTLD_NODELETE) : NULL;
     const struct wp_module_table *module = handle ? dlsym(handle, WP_MODULE_SYMBOL) : NULL;
     int result = 0;
@@ -40,7 +35,6 @@ static int load_module(struct wp_error *error) {
         result = wp_fail(error, EPROTO, "%s is of another release; restart the program", path);
     else
         (current.module = module)->wp_log_set_sink(wp_messages_hold);
-    free(library);
     free(path);
     return result;
 }
@@ -123,9 +117,11 @@ static bool uses_host_descriptors(const char *pattern) {
 
 static int run(struct errand *errand, bool apart) {
     wp_lock(&wp_agent.reading_lock);
-    /* The caller loads the module, since it may hold the loader's lock. */
-    int result =
-        load_module(errand->error) ?: wp_own_thread_run(run_errand, errand, apart && !keeps_files);
+    /* The caller loads what is needed, since it may hold the loader's lock. */
+    int result = load_module(errand->error);
+    if (!result && wp_agent.options.symbols == WP_SYMBOLS_FULL)
+        current.module->wp_symbolizer_load();
+    result = result ?: wp_own_thread_run(run_errand, errand, apart && !keeps_files);
     wp_unlock(&wp_agent.reading_lock);
     return result;
 }
@@ -138,13 +134,27 @@ int wp_reading_catch_up(struct wp_error *error) {
     return wp_reading_run(NULL, NULL, error);
 }
 
-static int dump(const struct wp_reading *reading, void *pattern, struct wp_error *error) {
-    return reading->module->wp_dumper_write(reading->dumper, pattern, WICK_ALL | WP_READ_PATIENTLY,
-                                            error);
+struct dump {
+    const char *pattern;
+    uint32_t flags;
+};
+
+static int dump(const struct wp_reading *reading, void *context, struct wp_error *error) {
+    const struct dump *wanted = context;
+    return reading->module->wp_dumper_write(reading->dumper, wanted->pattern,
+                                            WICK_ALL | wanted->flags, error);
 }
 
-int wp_reading_dump(const char *pattern, struct wp_error *error) {
-    return run(&(struct errand){dump, (void *)pattern, error}, !uses_host_descriptors(pattern));
+int wp_reading_dump(const char *pattern, uint32_t flags, struct wp_error *error) {
+    return run(&(struct errand){dump, &(struct dump){pattern, flags}, error},
+               !uses_host_descriptors(pattern));
+}
+
+int wp_reading_load_net(struct wp_error *error) {
+    wp_lock(&wp_agent.reading_lock);
+    int result = load_module(error) ?: current.module->wp_net_load(&wp_agent.options, error);
+    wp_unlock(&wp_agent.reading_lock);
+    return result;
 }
 
 static int keep_files(const struct wp_reading *reading, void *unused, struct wp_error *error) {
@@ -157,7 +167,7 @@ void wp_reading_keep_files(void) {
     struct wp_error error;
     if (keeps_files) /* some hosts change their user for every request */
         return;
-    if (wp_reading_dump(NULL, &error))
+    if (wp_reading_dump(NULL, 0, &error))
         wp_log(WP_LOG_ERROR, "%s", error.text);
     else
         run(&(struct errand){keep_files, NULL, &error}, false);

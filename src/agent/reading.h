@@ -27,8 +27,11 @@ int wp_reading_run(wp_reading_work *work, void *context, struct wp_error *error)
 /* Only opens, and copies what jemalloc has recorded, as every run does first. */
 int wp_reading_catch_up(struct wp_error *error);
 
-/* Writes a dump to `pattern`, or with NULL to the outputs. */
-int wp_reading_dump(const char *pattern, struct wp_error *error);
+/* Writes a dump to `pattern`, or with NULL to the outputs. `flags` are WP_READ_ flags. */
+int wp_reading_dump(const char *pattern, uint32_t flags, struct wp_error *error);
+
+/* Loads what the endpoints and pushes need. */
+int wp_reading_load_net(struct wp_error *error);
 
 /* Writes a dump, and keeps its files open for later ones. */
 void wp_reading_keep_files(void);

@@ -64,8 +64,16 @@ uint32_t wp_recorders_unavailable(uint32_t types, struct wp_error *why) {
 
 bool wp_recorders_see_new_threads(void) {
     /* A sanitizer or another tool may come first and pass the call on. The C library does not. */
-    const struct link_map *rival = wp_dynamic_rival("pthread_create");
-    return !rival || !wp_dynamic_is_c_library(rival);
+    static _Atomic enum {
+        UNKNOWN,
+        SEEN,
+        UNSEEN
+    } threads; /* kept: a child may not ask the loader */
+    if (!threads) {
+        const struct link_map *rival = wp_dynamic_rival("pthread_create");
+        threads = !rival || !wp_dynamic_is_c_library(rival) ? SEEN : UNSEEN;
+    }
+    return threads == SEEN;
 }
 
 static uint32_t hook_groups(uint32_t types) {
@@ -101,16 +109,6 @@ static void switch_timers(struct wp_store *store, uint32_t types) {
                              "the kernel.");
 }
 
-/* So that their files can be mapped now, before an upgrade replaces them. */
-static int enter_module(struct dl_phdr_info *info, size_t size, void *unused) {
-    (void)size, (void)unused;
-    char directory[PATH_MAX];
-    wp_module_in_store(
-        &(struct wp_module){info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum, info->dlpi_name},
-        directory);
-    return 0;
-}
-
 int wp_recorders_switch(uint32_t types, struct wp_error *error) {
     const struct wp_options *options = &wp_agent.options;
     static uint32_t hooked_before;
@@ -124,7 +122,6 @@ int wp_recorders_switch(uint32_t types, struct wp_error *error) {
         wp_agent.ever |= types; /* a collector may read the store as soon as it exists */
         if (!wp_backing_create())
             return wp_fail(error, ENOMEM, "there is no memory for the samples; lower max_memory");
-        dl_iterate_phdr(enter_module, NULL);
     }
     uint32_t copied = wp_jemalloc_is_inside() ? types & WICK_HEAP : 0, hooked = types & ~copied;
     if (((hooked & WICK_HEAP) && !wp_heap_prepare((uint32_t)options->heap_rate)) ||
@@ -164,6 +161,9 @@ void wp_recorders_forked(void) {
 }
 
 void wp_recorders_resume(void) {
-    if (wp_process->store && (wp_agent.running & OBSERVED_TYPES))
-        wp_wall_configure(wp_agent.running & OBSERVED_TYPES, (uint32_t)wp_agent.options.wall_hz);
+    uint32_t types = wp_agent.running & OBSERVED_TYPES;
+    if (wp_process->store && types && wp_wall_configure(types, (uint32_t)wp_agent.options.wall_hz))
+        wp_store_note(wp_process->store,
+                      "wall and threads stopped early in a process that could no longer have a "
+                      "thread of ours, as under a seccomp filter or after unshare(CLONE_NEWPID).");
 }

@@ -4,19 +4,26 @@
 #include <wickprof.h>
 
 #include "agent/agent.h"
-#include "agent/backing.h"
 #include "agent/jemalloc.h"
+#include "agent/link.h"
 #include "agent/recorders.h"
 #include "agent/serving.h"
 #include "agent/worker.h"
+#include "base/sandbox.h"
 #include "host/dispositions.h"
+
+bool wp_services_leave_files_to_collector(void) {
+    return wp_link.kind == WP_LINK_DETACHED && !wp_agent.has_own_files;
+}
 
 bool wp_services_write_files(void) {
     const struct wp_options *options = &wp_agent.options;
+    if (wp_services_leave_files_to_collector())
+        return false;
     if (options->output.size)
         return true;
-    return !wp_agent.has_collector && !options->http[0] && !options->push[0] &&
-           (wp_agent.started_itself || options->interval);
+    return wp_link.kind != WP_LINK_RUN && !wp_link.serves && !wp_link.pushes && !options->http[0] &&
+           !options->push[0] && (wp_agent.started_itself || options->interval);
 }
 
 /* A program that calls wick_start gets no thread and no handler that it did not ask for. */
@@ -31,23 +38,25 @@ int wp_services_update(struct wp_error *error) {
         wp_services_stop();
         return 0;
     }
-    int result = wp_serving_start(error);
+    bool may_have_threads = wp_sandbox_allows_ordinary_code();
+    int result = may_have_threads ? wp_serving_start(error) : 0;
     if (result)
         return result;
     int number = dump_signal();
-    bool dumps_here = !wp_agent.has_collector || wp_services_write_files();
+    bool dumps_here = wp_link.kind == WP_LINK_RUN ? wp_services_write_files()
+                                                  : !wp_services_leave_files_to_collector();
     struct wp_worker_duties duties = {
         .interval = wp_services_write_files() ? wp_agent.options.interval : 0,
         .searches_for_threads = (wp_agent.running & (WICK_CPU | WICK_WALL | WICK_THREADS)) &&
                                 !wp_recorders_see_new_threads(),
         .copies_from_jemalloc = wp_jemalloc_is_recording(),
     };
-    duties.needed = (number && dumps_here) || duties.interval || duties.searches_for_threads ||
-                    duties.copies_from_jemalloc || wp_serving_is_on();
+    duties.needed = may_have_threads && ((number && dumps_here) || wp_services_write_files() ||
+                                         duties.searches_for_threads ||
+                                         duties.copies_from_jemalloc || wp_serving_is_on());
     if ((result = wp_worker_assign(duties)))
-        return wp_fail(error, -result, "cannot start a thread for dumps: %s; set signal=none",
-                       strerror(-result));
-    wp_claim_dump_signal(number, dumps_here ? wp_worker_request_dump : wp_backing_request_dump);
+        return wp_fail(error, -result, "cannot start a thread for dumps: %s", strerror(-result));
+    wp_claim_dump_signal(number, dumps_here ? wp_worker_request_dump : wp_link_request_dump);
     return 0;
 }
 

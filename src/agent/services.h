@@ -6,6 +6,9 @@
 
 #include "base/error.h"
 
+/* Whether a collector that a plain preload has started writes this process's files. */
+bool wp_services_leave_files_to_collector(void);
+
 /* Whether this process writes files by itself: at exit, and at each interval. */
 bool wp_services_write_files(void);
 

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "agent/agent.h"
-#include "agent/call.h"
+#include "agent/worker.h"
 #include "base/file.h"
 #include "base/futex.h"
 #include "host/own_thread.h"
@@ -17,37 +17,34 @@ struct service {
 };
 
 struct keeper {
-    pthread_t thread;
+    struct wp_own_thread thread;
     struct service http, push;
-    bool is_patient; /* it tries until it succeeds, and keeps nobody waiting */
+    bool is_patient;            /* it tries until it succeeds, and keeps nobody waiting */
+    _Atomic bool is_unattended; /* so it reports a failure itself */
     int result;
     struct wp_error error;
     _Atomic uint32_t ready, stopping;
 };
 
-static struct keeper *current;
+static struct keeper *_Atomic current;
 static struct wp_cursor *pushed;
 
 struct wp_net_host wp_serving_describe(const struct wp_reading *reading,
+                                       struct wp_net_program *program,
                                        struct wp_buffer *command_line) {
     wp_file_read("/proc/self/cmdline", 1 << 20, command_line, NULL);
-    return (struct wp_net_host){reading->source,
-                                wp_agent.program,
-                                command_line->data ?: "",
-                                command_line->size,
-                                reading->module->wp_view_html,
-                                reading->module->wp_view_svg,
-                                &pushed,
-                                NULL};
+    *program =
+        (struct wp_net_program){wp_agent.program, command_line->data ?: "", command_line->size};
+    return (struct wp_net_host){.source = reading->source,
+                                .program = program,
+                                .html = reading->module->wp_view_html,
+                                .svg = reading->module->wp_view_svg,
+                                .pushed = &pushed};
 }
 
 static void stop_at_exit(void) {
-    struct wp_call call;
-    wp_call_begin(&call);
-    wp_lock(&wp_agent.control_lock);
-    wp_serving_stop();
-    wp_unlock(&wp_agent.control_lock);
-    wp_call_end(&call, 0);
+    if (current)
+        wp_worker_finish(true);
 }
 
 static int start_service(const struct wp_module_table *module, const struct wp_net_host *host,
@@ -72,9 +69,10 @@ static void *keep(void *argument) {
     wp_unlock(&wp_agent.reading_lock);
     bool opened = !keeper->result;
     struct wp_buffer command_line = {0};
+    struct wp_net_program program;
     struct wp_net_host host = {0};
     if (opened) {
-        host = wp_serving_describe(reading, &command_line);
+        host = wp_serving_describe(reading, &program, &command_line);
         host.secrets = &keeper->push.options;
         if (!keeper->is_patient)
             keeper->result = start_service(reading->module, &host, &keeper->http, &keeper->error);
@@ -83,6 +81,8 @@ static void *keep(void *argument) {
     }
     keeper->ready = 1;
     wp_futex_wake(&keeper->ready);
+    if (keeper->result && keeper->is_unattended)
+        wp_log(WP_LOG_ERROR, "%s", keeper->error.text);
     while (!keeper->stopping) {
         bool busy = opened && keeper->is_patient &&
                     start_service(reading->module, &host, &keeper->http, NULL);
@@ -100,22 +100,26 @@ int wp_serving_start(struct wp_error *error) {
     const struct wp_options *options = &wp_agent.options;
     if (current || !(options->http[0] || options->push[0]))
         return 0;
+    /* In a constructor the caller holds the loader's lock, which the thread would wait for. */
+    int result = wp_agent.is_child ? 0 : wp_reading_load_net(error);
+    if (result)
+        return result;
     struct keeper *keeper = calloc(1, sizeof *keeper);
     if (!keeper)
         return wp_fail(error, ENOMEM, "there is not enough memory to serve or push");
     keeper->http.options = keeper->push.options = *options;
     keeper->http.options.push[0] = keeper->push.options.http[0] = '\0';
-    keeper->is_patient = wp_agent.is_child;
-    int result = wp_own_thread_start(&keeper->thread, keep, keeper);
-    if (result) {
+    keeper->is_unattended = keeper->is_patient = wp_agent.is_child;
+    if ((result = wp_own_thread_start(&keeper->thread, keep, keeper))) {
         free(keeper);
         return wp_fail(error, -result, "cannot start a thread: %s", strerror(-result));
     }
     current = keeper;
-    if (keeper->is_patient)
+    /* Looking up a host's name may need that lock too, or a server that is away. */
+    if (!keeper->is_patient && !wp_own_thread_await(&keeper->thread, &keeper->ready, WP_SECOND))
+        keeper->is_unattended = true;
+    if (keeper->is_patient || !keeper->ready)
         return 0;
-    while (!keeper->ready)
-        wp_futex_wait(&keeper->ready, 0, WP_FOREVER);
     if ((result = keeper->result)) {
         wp_fail(error, 0, "%s", keeper->error.text);
         wp_serving_stop();
@@ -128,7 +132,7 @@ void wp_serving_stop(void) {
         return;
     current->stopping = 1;
     wp_futex_wake(&current->stopping);
-    pthread_join(current->thread, NULL);
+    wp_own_thread_join(&current->thread);
     free(current);
     current = NULL;
 }

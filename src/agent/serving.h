@@ -10,8 +10,9 @@ int wp_serving_start(struct wp_error *error);
 void wp_serving_stop(void);
 bool wp_serving_is_on(void);
 
-/* What the endpoints serve. `command_line` is filled in, and the caller frees it. */
+/* What the endpoints serve. The last two are filled in, and the caller frees `command_line`. */
 struct wp_net_host wp_serving_describe(const struct wp_reading *reading,
+                                       struct wp_net_program *program,
                                        struct wp_buffer *command_line);
 
 /* Signal-safe. */

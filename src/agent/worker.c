@@ -1,7 +1,11 @@
 #include "agent/worker.h"
 
+#include "agent/agent.h"
+#include "agent/jemalloc.h"
 #include "agent/messages.h"
 #include "agent/reading.h"
+#include "agent/services.h"
+#include "agent/serving.h"
 #include "base/futex.h"
 #include "cpu/cpu.h"
 #include "host/own_thread.h"
@@ -9,12 +13,12 @@
 
 #define SEARCH_PERIOD (20 * WP_MILLISECOND)
 #define COPY_PERIOD WP_SECOND
-#define LAST_DUMP_LIMIT (30 * WP_SECOND)
+#define LONGEST_STANDSTILL (5 * WP_SECOND)
 
-enum { WAKE = 1, DUMP = 2, LAST_DUMP = 4, QUIT = 8 };
+enum { WAKE = 1, DUMP = 2, LAST_DUMP = 4, LAST_PUSH = 8, QUIT = 16 };
 
-static pthread_t thread;
-static bool exists;
+static struct wp_own_thread thread;
+static _Atomic bool exists;
 static _Atomic uint32_t requests, finished;
 static _Atomic uint64_t interval;
 static _Atomic bool searches, copies;
@@ -34,8 +38,24 @@ void wp_worker_request_dump(void) {
 
 static void dump(void) {
     struct wp_error error;
-    if (wp_reading_dump(NULL, &error))
+    if (wp_reading_dump(NULL, 0, &error))
         wp_log(WP_LOG_ERROR, "%s", error.text);
+}
+
+static void finish(uint32_t asked) {
+    if ((asked & LAST_DUMP) && wp_services_write_files())
+        dump();
+    else if (wp_jemalloc_is_recording())
+        wp_reading_catch_up(NULL);
+    if (wp_serving_is_on()) {
+        wp_lock(&wp_agent.control_lock);
+        wp_serving_stop();
+        wp_unlock(&wp_agent.control_lock);
+    }
+}
+
+void wp_worker_finish_here(void) {
+    finish(LAST_DUMP);
 }
 
 static void *work(void *unused) {
@@ -45,8 +65,10 @@ static void *work(void *unused) {
         bool is_due = period && now - last_timed >= period;
         if (is_due || !period) /* stay on the beat, unless a whole one was missed */
             last_timed = period && now - last_timed < 2 * period ? last_timed + period : now;
-        if (is_due || (asked & (DUMP | LAST_DUMP)))
+        if (is_due || (asked & DUMP))
             dump();
+        if (asked & (LAST_DUMP | LAST_PUSH))
+            finish(asked);
         if (searches) {
             wp_threads_discover();
             wp_cpu_arm_all();
@@ -57,6 +79,13 @@ static void *work(void *unused) {
             next_copy = now + WP_MAX(COPY_PERIOD, 100 * (wp_now() - now));
         }
         wp_messages_deliver();
+        if (asked & (LAST_DUMP | LAST_PUSH)) {
+            finished = 1;
+            wp_futex_wake(&finished);
+        }
+        /* The process is about to end, and must not do so in the middle of another dump. */
+        for (uint32_t seen; (asked & LAST_DUMP) && !((seen = requests) & QUIT);)
+            wp_futex_wait(&requests, seen, WP_FOREVER);
         if (asked & (LAST_DUMP | QUIT))
             break;
         now = wp_now();
@@ -66,8 +95,6 @@ static void *work(void *unused) {
             pause = WP_MIN(pause, searches ? SEARCH_PERIOD : COPY_PERIOD);
         wp_futex_wait(&requests, 0, pause);
     }
-    finished = 1;
-    wp_futex_wake(&finished);
     return unused;
 }
 
@@ -81,10 +108,9 @@ int wp_worker_assign(struct wp_worker_duties duties) {
     } else if (exists) {
         wp_messages_set_courier(NULL);
         request(QUIT);
-        pthread_join(thread, NULL);
+        wp_own_thread_join(&thread);
         exists = false;
     } else if (duties.needed) {
-        finished = 0;
         requests &= DUMP;
         result = wp_own_thread_start(&thread, work, NULL);
         exists = !result;
@@ -93,13 +119,13 @@ int wp_worker_assign(struct wp_worker_duties duties) {
     return result;
 }
 
-bool wp_worker_write_last_dump(void) {
-    if (!exists || finished || pthread_equal(thread, pthread_self()))
+bool wp_worker_finish(bool only_pushes) {
+    if (!exists || pthread_equal(thread.handle, pthread_self()))
         return false;
-    request(LAST_DUMP);
-    for (uint64_t now = wp_now(), limit = now + LAST_DUMP_LIMIT; !finished && now < limit;
-         now = wp_now())
-        wp_futex_wait(&finished, 0, limit - now);
+    finished = 0;
+    uint64_t for_push = wp_serving_is_on() ? wp_agent.options.push_deadline : 0;
+    request(only_pushes ? LAST_PUSH : LAST_DUMP);
+    wp_own_thread_await(&thread, &finished, LONGEST_STANDSTILL + for_push);
     return true;
 }
 

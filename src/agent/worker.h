@@ -19,6 +19,9 @@ int wp_worker_assign(struct wp_worker_duties duties);
 void wp_worker_request_dump(void);
 void wp_worker_forked(void);
 
-/* Has the worker write the last dump, and waits for a limited time. False if there is no worker.
- * The caller may be a signal handler that interrupted malloc, and so must not do it itself. */
-bool wp_worker_write_last_dump(void);
+/* At exit: has the worker write the last dump and end the endpoints and pushes, and waits for a
+ * limited time. False if there is no worker. Signal-safe: the caller may be a handler that
+ * interrupted malloc, and so must not do these things itself. */
+bool wp_worker_finish(bool only_pushes);
+/* The same on the calling thread, without the control lock. */
+void wp_worker_finish_here(void);

@@ -4,7 +4,7 @@
 #include <stdint.h>
 #include <time.h>
 
-#include "base/compiler.h"
+#include "base/syscall.h"
 
 #define WP_SECOND UINT64_C(1000000000)
 #define WP_MILLISECOND UINT64_C(1000000)
@@ -23,6 +23,13 @@ WP_INLINE uint64_t wp_clock(clockid_t clock) {
     struct timespec now = {0};
     clock_gettime(clock, &now);
     return wp_nanoseconds(now);
+}
+
+/* A process's or thread's CPU time, which takes a real system call. 0 if it cannot be had. */
+WP_INLINE uint64_t wp_cpu_clock(clockid_t clock) {
+    long time[2] = {0, 0};
+    wp_syscall(SYS_clock_gettime, clock, time);
+    return (uint64_t)time[0] * WP_SECOND + (uint64_t)time[1];
 }
 
 WP_INLINE uint64_t wp_now(void) {

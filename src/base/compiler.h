@@ -1,6 +1,8 @@
 /* Attributes and small macros that every folder uses. */
 #pragma once
 
+#include "base/glibc_only.h"
+
 #define WP_LIKELY(x) __builtin_expect(!!(x), 1)
 #define WP_UNLIKELY(x) __builtin_expect(!!(x), 0)
 #define WP_INLINE static inline __attribute__((always_inline, unused))

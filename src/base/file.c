@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/patience.h"
 
 enum { READ_CHUNK = 65536 };
 
@@ -39,8 +40,6 @@ int wp_file_read(const char *path, size_t limit, struct wp_buffer *out, struct w
                        limit);
     return code ? wp_fail(error, code, "cannot read %s: %s", path, strerror(code)) : 0;
 }
-
-_Atomic uint64_t wp_patience = UINT64_MAX;
 
 /* Waits a moment for a reader, and says whether it is still worth trying. */
 static bool wait_for_reader(int fd, uint64_t since) {

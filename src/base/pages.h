@@ -1,7 +1,11 @@
 /* Memory straight from the kernel: zeroed, and resident only once touched. Signal-safe. */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
+
+#include "base/compiler.h"
 
 /* Sizes that are a multiple of this suit every page size that we run on. */
 enum { WP_LARGEST_PAGE = 65536 };
@@ -17,3 +21,15 @@ void *wp_pages_private(void *address, size_t size);
 void *wp_pages_unforked(void *address, size_t size);
 
 void wp_pages_free(void *address, size_t size);
+
+/* Set while the host has asked for all new memory to be locked. Ours then avoids that. */
+extern WP_HIDDEN _Atomic bool wp_pages_are_locked;
+
+struct wp_range {
+    uintptr_t start, end;
+};
+
+/* The lowest mapping made here that ends above `address`; its end is 0 if there is none. Only the
+ * first few dozen are known, so one of many alike is made by wp_pages_unlisted. */
+struct wp_range wp_pages_next(uintptr_t address);
+void *wp_pages_unlisted(size_t size);

@@ -1,14 +1,30 @@
 /* System calls without the C library: no errno, no cancellation point, and none of our own hooks.
- * They return a negative errno. Signal-safe. */
+ * They return a negative errno, and -EPERM for one that a seccomp filter would kill for.
+ * Signal-safe. */
 #pragma once
 
+#include <errno.h>
 #include <signal.h>
 #include <stdint.h>
 #include <sys/syscall.h>
 
-#include "base/compiler.h"
+#include "base/sandbox.h"
 
-WP_INLINE long wp_syscall6(long number, long a, long b, long c, long d, long e, long f) {
+/* Older headers lack these, whose numbers are the same everywhere. */
+#ifndef SYS_pidfd_open
+#define SYS_pidfd_open 434
+#endif
+#ifndef SYS_close_range
+#define SYS_close_range 436
+#endif
+#ifndef SYS_pidfd_getfd
+#define SYS_pidfd_getfd 438
+#endif
+#ifndef SYS_epoll_pwait2
+#define SYS_epoll_pwait2 441
+#endif
+
+WP_INLINE long wp_syscall_unchecked(long number, long a, long b, long c, long d, long e, long f) {
 #if defined(__x86_64__)
     register long r10 __asm__("r10") = d, r8 __asm__("r8") = e, r9 __asm__("r9") = f;
     __asm__ volatile("syscall"
@@ -55,6 +71,12 @@ WP_INLINE long wp_syscall6(long number, long a, long b, long c, long d, long e, 
 #else
 #error "wickprof does not know this architecture; see CONTRIBUTING.md"
 #endif
+}
+
+WP_INLINE long wp_syscall6(long number, long a, long b, long c, long d, long e, long f) {
+    if (WP_UNLIKELY(wp_sandbox_size) && !wp_sandbox_allows(number, (long[]){a, b, c, d, e, f}))
+        return -EPERM;
+    return wp_syscall_unchecked(number, a, b, c, d, e, f);
 }
 
 /* wp_syscall(SYS_name, up to six integers or pointers) */

@@ -4,12 +4,10 @@
 #include <poll.h>
 #include <signal.h>
 #include <stdlib.h>
-#include <string.h>
-#include <sys/mman.h>
 #include <unistd.h>
 
-#include "base/file.h"
 #include "base/vec.h"
+#include "cli/own_collector.h"
 #include "cli/processes.h"
 #include "cli/remote_store.h"
 #include "cli/shared_store.h"
@@ -19,19 +17,14 @@
 
 enum { COLLECTOR_PATIENCE_MS = 2000 };
 
-struct borrowed {
-    void *region;
-    size_t size;
-};
-
-/* It passes everything on to the collector, after bringing the copy up to date if there is one. */
+/* It passes everything on to the collector, after bringing any copies up to date. */
 struct attachment {
     struct wp_source source;
     struct wp_source *inner;
     struct wp_collector *collector;
     pid_t pid;
-    struct wp_remote_store remote;
-    WP_VEC(struct borrowed) borrowed;
+    WP_VEC(struct wp_remote_store) copies;
+    WP_VEC(struct wp_shared_store) borrowed;
 };
 
 int wp_parse_pid(const char *text, pid_t *pid, struct wp_error *error) {
@@ -43,55 +36,62 @@ int wp_parse_pid(const char *text, pid_t *pid, struct wp_error *error) {
     return 0;
 }
 
-static void borrow(struct attachment *attachment, int fd, pid_t pid) {
-    struct borrowed store;
+static int borrow(struct attachment *attachment, int fd, pid_t pid, struct wp_error *error) {
+    struct wp_shared_store store = {0};
     struct wp_feed *feed;
-    if (wp_vec_reserve(&attachment->borrowed, 1) &&
-        !wp_shared_store_map(fd, &store.region, &store.size, NULL)) {
-        if (wp_collector_add(attachment->collector, store.region, store.size, pid, -1, &feed, NULL))
-            munmap(store.region, store.size);
-        else
-            attachment->borrowed.items[attachment->borrowed.count++] = store;
-    }
+    if (!wp_vec_reserve(&attachment->borrowed, 1))
+        return wp_fail(error, ENOMEM, "there is not enough memory");
+    int result = wp_shared_store_map(fd, &store, error)
+                     ?: wp_collector_add_shared(attachment->collector, store.header, store.size,
+                                                pid, -1, &feed, error);
+    if (result)
+        wp_shared_store_unmap(&store);
+    else
+        attachment->borrowed.items[attachment->borrowed.count++] = store;
+    return result;
+}
+
+static int copy_from_memory(struct attachment *attachment, pid_t pid, struct wp_error *error) {
+    struct wp_remote_store remote;
+    struct wp_feed *feed;
+    if (!wp_vec_reserve(&attachment->copies, 1))
+        return wp_fail(error, ENOMEM, "there is not enough memory");
+    int result = wp_remote_store_open(&remote, pid, error)
+                     ?: wp_collector_add(attachment->collector, remote.mirror, remote.size, pid, -1,
+                                         &feed, error);
+    if (result)
+        wp_remote_store_close(&remote);
+    else
+        attachment->copies.items[attachment->copies.count++] = remote;
+    return result;
 }
 
 /* Only a collector that the process descends from, or that is our own user's, is believed. */
-static bool is_trusted(int socket, uint32_t uid, pid_t pid) {
-    struct ucred peer;
-    socklen_t size = sizeof peer;
-    return uid == geteuid() || (!getsockopt(socket, SOL_SOCKET, SO_PEERCRED, &peer, &size) &&
-                                (peer.pid == pid || wp_process_descends_from(pid, peer.pid)));
+static bool is_trusted(const struct ucred *peer, pid_t pid) {
+    return peer->uid == geteuid() || peer->pid == pid || wp_process_descends_from(pid, peer->pid);
 }
 
-static void ask_collector(struct attachment *attachment, const char *name) {
-    uint32_t uid = 0;
-    int socket = wp_handover_connect(name, &uid);
+static void ask_collector(struct attachment *attachment) {
+    char name[WP_SOCKET_NAME_LENGTH];
+    struct ucred peer;
+    int socket = wp_find_collector(attachment->pid, name) ? wp_handover_connect(name, &peer) : -1;
     if (socket < 0)
         return;
     struct wp_message message = {.kind = WP_MESSAGE_FETCH, .pid = attachment->pid};
     int fds[WP_MESSAGE_FDS] = {-1, -1};
-    if (is_trusted(socket, uid, attachment->pid) && !wp_handover_send(socket, &message, fds)) {
+    if (is_trusted(&peer, attachment->pid) && !wp_handover_send(socket, &message, fds)) {
         while (poll(&(struct pollfd){socket, POLLIN, 0}, 1, COLLECTOR_PATIENCE_MS) == 1 &&
                !wp_handover_receive(socket, &message, fds)) {
-            borrow(attachment, fds[0], message.pid);
+            /* A collector that is short of descriptors has none to lend. */
+            struct wp_error cause;
+            if (fds[0] < 0 ? copy_from_memory(attachment, message.pid, &cause)
+                           : borrow(attachment, fds[0], message.pid, &cause))
+                wp_collector_count_missing(attachment->collector, cause.text);
             close(fds[0]);
             close(fds[1]);
         }
     }
     close(socket);
-}
-
-/* Their names are random, and the process's environment may be closed to us, so go by the list. */
-static void ask_collectors(struct attachment *attachment) {
-    struct wp_buffer sockets = {0};
-    wp_file_read("/proc/net/unix", 256 << 20, &sockets, NULL);
-    for (const char *at = sockets.data;
-         at && !attachment->borrowed.count && (at = strstr(at, " @" WP_SOCKET_PREFIX));) {
-        at += 2;
-        if (strcspn(at, "\n") == WP_SOCKET_NAME_LENGTH)
-            ask_collector(attachment, at);
-    }
-    wp_buffer_free(&sockets);
 }
 
 static struct wp_source *inner(struct wp_source *source) {
@@ -124,7 +124,7 @@ static bool has_ended(const struct attachment *attachment) {
     if (!wp_process_facts(attachment->pid, &facts))
         return true;
     const struct wp_store *store =
-        attachment->borrowed.count == 1 ? attachment->borrowed.items[0].region : NULL;
+        attachment->borrowed.count == 1 ? attachment->borrowed.items[0].header : NULL;
     return store && store->pid == attachment->pid &&
            (store->ending == WP_EXECUTING || (facts.state == 'Z' && facts.threads <= 1));
 }
@@ -134,7 +134,13 @@ static int read_attached(struct wp_source *source, struct wp_cursor *cursor, uin
     struct attachment *attachment = (struct attachment *)source;
     if (has_ended(attachment))
         return wp_fail(error, ESRCH, "process %d has ended", (int)attachment->pid);
-    int result = attachment->remote.mirror ? wp_remote_store_update(&attachment->remote, error) : 0;
+    int result = 0;
+    for (size_t i = 0; i < attachment->copies.count;
+         i++) { /* one of a tree may end before the rest */
+        struct wp_remote_store *copy = &attachment->copies.items[i];
+        int outcome = wp_remote_store_update(copy, error);
+        result = copy->pid == attachment->pid ? outcome : result;
+    }
     return result ?: inner(source)->read(inner(source), cursor, types, profile, error);
 }
 
@@ -146,14 +152,10 @@ static int connect_to(struct attachment *attachment, struct wp_error *error) {
     if (refusal)
         return wp_fail(error, EPERM, "process %d belongs to another user; run this as that user",
                        (int)pid);
-    ask_collectors(attachment);
-    if (attachment->borrowed.count)
-        return 0;
-    struct wp_remote_store *remote = &attachment->remote;
-    struct wp_feed *feed;
-    return wp_remote_store_open(remote, pid, error)
-               ?: wp_collector_add(attachment->collector, remote->mirror, remote->size, pid, -1,
-                                   &feed, error);
+    ask_collector(attachment);
+    return attachment->borrowed.count || attachment->copies.count
+               ? 0
+               : copy_from_memory(attachment, pid, error);
 }
 
 int wp_attach(pid_t pid, const struct wp_options *options, struct wp_source **source,
@@ -165,7 +167,6 @@ int wp_attach(pid_t pid, const struct wp_options *options, struct wp_source **so
         .source = {pass_types, pass_open, pass_close, read_attached, pass_advance, pass_name},
         .collector = wp_collector_new(options, WP_SYMBOLS_FULL, NULL),
         .pid = pid,
-        .remote.memory = -1,
     };
     int result = attachment->collector ? connect_to(attachment, error)
                                        : wp_fail(error, ENOMEM, "there is not enough memory");
@@ -184,8 +185,10 @@ void wp_detach(struct wp_source *source) {
         return;
     wp_collector_free(attachment->collector);
     for (size_t i = 0; i < attachment->borrowed.count; i++)
-        munmap(attachment->borrowed.items[i].region, attachment->borrowed.items[i].size);
+        wp_shared_store_unmap(&attachment->borrowed.items[i]);
+    for (size_t i = 0; i < attachment->copies.count; i++)
+        wp_remote_store_close(&attachment->copies.items[i]);
     free(attachment->borrowed.items);
-    wp_remote_store_close(&attachment->remote);
+    free(attachment->copies.items);
     free(attachment);
 }

@@ -9,8 +9,8 @@
 
 int wp_parse_pid(const char *text, pid_t *pid, struct wp_error *error);
 
-/* Asks the process's `wickprof run` for the store, or else reads its memory. The pid of a
- * `wickprof run` stands for the processes under it now. A read gives -ESRCH once they are gone. */
+/* Asks the process's collector for the store, or else reads its memory. The pid of a collector
+ * stands for the processes under it now. A read gives -ESRCH once they are gone. */
 int wp_attach(pid_t pid, const struct wp_options *options, struct wp_source **source,
               struct wp_error *error);
 void wp_detach(struct wp_source *source);

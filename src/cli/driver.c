@@ -60,7 +60,7 @@ static int check_readable(pid_t pid, struct wp_error *error) {
 
 static int find_process(struct run *run, struct wp_error *error) {
     pid_t pid = run->tool.target = (pid_t)run->options->pid;
-    run->child.has_ended = true; /* so no signal is passed on */
+    wp_relay_go_alone(&run->child.relay);
     if ((run->watch = wp_process_watch(pid, -1)) < 0)
         return wp_fail(error, errno, "cannot record process %d: %s", (int)pid, strerror(errno));
     wp_process_facts(pid, &run->facts);
@@ -132,12 +132,15 @@ static int start(struct run *run, struct wp_error *error) {
 static bool step(struct run *run) {
     uint64_t now = wp_now(), due = run->publishing.next_dump;
     struct timespec pause = wp_timespec(due > now ? due - now : 0);
-    struct pollfd events[] = {{run->child.signals, POLLIN, 0}, {run->watch, POLLIN, 0}};
+    struct pollfd events[] = {{run->child.relay.events, POLLIN, 0}, {run->watch, POLLIN, 0}};
     ppoll(events, WP_COUNT(events), due ? &pause : NULL, NULL);
-    for (enum wp_child_event event; (event = wp_child_next_event(&run->child));) {
-        if (event == WP_CHILD_ENDED || (event == WP_CHILD_TOLD_TO_END && run->options->pid))
+    for (enum wp_relay_event event; (event = wp_child_next_event(&run->child));) {
+        if (event == WP_RELAY_ENDED || (event == WP_RELAY_TOLD_TO_END && run->options->pid))
             return false;
-        if (event == WP_CHILD_DUMP)
+        if (event == WP_RELAY_DUMP_SIGNAL &&
+            wp_process_may_take(run->child.pid, run->options->signal))
+            wp_relay_send(&run->child.relay, run->options->signal);
+        if (event == WP_RELAY_DUMP_SIGNAL || event == WP_RELAY_SHARED_DUMP_SIGNAL)
             wp_publishing_dump(&run->publishing);
     }
     if (events[1].revents)

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/sandbox.h"
 
 #define LIBRARY "libwickprof.so.0"
 
@@ -100,6 +101,11 @@ int wp_preload_environment(const struct wp_options *options, const char *collect
         return result;
     wp_buffer_puts(&ours, collector);
     end_variable(&ours);
+    if (wp_sandbox_size) {
+        static char filters[WP_SANDBOX_TEXT_MAX];
+        wp_sandbox_write(filters);
+        wp_buffer_printf(&ours, WP_FILTERS_VARIABLE "=%s%c", filters, '\0');
+    }
     for (size_t i = 0; i < wp_option_count; i++)
         if (wp_option_table[i].where & WP_FOR_RECORDER)
             put_option(&ours, options, &wp_option_table[i]);

@@ -1,6 +1,7 @@
 #include "cli/processes.h"
 
 #include <dirent.h>
+#include <errno.h>
 #include <signal.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -12,6 +13,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/syscall.h"
 
 #ifndef SO_PEERPIDFD
 #define SO_PEERPIDFD 77
@@ -57,6 +59,26 @@ bool wp_process_facts(pid_t pid, struct wp_process_facts *facts) {
     return found && facts->threads;
 }
 
+bool wp_process_has_ended(pid_t pid) {
+    struct wp_process_facts facts;
+    if (wp_process_facts(pid, &facts))
+        return facts.state == 'Z' && facts.threads <= 1;
+    return kill(pid, 0) && errno == ESRCH;
+}
+
+bool wp_process_may_take(pid_t pid, int number) {
+    struct wp_buffer text = {0};
+    uint64_t signals = 0;
+    static const char *const keys[] = {"\nSigCgt:", "\nSigBlk:"};
+    bool is_known = read_proc(pid, "status", &text);
+    for (size_t i = 0; is_known && i < WP_COUNT(keys); i++) {
+        const char *line = strstr(text.data, keys[i]);
+        signals |= line ? strtoull(line + strlen(keys[i]), NULL, 16) : 0;
+    }
+    wp_buffer_free(&text);
+    return signals & WP_SIGNAL_BIT(number);
+}
+
 bool wp_process_descends_from(pid_t pid, pid_t ancestor) {
     struct wp_process_facts facts;
     for (int depth = 0; depth < DEEPEST_TREE && wp_process_facts(pid, &facts); depth++)
@@ -94,7 +116,9 @@ int wp_process_watch(pid_t pid, int socket) {
     socklen_t size = sizeof watch;
     if (socket >= 0 && !getsockopt(socket, SOL_SOCKET, SO_PEERPIDFD, &watch, &size))
         return watch;
-    return (int)syscall(SYS_pidfd_open, pid, 0);
+    long result = wp_syscall(SYS_pidfd_open, pid, 0);
+    errno = result < 0 ? (int)-result : 0;
+    return result < 0 ? -1 : (int)result;
 }
 
 /* Linux 6.15 keeps the status with the pidfd once the process is reaped. */
@@ -142,4 +166,20 @@ bool wp_process_find_stranger(const char *text, bool (*is_known)(pid_t pid, void
     if (all)
         closedir(all);
     return found;
+}
+
+const char *wp_ending_name(int status, char text[static 32]) {
+    static const char *const names[] = {
+#define NAME(signal) [signal] = #signal
+        NAME(SIGHUP),  NAME(SIGINT),  NAME(SIGQUIT), NAME(SIGILL),  NAME(SIGTRAP),
+        NAME(SIGABRT), NAME(SIGBUS),  NAME(SIGFPE),  NAME(SIGKILL), NAME(SIGUSR1),
+        NAME(SIGSEGV), NAME(SIGUSR2), NAME(SIGPIPE), NAME(SIGALRM), NAME(SIGTERM),
+        NAME(SIGXCPU), NAME(SIGXFSZ), NAME(SIGPROF), NAME(SIGSYS),  NAME(SIGVTALRM),
+#undef NAME
+    };
+    if (!WIFSIGNALED(status))
+        return "exit";
+    size_t number = (size_t)WTERMSIG(status);
+    snprintf(text, 32, "SIG%zu", number);
+    return number < WP_COUNT(names) && names[number] ? names[number] : text;
 }

@@ -17,6 +17,12 @@ struct wp_process_facts {
 /* False when there is no such process. */
 bool wp_process_facts(pid_t pid, struct wp_process_facts *facts);
 
+/* Whether it is gone, or only waits to be reaped. */
+bool wp_process_has_ended(pid_t pid);
+
+/* Whether it has a handler for the signal, or blocks it as one who waits for it does. */
+bool wp_process_may_take(pid_t pid, int number);
+
 bool wp_process_descends_from(pid_t pid, pid_t ancestor);
 
 /* The process that gets the orphans of our children: init, or a service manager. */
@@ -33,3 +39,6 @@ bool wp_process_status(pid_t pid, int watch, int *status);
  * no of it. */
 bool wp_process_find_stranger(const char *text, bool (*is_known)(pid_t pid, void *context),
                               void *context);
+
+/* "exit" or "SIGKILL", for a wait status. */
+const char *wp_ending_name(int status, char text[static 32]);

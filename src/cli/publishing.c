@@ -24,20 +24,20 @@ int wp_publishing_open(struct wp_publishing *publishing, struct wp_source *sourc
     *publishing = (struct wp_publishing){.options = options};
     for (char **argument = command; *argument; argument++)
         wp_buffer_append(&publishing->command_line, *argument, strlen(*argument) + 1);
-    publishing->host = (struct wp_net_host){source,
-                                            slash ? slash + 1 : command[0],
-                                            publishing->command_line.data,
-                                            publishing->command_line.size,
-                                            wp_view_html,
-                                            wp_view_svg,
-                                            &publishing->pushed,
-                                            NULL};
+    publishing->program =
+        (struct wp_net_program){slash ? slash + 1 : command[0], publishing->command_line.data,
+                                publishing->command_line.size};
+    publishing->host = (struct wp_net_host){.source = source,
+                                            .program = &publishing->program,
+                                            .html = wp_view_html,
+                                            .svg = wp_view_svg,
+                                            .pushed = &publishing->pushed};
     if (options->quiet)
         wp_log_set_sink(log_unless_information);
     /* With `push`, the interval is for pushing, unless files were asked for too. */
     if (options->interval && (options->output.size || !options->push[0]))
         publishing->next_dump = wp_now() + options->interval;
-    struct wp_naming naming = {.pid = getpid(), .program = publishing->host.program};
+    struct wp_naming naming = {.pid = getpid(), .program = publishing->program.name};
     return wp_outputs_check(options, &naming, error)
                ?: wp_publishing_set_pid(publishing, naming.pid, error)
                ?: wp_net_start(&publishing->host, options, &publishing->net, error);
@@ -47,7 +47,7 @@ int wp_publishing_set_pid(struct wp_publishing *publishing, pid_t pid, struct wp
     wp_dumper_free(publishing->dumper);
     publishing->dumper =
         wp_dumper_new(publishing->host.source, publishing->options,
-                      &(struct wp_naming){.pid = pid, .program = publishing->host.program});
+                      &(struct wp_naming){.pid = pid, .program = publishing->program.name});
     return publishing->dumper ? 0 : wp_fail(error, ENOMEM, "there is not enough memory");
 }
 

@@ -4,7 +4,6 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
-#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -13,7 +12,9 @@
 #include "cli/child.h"
 #include "cli/driver.h"
 #include "cli/examine.h"
+#include "cli/filter_probe.h"
 #include "cli/preload.h"
+#include "cli/processes.h"
 #include "cli/publishing.h"
 #include "cli/tree.h"
 
@@ -32,7 +33,7 @@ struct run {
     struct wp_tree tree;
     struct wp_publishing publishing;
     uint64_t next_tending, save_at;
-    bool told_to_end;
+    bool told_to_end, wants_dump;
 };
 
 static int check_options(const struct wp_options *options, struct wp_error *error) {
@@ -44,12 +45,33 @@ static int check_options(const struct wp_options *options, struct wp_error *erro
     return options->types[0] ? wp_types_parse(options->types, &types, error) : 0;
 }
 
+/* A program that has a use for the dump signal keeps it. One without the library may have. */
+static void take_dump_signal(struct run *run, bool program_has_it) {
+    wp_tree_serve(&run->tree);
+    const struct wp_member *member = wp_tree_member(&run->tree, run->tree.root);
+    const struct wp_store *store = member ? member->store.header : NULL;
+    bool has_library = store && store->ending != WP_EXECUTING;
+    bool takes_it = has_library ? store->takes_dump_signal
+                                : wp_process_may_take(run->child.pid, run->options->signal);
+    if (takes_it && !program_has_it)
+        wp_relay_send(&run->child.relay, run->options->signal);
+    /* The library asks for a dump when the signal comes to it. */
+    run->wants_dump |= !has_library || (!takes_it && !program_has_it);
+}
+
+static int note_wish(void *owner, struct wp_member *member, struct wp_error *error) {
+    (void)member, (void)error;
+    ((struct run *)owner)->wants_dump = true;
+    return 0;
+}
+
 static void handle_signals(struct run *run) {
-    for (enum wp_child_event event; (event = wp_child_next_event(&run->child));) {
-        if (event == WP_CHILD_ENDED)
+    for (enum wp_relay_event event; (event = wp_child_next_event(&run->child));) {
+        if (event == WP_RELAY_ENDED)
             wp_tree_end_root(&run->tree, run->child.status);
-        run->tree.dump_requested |= event == WP_CHILD_DUMP;
-        if (event == WP_CHILD_TOLD_TO_END) {
+        if (event == WP_RELAY_DUMP_SIGNAL || event == WP_RELAY_SHARED_DUMP_SIGNAL)
+            take_dump_signal(run, event == WP_RELAY_SHARED_DUMP_SIGNAL);
+        if (event == WP_RELAY_TOLD_TO_END) {
             run->told_to_end = true;
             run->save_at = wp_now() + SAVE_AFTER;
         }
@@ -61,7 +83,7 @@ static void step(struct run *run, uint64_t limit) {
     uint64_t now = wp_now(), wake = WP_MIN(limit, run->next_tending);
     wake = WP_MIN(wake, run->publishing.next_dump ?: UINT64_MAX);
     wake = WP_MIN(wake, run->save_at ?: UINT64_MAX);
-    struct pollfd sources[] = {{run->child.signals, POLLIN, 0}, {run->tree.events, POLLIN, 0}};
+    struct pollfd sources[] = {{run->child.relay.events, POLLIN, 0}, {run->tree.events, POLLIN, 0}};
     struct timespec pause = wp_timespec(wake > now ? wake - now : 0);
     ppoll(sources, WP_COUNT(sources), &pause, NULL);
     wp_tree_serve(&run->tree);
@@ -75,8 +97,8 @@ static void step(struct run *run, uint64_t limit) {
     bool saves = run->save_at && now >= run->save_at;
     if (saves)
         run->save_at = 0;
-    if (run->tree.joined && (run->tree.dump_requested || (saves && !run->child.has_ended))) {
-        run->tree.dump_requested = false;
+    if (run->tree.joined && (run->wants_dump || (saves && !run->child.has_ended))) {
+        run->wants_dump = false;
         wp_publishing_dump(&run->publishing);
     }
     wp_publishing_dump_if_due(&run->publishing);
@@ -114,40 +136,48 @@ static void follow_in_background(struct run *run) {
                "%zu %s still running; wickprof goes on as process %d, and writes the profile again "
                "when the last has ended, or on SIGTERM",
                left, left == 1 ? "process is" : "processes are", (int)pid);
+    if (pid < 0)
+        wp_tree_close(&run->tree);
     if (pid)
         return;
+    wp_relay_restart(&run->child.relay);
     setsid();
     int null = open("/dev/null", O_RDWR);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         dup2(null, fd);
     wp_net_start(&run->publishing.host, run->options, &run->publishing.net, NULL);
     await_stragglers(run, UINT64_MAX);
+    wp_tree_close(&run->tree);
     _exit(wp_publishing_finish(&run->publishing) ? 0 : WP_EXIT_FAILURE);
 }
 
-/* Each live process takes two descriptors. The program has its own limit by now. */
-static void raise_file_limit(void) {
-    struct rlimit limit;
-    if (!getrlimit(RLIMIT_NOFILE, &limit)) {
-        limit.rlim_cur = limit.rlim_max;
-        setrlimit(RLIMIT_NOFILE, &limit);
-    }
+static void abandon(struct run *run) {
+    wp_tree_close(&run->tree);
+    wp_net_stop(run->publishing.net);
 }
 
 static int prepare(struct run *run, char **command, char ***environment, struct wp_error *error) {
-    char variable[128];
+    static const struct wp_tree_events events = {.wants_dump = note_wish};
     int result =
         check_options(run->options, error) ?: wp_child_prepare(&run->child, run->options, error);
     if (result)
         return result;
     if (!(run->collector = wp_collector_new(run->options, WP_SYMBOLS_FULL, NULL)))
         return wp_fail(error, ENOMEM, "there is not enough memory");
-    if ((result = wp_tree_open(&run->tree, run->collector, error)))
+    wp_probe_filters(run->options, &(struct wp_forbidden_calls){0});
+    run->tree = (struct wp_tree){
+        .collector = run->collector, .tells = &events, .owner = run, .is_parent = true};
+    if ((result = wp_publishing_open(&run->publishing, wp_collector_source(run->collector),
+                                     run->options, command, error)))
         return result;
-    wp_tree_variable(&run->tree, variable);
-    return wp_preload_environment(run->options, variable, environment, error)
-               ?: wp_publishing_open(&run->publishing, wp_collector_source(run->collector),
-                                     run->options, command, error);
+    char variable[WP_VARIABLE_SIZE];
+    if (!(result = wp_tree_open(&run->tree, error))) {
+        wp_collector_address_write(&run->tree.doors.address, variable);
+        result = wp_preload_environment(run->options, variable, environment, error);
+    }
+    if (result)
+        abandon(run);
+    return result;
 }
 
 /* One that has a prefix, or is not exported, leaves the library no sign of itself. */
@@ -195,17 +225,19 @@ int wp_command_run(struct wp_invocation *invocation) {
         wp_log(WP_LOG_WARNING, "%s", error.text);
     int status = wp_child_start(&run.child, command, environment, &error);
     if (status) {
-        wp_net_stop(run.publishing.net);
+        abandon(&run);
         return wp_command_fail(status, &error);
     }
     run.tree.root = run.child.pid;
-    raise_file_limit();
+    wp_descriptors_raise_limit(); /* the program has its own by now */
     if (wp_publishing_set_pid(&run.publishing, run.child.pid, &error))
         return wp_command_fail(WP_EXIT_FAILURE, &error);
 
     while (!run.child.has_ended)
         step(&run, UINT64_MAX);
     bool has_stragglers = await_stragglers(&run, wp_now() + STRAGGLER_GRACE);
+    if (!has_stragglers)
+        wp_tree_close(&run.tree);
     bool written = false;
     if (run.tree.joined) {
         if (refuses)

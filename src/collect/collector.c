@@ -19,6 +19,7 @@ struct wp_collector {
     struct wp_tally tally;
     WP_VEC(struct wp_feed *) feeds;
     struct wp_frame_editor editor;
+    bool borrows_symbolizer;
     struct wp_options *blocklist; /* options with nothing else set, or NULL */
 };
 
@@ -41,8 +42,14 @@ static void refresh(struct wp_collector *collector) {
     tally->sleepers.count = 0;
     tally->types_running = 0;
     for (size_t i = 0; i < collector->feeds.count; i++) {
-        wp_feed_refresh(collector->feeds.items[i]);
-        wp_feed_add_gauges(collector->feeds.items[i]);
+        struct wp_feed *feed = collector->feeds.items[i];
+        if (!wp_feed_unfold(feed)) {
+            tally->all->failed = true;
+            continue;
+        }
+        wp_feed_refresh(feed);
+        wp_feed_add_gauges(feed);
+        wp_feed_fold(feed);
     }
 }
 
@@ -132,24 +139,20 @@ static bool name_address(struct wp_source *source, uint64_t address, struct wp_b
     return found;
 }
 
-/* The parent's other threads did not come along, so a lock that one held stays held. */
-static struct wp_symbolizer *inherit_symbolizer(struct wp_collector *parent) {
-    return parent && !pthread_mutex_trylock(&parent->lock) ? parent->tally.symbolizer : NULL;
-}
-
-struct wp_collector *wp_collector_new(const struct wp_options *options, enum wp_symbols symbols,
-                                      struct wp_collector *parent) {
+static struct wp_collector *create(const struct wp_options *options, enum wp_symbols symbols,
+                                   struct wp_symbolizer *borrowed) {
     struct wp_collector *collector = calloc(1, sizeof *collector);
     if (!collector)
         return NULL;
     collector->source = (struct wp_source){source_types, open_cursor, close_cursor,
                                            source_read,  advance,     name_address};
+    collector->borrows_symbolizer = borrowed;
     pthread_mutex_init(&collector->lock, NULL);
     struct wp_tally *tally = &collector->tally;
     *tally = (struct wp_tally){
         .all = wp_profile_new(),
-        .symbolizer = inherit_symbolizer(parent)
-                          ?: wp_symbolizer_new(options->symbols ?: symbols, &options->debug_dir),
+        .symbolizer =
+            borrowed ?: wp_symbolizer_new(options->symbols ?: symbols, &options->debug_dir),
         .symbolized = 1,
         .max_labels = (uint32_t)options->max_labels,
     };
@@ -168,6 +171,18 @@ struct wp_collector *wp_collector_new(const struct wp_options *options, enum wp_
     return NULL;
 }
 
+struct wp_collector *wp_collector_new(const struct wp_options *options, enum wp_symbols symbols,
+                                      struct wp_collector *parent) {
+    /* The parent's other threads did not come along, so a lock that one held stays held. */
+    bool inherits = parent && !pthread_mutex_trylock(&parent->lock);
+    return create(options, symbols, inherits ? parent->tally.symbolizer : NULL);
+}
+
+struct wp_collector *wp_collector_new_with(const struct wp_options *options,
+                                           struct wp_symbolizer *symbolizer) {
+    return create(options, WP_SYMBOLS_AUTO, symbolizer);
+}
+
 void wp_collector_free(struct wp_collector *collector) {
     if (!collector)
         return;
@@ -181,7 +196,7 @@ void wp_collector_free(struct wp_collector *collector) {
     free(tally->events.items);
     wp_index_free(&tally->binaries);
     wp_profile_free(tally->all);
-    if (tally->symbolizer)
+    if (!collector->borrows_symbolizer)
         wp_symbolizer_free(tally->symbolizer);
     free(collector->feeds.items);
     free(collector->blocklist);
@@ -192,19 +207,25 @@ struct wp_source *wp_collector_source(struct wp_collector *collector) {
     return &collector->source;
 }
 
-int wp_collector_add(struct wp_collector *collector, const void *region, size_t size, pid_t pid,
-                     int executable, struct wp_feed **feed, struct wp_error *error) {
+static int add(struct wp_collector *collector, const void *region, bool is_folded, size_t size,
+               pid_t pid, int executable, struct wp_feed **feed, struct wp_error *error) {
     struct wp_snapshot snapshot;
     int result = wp_snapshot_open(&snapshot, region, size, error);
     if (result)
         return result;
     struct wp_feed *fresh = calloc(1, sizeof *fresh);
     enter(collector);
-    if (fresh && wp_vec_push(&collector->feeds, fresh)) {
-        *fresh = (struct wp_feed){
-            .tally = &collector->tally, .snapshot = snapshot, .pid = pid, .executable = executable};
+    if (fresh)
+        *fresh = (struct wp_feed){.tally = &collector->tally,
+                                  .snapshot = snapshot,
+                                  .first_page = is_folded ? region : NULL,
+                                  .pid = pid,
+                                  .executable = executable};
+    if (fresh && wp_vec_reserve(&collector->feeds, 1) && wp_feed_unfold(fresh)) {
         wp_feed_begin(fresh);
-        *feed = fresh;
+        wp_feed_fold(fresh);
+        wp_feed_pin_modules(fresh);
+        *feed = collector->feeds.items[collector->feeds.count++] = fresh;
     } else {
         free(fresh);
         result = wp_fail(error, ENOMEM, "there is not enough memory to read its samples");
@@ -213,10 +234,36 @@ int wp_collector_add(struct wp_collector *collector, const void *region, size_t 
     return result;
 }
 
+int wp_collector_add(struct wp_collector *collector, const void *region, size_t size, pid_t pid,
+                     int executable, struct wp_feed **feed, struct wp_error *error) {
+    return add(collector, region, false, size, pid, executable, feed, error);
+}
+
+int wp_collector_add_shared(struct wp_collector *collector, const void *first_page, size_t size,
+                            pid_t pid, int executable, struct wp_feed **feed,
+                            struct wp_error *error) {
+    return add(collector, first_page, true, size, pid, executable, feed, error);
+}
+
+static void count_missing(struct wp_tally *tally, const char *cause) {
+    if (!tally->processes_missing++)
+        tally->missing_cause = wp_profile_add_string(tally->all, cause);
+}
+
+void wp_collector_count_missing(struct wp_collector *collector, const char *cause) {
+    count_missing(&enter(collector)->tally, cause);
+    leave(collector);
+}
+
 void wp_collector_end(struct wp_collector *collector, struct wp_feed *feed, const char *how) {
     enter(collector);
-    wp_feed_refresh(feed);
-    wp_feed_leave_remains(feed, how);
+    if (wp_feed_unfold(feed)) {
+        wp_feed_refresh(feed);
+        wp_feed_leave_remains(feed, how);
+        wp_feed_fold(feed);
+    } else {
+        count_missing(&collector->tally, "there was no room to map its store; raise ulimit -v");
+    }
     for (size_t i = 0; i < collector->feeds.count; i++)
         if (collector->feeds.items[i] == feed)
             collector->feeds.items[i] = collector->feeds.items[--collector->feeds.count];

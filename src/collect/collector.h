@@ -12,6 +12,7 @@
 #include "pprof/source.h"
 
 struct wp_collector;
+struct wp_symbolizer;
 /* One process's store, as the collector reads it. */
 struct wp_feed;
 
@@ -19,6 +20,10 @@ struct wp_feed;
  * inherited collector, whose mapped files are taken over. NULL for lack of memory. */
 struct wp_collector *wp_collector_new(const struct wp_options *options, enum wp_symbols symbols,
                                       struct wp_collector *parent);
+/* One of many that share a symbolizer, which stays the caller's. They are for one thread at a time.
+ */
+struct wp_collector *wp_collector_new_with(const struct wp_options *options,
+                                           struct wp_symbolizer *symbolizer);
 void wp_collector_free(struct wp_collector *collector);
 
 struct wp_source *wp_collector_source(struct wp_collector *collector);
@@ -27,6 +32,16 @@ struct wp_source *wp_collector_source(struct wp_collector *collector);
  * until wp_collector_end. `executable` is a descriptor of the process's executable, or -1. */
 int wp_collector_add(struct wp_collector *collector, const void *region, size_t size, pid_t pid,
                      int executable, struct wp_feed **feed, struct wp_error *error);
+
+/* The same for a store of which the caller has mapped only the first page. The rest is mapped while
+ * it is read, so any number of processes fit in a limited address space. */
+int wp_collector_add_shared(struct wp_collector *collector, const void *first_page, size_t size,
+                            pid_t pid, int executable, struct wp_feed **feed,
+                            struct wp_error *error);
+
+/* For a process that could not be added. Profiles say how many there are, and the first one's
+ * cause. */
+void wp_collector_count_missing(struct wp_collector *collector, const char *cause);
 
 /* Takes the last counts and live heap of a process that has ended, and frees the feed. `how` is for
  * the `ended` label; NULL leaves it to the store. */

@@ -7,6 +7,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
 #include "base/output_file.h"
@@ -27,6 +28,7 @@ struct wp_dumper {
     const struct wp_options *options;
     struct wp_naming naming;
     unsigned dumps;
+    uint64_t yields_since;         /* 0, or a time since the epoch */
     WP_VEC(struct output) outputs; /* the first serves patterns that are not in the options */
 };
 
@@ -89,6 +91,16 @@ static bool overwrite_kept(const struct output *output, const struct wp_buffer *
            !ftruncate(output->kept, (off_t)bytes->size);
 }
 
+void wp_dumper_yield(struct wp_dumper *dumper, uint64_t since) {
+    dumper->yields_since = since;
+}
+
+static bool is_newer(const char *path, uint64_t time) {
+    struct stat status;
+    return time && !stat(path, &status) && S_ISREG(status.st_mode) &&
+           wp_nanoseconds(status.st_mtim) > time;
+}
+
 static int read_profile(struct wp_dumper *dumper, struct output *output, uint32_t types,
                         struct wp_profile **profile, struct wp_error *error) {
     struct wp_source *source = dumper->source;
@@ -126,9 +138,11 @@ static int write_output(struct wp_dumper *dumper, struct output *output, const c
         naming.needs_number = true;
         result = wp_output_name(pattern, &naming, dumper->dumps, path, error);
     }
+    if (!result && is_newer(path, dumper->yields_since))
+        return 0;
     result = result ?: read_profile(dumper, output, types, profile, error)
                     ?: wp_render(*profile, format, options, &bytes, error);
-    if (!result && !(result = wp_file_write(path, bytes.data, bytes.size, error)))
+    if (!result && !(result = wp_file_write_for(naming.owner, path, bytes.data, bytes.size, error)))
         memcpy(output->path, path, sizeof path);
     else if (bytes.size && !bytes.failed && overwrite_kept(output, &bytes))
         result = 0;

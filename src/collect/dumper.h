@@ -20,6 +20,9 @@ void wp_dumper_free(struct wp_dumper *dumper);
 int wp_dumper_write(struct wp_dumper *dumper, const char *pattern, uint32_t types,
                     struct wp_error *error);
 
+/* From now on, leaves alone a file that was written after `since`; 0 ends that. */
+void wp_dumper_yield(struct wp_dumper *dumper, uint64_t since);
+
 /* Opens the files of the latest dump, before the process loses the right to. A later dump that
  * cannot be written in the usual way overwrites those. Returns how many are open. */
 size_t wp_dumper_keep_files(struct wp_dumper *dumper);

@@ -248,6 +248,12 @@ static void fill(struct extraction *x, uint32_t types, uint32_t flags, uint64_t 
     add_columns(x, types);
     set_period(to, x->tally, types);
     add_figures(x, types);
+    uint32_t missing = x->tally->processes_missing;
+    if (missing)
+        wp_profile_add_comment(to,
+                               WP_COMMENT_WARNING "%" PRIu32 " %s missing from this profile: %s.",
+                               missing, missing == 1 ? "process is" : "processes are",
+                               wp_profile_string(all, x->tally->missing_cause));
     add_events(x);
     add_sleepers(x);
     add_samples(x);

@@ -2,6 +2,7 @@
 
 #include <math.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "base/clock.h"
 #include "collect/translate.h"
@@ -32,6 +33,23 @@ static uint64_t growth(uint64_t *seen, uint64_t now) {
     uint64_t grown = now > *seen ? now - *seen : 0;
     *seen += grown;
     return grown;
+}
+
+bool wp_feed_unfold(struct wp_feed *feed) {
+    if (!feed->first_page)
+        return true;
+    /* From a length of 0, mremap makes a second mapping of the same file. */
+    void *all = mremap((void *)feed->first_page, 0, feed->snapshot.extents.size, MREMAP_MAYMOVE);
+    if (all != MAP_FAILED)
+        feed->snapshot.store = all;
+    return all != MAP_FAILED;
+}
+
+void wp_feed_fold(struct wp_feed *feed) {
+    if (feed->first_page) {
+        munmap((void *)feed->snapshot.store, feed->snapshot.extents.size);
+        feed->snapshot.store = feed->first_page;
+    }
 }
 
 void wp_feed_begin(struct wp_feed *feed) {
@@ -275,5 +293,10 @@ static void pin_module(wp_ref ref, void *context) {
 }
 
 void wp_feed_pin_modules(struct wp_feed *feed) {
+    uint32_t used = feed->snapshot.store->arena_used;
+    if (used == feed->arena_pinned || !wp_feed_unfold(feed))
+        return;
     wp_snapshot_each(&feed->snapshot, WP_ENTRY_MODULE, pin_module, feed);
+    feed->arena_pinned = used;
+    wp_feed_fold(feed);
 }

@@ -20,6 +20,8 @@ struct wp_fed_module {
 struct wp_feed {
     struct wp_tally *tally;
     struct wp_snapshot snapshot;
+    const void *first_page; /* of a store that is mapped only while it is read; else NULL */
+    uint32_t arena_pinned;  /* how much of it had been used when its modules were last pinned */
     pid_t pid;
     int executable; /* only while the feed is being added; else -1 */
     bool is_named;  /* it has a pid label of its own */
@@ -32,6 +34,11 @@ struct wp_feed {
     struct wp_frame_cache *frame_cache; /* only during a refresh */
 };
 
+/* Maps all of a store of which only the first page is kept, and lets go of it. The header can be
+ * read at any time; everything below needs the rest. */
+bool wp_feed_unfold(struct wp_feed *feed);
+void wp_feed_fold(struct wp_feed *feed);
+
 void wp_feed_begin(struct wp_feed *feed);
 void wp_feed_free(struct wp_feed *feed);
 
@@ -42,4 +49,5 @@ void wp_feed_refresh(struct wp_feed *feed);
 void wp_feed_add_gauges(struct wp_feed *feed);
 void wp_feed_leave_remains(struct wp_feed *feed, const char *how);
 
+/* This one unfolds for itself. */
 void wp_feed_pin_modules(struct wp_feed *feed);

@@ -10,6 +10,7 @@
 #include "collect/jemalloc_dump.h"
 #include "collect/render.h"
 #include "net/net.h"
+#include "symbol/symbolizer.h"
 #include "view/view.h"
 
 /* From the folder of libwickprof.so. */
@@ -23,7 +24,7 @@
     X(wp_dumper_new) X(wp_dumper_write) X(wp_dumper_keep_files) X(wp_dumper_drop_files)            \
     X(wp_jemalloc_dump_walk) X(wp_format_named) X(wp_render) X(wp_frames_walk)                     \
     X(wp_profile_free) X(wp_view_filter) X(wp_view_html) X(wp_view_svg) X(wp_net_start)            \
-    X(wp_net_stop) X(wp_net_answer)
+    X(wp_net_stop) X(wp_net_answer) X(wp_net_load) X(wp_symbolizer_load)
 // clang-format on
 
 /* The two halves share structures, so they must be of one release. */

@@ -6,6 +6,7 @@
 
 #include "base/error.h"
 #include "base/options.h"
+#include "base/output_file.h"
 
 #define WP_DEFAULT_OUTPUT "wickprof.pb.gz"
 
@@ -16,6 +17,7 @@ struct wp_naming {
     /* The file must not replace another process's, or an earlier dump. Where the pattern does not
      * see to that, the pid or the dump number goes before its suffix. */
     bool needs_pid, needs_number;
+    const struct wp_file_owner *owner; /* on whose behalf it is written, or NULL */
 };
 
 int wp_output_name(const char *pattern, const struct wp_naming *naming, unsigned number,

@@ -61,6 +61,7 @@ struct wp_tally {
     WP_VEC(struct wp_sleeper) sleepers;
     WP_VEC(struct wp_remains) remains;
     uint64_t remains_discarded;
+    uint32_t processes_missing, missing_cause; /* the cause is a string */
 
     /* However many processes come and go, only so many are told apart. */
     uint32_t max_labels, processes_named;

@@ -17,9 +17,15 @@ static uint32_t create_timer(struct wp_thread *thread, int32_t tid, int signal) 
     uint32_t timer = uses_perf ? wp_timer_create_perf(thread, tid, signal, period) : WP_TIMER_NONE;
     timer = timer ?: wp_timer_create(thread, tid, signal, WP_MAX(period, tick), tick);
     struct wp_store *store = wp_process->store;
-    if (!timer && store && !wp_syscall(SYS_tgkill, wp_getpid(), tid, 0) && tid != wp_getpid())
-        wp_store_note(store, "some threads have no CPU samples, because the kernel refused them a "
-                             "timer; raise the limit on pending signals (ulimit -i).");
+    if (!timer && store &&
+        (!wp_sandbox_allows_any(SYS_timer_create) ||
+         (!wp_syscall(SYS_tgkill, wp_getpid(), tid, 0) && tid != wp_getpid())))
+        wp_store_note(store,
+                      wp_sandbox_allows_any(SYS_timer_create)
+                          ? "some threads have no CPU samples, because the kernel refused them a "
+                            "timer; raise the limit on pending signals (ulimit -i)."
+                          : "some threads have no CPU samples, because a seccomp filter forbids "
+                            "timer_create.");
     return timer;
 }
 

@@ -1,7 +1,5 @@
 #include "cpu/unsampled.h"
 
-#include <errno.h>
-
 #include "base/clock.h"
 #include "host/sample.h"
 
@@ -17,10 +15,7 @@ static _Atomic uint64_t left_to_chance; /* of those threads' time: at most a per
 
 /* 0 when the thread is gone. */
 static uint64_t clock_of(int32_t tid) {
-    int saved_errno = errno;
-    uint64_t time = wp_clock(wp_thread_clock(tid));
-    errno = saved_errno;
-    return time;
+    return wp_cpu_clock(wp_thread_clock(tid));
 }
 
 void wp_unsampled_reset(uint64_t period) {
@@ -29,7 +24,7 @@ void wp_unsampled_reset(uint64_t period) {
     sample_period = period;
     shortfall = 0;
     left_to_chance = 0;
-    accounted = wp_clock(CLOCK_PROCESS_CPUTIME_ID);
+    accounted = wp_cpu_clock(CLOCK_PROCESS_CPUTIME_ID);
     reported = 0;
     endings = covered_threads = 0;
 }
@@ -53,7 +48,7 @@ static uint64_t missed_by_ticks(void) {
 
 /* A thread that ends meanwhile may be counted twice but is never missed, so races only delay. */
 static void settle(void) {
-    uint64_t total = wp_clock(CLOCK_PROCESS_CPUTIME_ID) + missed_by_ticks(), covered = 0;
+    uint64_t total = wp_cpu_clock(CLOCK_PROCESS_CPUTIME_ID) + missed_by_ticks(), covered = 0;
     WP_EACH_THREAD (thread) {
         uint64_t start = thread->clock_at_start, now = start ? clock_of(thread->tid) : 0;
         if (now < start)

@@ -84,12 +84,20 @@ static WP_NOINLINE void *realloc_watched(void *block, size_t size, bool due) {
     return now;
 }
 
-/* Some allocators make this of realloc and some do not, so go that way always, and count once. */
+/* Some allocators make this of realloc and some do not. Either way it counts once. */
 WP_HOOK(WP_HOOKS_ALLOCATION, void *, reallocarray, (void *block, size_t count, size_t size),
         (block, count, size)) {
     size_t bytes;
-    if (!__builtin_mul_overflow(count, size, &bytes))
+    if (__builtin_mul_overflow(count, size, &bytes))
+        return WP_REAL(reallocarray)(block, count, size);
+    if (!WP_HOOK_IS_SHARED(reallocarray))
         return WP_HOOKED(realloc)(block, bytes);
-    errno = ENOMEM;
-    return NULL;
+    struct wp_resize resize;
+    wp_resize_begin(&resize, block, bytes, wp_heap_due(bytes));
+    size_t left = wp_tls.heap_countdown;
+    wp_tls.heap_countdown = SIZE_MAX;
+    void *now = WP_REAL(reallocarray)(block, count, size);
+    wp_tls.heap_countdown = left;
+    wp_resize_end(&resize, block, now, bytes, now || !bytes);
+    return now;
 }

@@ -99,7 +99,7 @@ void wp_heap_redirect(void) {
     const struct link_map *self = wp_dynamic_self();
     if (!self || wp_dynamic_rival("malloc"))
         return;
-    const struct link_map *allocator = wp_dynamic_definer(self->l_next, "malloc");
+    const struct link_map *allocator = wp_dynamic_next("malloc");
     if (!allocator || wp_dynamic_is_c_library(allocator))
         return; /* the C library's own has no more to it */
     wp_hooks_each(take_over, (void *)allocator);

@@ -17,6 +17,7 @@ struct guard {
 static struct guard guards[] = {{.number = SIGPROF}, {.number = SIGVTALRM}, {.number = 0}};
 static struct guard *const dump_guard = &guards[2];
 static void (*_Atomic dump_requested)(void);
+static _Atomic bool awaits_dump_signal;
 
 static _Atomic bool sparing_signal_stacks;
 static wp_sigmask added_to_mask[NSIG];
@@ -33,6 +34,13 @@ WP_HOOK(WP_HOOKS_ALWAYS, int, sigaction,
 
 static int real_sigaction(int number, const struct sigaction *action, struct sigaction *old) {
     return wp_hook_resolve(&sigaction_hook) ? WP_REAL(sigaction)(number, action, old) : -1;
+}
+
+/* For a call that the host did not ask for. */
+static int own_sigaction(int number, const struct sigaction *action, struct sigaction *old) {
+    long arguments[6] = {number, (long)action, (long)old, sizeof(wp_sigmask)};
+    return wp_sandbox_allows(SYS_rt_sigaction, arguments) ? real_sigaction(number, action, old)
+                                                          : -1;
 }
 
 static wp_sigmask lock_guards(void) {
@@ -70,15 +78,31 @@ static void on_dump_signal(int number, siginfo_t *info, void *context) {
         requested();
 }
 
+void wp_dispositions_publish(void) {
+    struct wp_store *store = wp_process->store;
+    if (store)
+        store->takes_dump_signal = has_handler(&dump_guard->host) || awaits_dump_signal;
+}
+
+void wp_dispositions_note_wait(const sigset_t *set) {
+    int number = dump_guard->number;
+    if (number && !awaits_dump_signal && set && (wp_sigmask_of(set) & WP_SIGNAL_BIT(number))) {
+        awaits_dump_signal = true;
+        wp_dispositions_publish();
+    }
+}
+
 static void install(const struct guard *guard) {
     struct sigaction action = {.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
     wp_sigmask_store(&action.sa_mask, ~WP_FAULT_SIGNALS);
     action.sa_sigaction = guard == dump_guard ? on_dump_signal : on_sample_signal;
+    if (guard == dump_guard)
+        wp_dispositions_publish();
     if (guard == dump_guard && guard->host.sa_handler != SIG_DFL)
         action = guard->host;
     else if (has_handler(&guard->host)) /* it runs inside ours, so on the stack that it chose */
         action.sa_flags = SA_SIGINFO | (guard->host.sa_flags & (SA_RESTART | SA_ONSTACK));
-    real_sigaction(guard->number, &action, NULL);
+    own_sigaction(guard->number, &action, NULL);
 }
 
 /* Does with a signal what the kernel would have done without us. */
@@ -94,7 +118,7 @@ static void deliver_to_host(int number, siginfo_t *info, ucontext_t *context) {
     unlock_guards(mask);
 
     if (host.sa_handler == SIG_DFL) {
-        real_sigaction(number, &host, NULL);
+        own_sigaction(number, &host, NULL);
         wp_syscall(SYS_tgkill, wp_getpid(), wp_gettid(), number);
         wp_change_sigmask(SIG_UNBLOCK, WP_SIGNAL_BIT(number));
     } else if (host.sa_handler != SIG_IGN) {
@@ -114,7 +138,7 @@ static void on_sample_signal(int number, siginfo_t *info, void *context) {
 }
 
 static void claim(struct guard *guard) {
-    if (!guard->claimed && !real_sigaction(guard->number, NULL, &guard->host)) {
+    if (!guard->claimed && !own_sigaction(guard->number, NULL, &guard->host)) {
         install(guard);
         guard->claimed = true;
     }
@@ -137,8 +161,8 @@ static bool is_ours(const struct sigaction *action) {
 void wp_claim_dump_signal(int number, void (*requested)(void)) {
     wp_sigmask mask = lock_guards();
     struct sigaction now;
-    if (dump_guard->claimed && !real_sigaction(dump_guard->number, NULL, &now) && is_ours(&now))
-        real_sigaction(dump_guard->number, &dump_guard->host, NULL);
+    if (dump_guard->claimed && !own_sigaction(dump_guard->number, NULL, &now) && is_ours(&now))
+        own_sigaction(dump_guard->number, &dump_guard->host, NULL);
     dump_guard->claimed = false;
     dump_guard->number = number;
     dump_requested = requested;
@@ -174,7 +198,7 @@ void wp_dispositions_spare_signal_stacks(void) {
     int saved_errno = errno;
     for (int number = 1; number < NSIG; number++) {
         struct sigaction action;
-        if (!real_sigaction(number, NULL, &action) && has_handler(&action) && !is_ours(&action) &&
+        if (!own_sigaction(number, NULL, &action) && has_handler(&action) && !is_ours(&action) &&
             (action.sa_flags & SA_ONSTACK))
             sigaction_sparing_stack(number, &action, NULL);
     }
@@ -218,9 +242,9 @@ static bool is_ignored_behind_us(const struct guard *guard) {
 void wp_dispositions_expose(void) {
     struct sigaction now;
     for (size_t i = 0; i < WP_COUNT(guards); i++)
-        if (is_ignored_behind_us(&guards[i]) && !real_sigaction(guards[i].number, NULL, &now) &&
+        if (is_ignored_behind_us(&guards[i]) && !own_sigaction(guards[i].number, NULL, &now) &&
             is_ours(&now))
-            real_sigaction(guards[i].number, &guards[i].host, NULL);
+            own_sigaction(guards[i].number, &guards[i].host, NULL);
 }
 
 void wp_dispositions_conceal(void) {

@@ -12,6 +12,11 @@ bool wp_claim_sample_signal(int number);
  * the signal back. */
 void wp_claim_dump_signal(int number, void (*requested)(void));
 
+/* Says in the store whether the host has a use of its own for the dump signal: it has a handler, or
+ * has waited for a set that holds it. */
+void wp_dispositions_publish(void);
+void wp_dispositions_note_wait(const sigset_t *set);
+
 /* Whether the host's sigaction calls for this signal may stop with us. */
 bool wp_signal_is_guarded(int number);
 

@@ -13,10 +13,16 @@ uintptr_t wp_dynamic_value(const struct link_map *link, intptr_t tag) {
     return 0;
 }
 
+static uintptr_t distance(uintptr_t address, const void *place) {
+    return WP_MIN(address - (uintptr_t)place, (uintptr_t)place - address);
+}
+
 void *wp_dynamic_address(const struct link_map *link, intptr_t tag) {
-    /* glibc relocates the entries where the section is writable, and musl never does. */
-    uintptr_t value = wp_dynamic_value(link, tag);
-    return (void *)(value && value < link->l_addr ? value + link->l_addr : value);
+    /* glibc relocates the entries where the section is writable, and musl never does. The right
+     * address is the nearer to the section: gVisor's vDSO is linked above where it is loaded. */
+    uintptr_t value = wp_dynamic_value(link, tag), moved = value + link->l_addr;
+    return (void *)(value && distance(moved, link->l_ld) < distance(value, link->l_ld) ? moved
+                                                                                       : value);
 }
 
 static const ElfW(Sym) * if_defines(const struct link_map *link, uint32_t index, const char *name) {
@@ -50,17 +56,49 @@ const ElfW(Sym) * wp_dynamic_symbol(const struct link_map *link, const char *nam
     return found;
 }
 
+struct search {
+    const struct link_map *link;
+    const char *name; /* NULL for this library */
+};
+
+static int walk_links(struct dl_phdr_info *info, size_t size, void *context) {
+    struct search *search = context;
+    (void)info, (void)size;
+    while (search->link && !(search->name ? wp_dynamic_symbol(search->link, search->name) != NULL
+                                          : search->link->l_ld == _DYNAMIC))
+        search->link = search->link->l_next;
+    return 1;
+}
+
+static int walk_later_links(struct dl_phdr_info *info, size_t size, void *context) {
+    struct search *search = context;
+    search->link = search->link->l_next;
+    return walk_links(info, size, context);
+}
+
 const struct link_map *wp_dynamic_definer(const struct link_map *link, const char *name) {
-    while (link && !wp_dynamic_symbol(link, name))
-        link = link->l_next;
-    return link;
+    struct search search = {link, name};
+    dl_iterate_phdr(walk_links, &search); /* for its lock, which keeps dlclose waiting */
+    return search.link;
 }
 
 const struct link_map *wp_dynamic_self(void) {
-    const struct link_map *link = wp_modules_first();
-    while (link && link->l_ld != _DYNAMIC)
-        link = link->l_next;
-    return link;
+    static const struct link_map *_Atomic self;
+    if (!self)
+        self = wp_dynamic_definer(wp_modules_first(), NULL);
+    return self;
+}
+
+const struct link_map *wp_dynamic_next(const char *name) {
+    const struct link_map *self = wp_dynamic_self();
+    struct search search = {self, name};
+    if (self)
+        dl_iterate_phdr(walk_later_links, &search);
+    return search.link;
+}
+
+bool wp_dynamic_is_under_valgrind(void) {
+    return wp_dynamic_definer(wp_modules_first(), "_vgnU_freeres");
 }
 
 const struct link_map *wp_dynamic_rival(const char *name) {

@@ -14,6 +14,9 @@ const ElfW(Sym) * wp_dynamic_symbol(const struct link_map *link, const char *nam
 /* The first module from `link` on that defines `name`, or NULL. */
 const struct link_map *wp_dynamic_definer(const struct link_map *link, const char *name);
 
+/* The first module after this library that defines `name`, or NULL. */
+const struct link_map *wp_dynamic_next(const char *name);
+
 /* NULL if the host's calls to this hooked function come to us, else the module that gets them. */
 const struct link_map *wp_dynamic_rival(const char *name);
 
@@ -21,3 +24,4 @@ const struct link_map *wp_dynamic_rival(const char *name);
 const struct link_map *wp_dynamic_self(void);
 
 bool wp_dynamic_is_c_library(const struct link_map *link);
+bool wp_dynamic_is_under_valgrind(void);

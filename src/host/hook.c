@@ -4,6 +4,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "host/dynamic.h"
+#include "host/process.h"
 #include "host/tls.h"
 
 /* The linker gathers the list. */
@@ -11,6 +13,7 @@ extern struct wp_hook *const __start_wp_hooks[] WP_HIDDEN, *const __stop_wp_hook
 
 #define EACH_HOOK(at) for (struct wp_hook *const *at = __start_wp_hooks; at < __stop_wp_hooks; at++)
 
+bool wp_hooks_are_sanitized;
 static uint32_t enabled_groups = WP_HOOKS_ALWAYS;
 
 static void aim(struct wp_hook *hook) {
@@ -21,19 +24,28 @@ static void aim(struct wp_hook *hook) {
     __atomic_store_n(&hook->on, on, __ATOMIC_RELEASE);
 }
 
-static void *look_up(const struct wp_hook *hook) {
-    void *real = NULL;
+/* Before glibc 2.36, dlsym gives the oldest version of a function. dlvsym gives the right one, but
+ * passes over another library that stands in for it. */
+static void *right_version(const struct wp_hook *hook, void *next) {
 #if defined(__GLIBC__) && defined(__x86_64__)
-    if (hook->version) /* before glibc 2.36, dlsym would give the oldest */
-        real = dlvsym(RTLD_NEXT, hook->name, hook->version);
+    void *versioned =
+        hook->version && wp_host_is_native() ? dlvsym(RTLD_NEXT, hook->name, hook->version) : NULL;
+    Dl_info ours, theirs;
+    if (versioned && versioned != next && dladdr(versioned, &ours) && dladdr(next, &theirs) &&
+        ours.dli_fbase == theirs.dli_fbase)
+        return versioned;
 #endif
-    real = real ?: dlsym(RTLD_NEXT, hook->name);
+    return (void)hook, next;
+}
+
+static void *look_up(const struct wp_hook *hook) {
+    void *real = right_version(hook, dlsym(RTLD_NEXT, hook->name));
     /* Nothing is next when the C library comes before us. */
     real = real ?: dlsym(RTLD_DEFAULT, hook->name);
     if (real && real != (void *)hook->entry)
         return real;
     dlerror(); /* the host must not find our error */
-    return NULL;
+    return (void *)hook->absent;
 }
 
 void wp_hook_bind(struct wp_hook *hook, wp_function *real) {
@@ -63,6 +75,18 @@ void wp_hooks_resolve_all(void) {
     EACH_HOOK (at)
         if ((*at)->exported)
             wp_hook_resolve(*at);
+}
+
+void wp_hooks_find_interposers(void) {
+    const struct link_map *self = wp_dynamic_self();
+    /* The C library ends the search, so only the few modules before it need a look. */
+    for (const struct link_map *link = self ? wp_modules_first() : NULL;
+         link && (link == self || !wp_dynamic_is_c_library(link)); link = link->l_next) {
+        wp_hooks_are_sanitized |= wp_dynamic_symbol(link, "__sanitizer_set_report_path") != NULL;
+        EACH_HOOK (at)
+            if (link != self && (*at)->exported && wp_dynamic_symbol(link, (*at)->name))
+                (*at)->is_shared = true;
+    }
 }
 
 void wp_hooks_enable(uint32_t groups) {

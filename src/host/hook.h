@@ -33,10 +33,13 @@ typedef void wp_function(void);
 struct wp_hook {
     wp_function *target; /* the body or the real function */
     wp_function *real, *body, *entry;
+    wp_function *absent; /* stands in for `real` in a C library that lacks it, or NULL */
     const char *name, *version;
     uint32_t groups;
     bool exported, resolved;
-    bool on; /* target == body, kept so that an entry can test it in one instruction */
+    bool
+        is_shared; /* another library hooks it too, and must get the very call that the host made */
+    bool on;       /* target == body, kept so that an entry can test it in one instruction */
 };
 
 /* Finds the real function. False if there is none, or if dlsym itself is the caller. */
@@ -44,6 +47,8 @@ bool wp_hook_resolve(struct wp_hook *hook);
 
 /* These are ordinary code. */
 void wp_hooks_resolve_all(void);
+void wp_hooks_find_interposers(void);
+extern WP_HIDDEN bool wp_hooks_are_sanitized; /* one of those is a sanitizer */
 /* The groups that are on from now. */
 void wp_hooks_enable(uint32_t groups);
 /* Gives a hook that is not exported its real function. */
@@ -81,6 +86,7 @@ void wp_hooks_each(void (*visit)(struct wp_hook *hook, void *context), void *con
     static type function##_body parameters
 
 #define WP_HOOK_IS_ON(name) (name##_hook.on)
+#define WP_HOOK_IS_SHARED(name) (name##_hook.is_shared)
 
 #define WP_HOOK_ENTRY(type, function, parameters, arguments)                                       \
     type wp_entry_##function parameters {                                                          \
@@ -104,6 +110,17 @@ void wp_hooks_each(void (*visit)(struct wp_hook *hook, void *context), void *con
 
 #define WP_HOOK(groups, type, function, parameters, arguments)                                     \
     WP_HOOK_VERSION(NULL, groups, type, function, parameters, arguments)
+
+/* For a function that only newer C libraries have. `stand_in` must fail with ENOSYS. */
+#define WP_HOOK_IF_PRESENT(stand_in, groups, type, function, parameters, arguments)                \
+    type wp_entry_##function parameters;                                                           \
+    WP_EXPORT type wp_exported_##function parameters __asm__(#function)                            \
+        __attribute__((alias("wp_entry_" #function)));                                             \
+                                                                                                   \
+    WP_HOOK_RECORD(groups, type, function, parameters, arguments, .name = #function,               \
+                   .absent = (wp_function *)(stand_in), .exported = true);                         \
+    WP_HOOK_ENTRY(type, function, parameters, arguments)                                           \
+    static type function##_body parameters
 
 /* For a function that only some hosts have. Calls come to it through patched GOT slots. */
 #define WP_HOOK_PATCHED(symbol, groups, type, function, parameters, arguments)                     \

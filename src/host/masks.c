@@ -71,18 +71,19 @@ WP_HOOK(WP_HOOKS_ALWAYS, int, pthread_sigmask, (int how, const sigset_t *set, si
     return wp_host_sigmask(how, set, old);
 }
 
+typedef int mask_function(int how, const sigset_t *set, sigset_t *old);
+static int change(mask_function *real_call, int how, const sigset_t *set, sigset_t *old);
+
 WP_HOOK(WP_HOOKS_ALWAYS, int, sigprocmask, (int how, const sigset_t *set, sigset_t *old),
         (how, set, old)) {
-    int result = wp_host_sigmask(how, set, old);
-    if (result)
-        errno = result;
-    return result ? -1 : 0;
+    return change(WP_REAL(sigprocmask), how, set, old);
 }
 
 /* The general case, when the change may move the timer. */
-static int change_slowly(struct wp_thread *thread, int how, const sigset_t *set, sigset_t *old) {
+static int change_slowly(mask_function *real_call, struct wp_thread *thread, int how,
+                         const sigset_t *set, sigset_t *old) {
     if (wp_process_borrowed())
-        return WP_REAL(pthread_sigmask)(how, set, old);
+        return real_call(how, set, old);
     /* The timer goes first, so that no signal of ours is left pending behind the new mask. */
     const struct wp_sampler *sampler = wp_sampler;
     struct choice before = current(thread);
@@ -100,35 +101,38 @@ static int change_slowly(struct wp_thread *thread, int how, const sigset_t *set,
     }
     sigset_t edited = *set;
     wp_sigmask_store(&edited, wanted & ~hidden_bit(choice));
-    int result = WP_REAL(pthread_sigmask)(SIG_SETMASK, &edited, old);
+    int result = real_call(SIG_SETMASK, &edited, old);
     if (old)
         wp_sigmask_store(old, real);
     return result;
 }
 
-int wp_host_sigmask(int how, const sigset_t *set, sigset_t *old) {
+static int change(mask_function *real_call, int how, const sigset_t *set, sigset_t *old) {
     struct wp_thread *thread = wp_tls.thread;
-    if (!wp_hook_resolve(&pthread_sigmask_hook))
-        return ENOSYS;
     if (!thread || thread->ours || wp_unwind_is_in_library())
-        return WP_REAL(pthread_sigmask)(how, set, old);
+        return real_call(how, set, old);
     struct choice before = current(thread);
     wp_sigmask pair = set ? wp_sigmask_of(set) & WP_SAMPLE_SIGNALS : 0;
     bool blocks = how == SIG_BLOCK || how == SIG_SETMASK;
     int result;
     if (!set || (!blocks && how != SIG_UNBLOCK) || (!pair && before.signal) ||
         (!blocks && pair == WP_SAMPLE_SIGNALS && before.signal)) {
-        result = WP_REAL(pthread_sigmask)(how, set, old);
+        result = real_call(how, set, old);
     } else if (blocks && pair == WP_SAMPLE_SIGNALS && before.hidden) {
         sigset_t edited = *set;
         wp_sigmask_store(&edited, wp_sigmask_of(set) & ~hidden_bit(before));
-        result = WP_REAL(pthread_sigmask)(how, &edited, old);
+        result = real_call(how, &edited, old);
     } else {
-        result = change_slowly(thread, how, set, old);
+        result = change_slowly(real_call, thread, how, set, old);
     }
     if (!result && old)
         wp_sigmask_store(old, host_view(before, wp_sigmask_of(old)));
     return result;
+}
+
+int wp_host_sigmask(int how, const sigset_t *set, sigset_t *old) {
+    return wp_hook_resolve(&pthread_sigmask_hook) ? change(WP_REAL(pthread_sigmask), how, set, old)
+                                                  : ENOSYS;
 }
 
 void wp_mask_take_over(struct wp_thread *thread) {

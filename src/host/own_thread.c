@@ -3,57 +3,89 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <signal.h>
-#include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
+#include "base/futex.h"
+#include "host/credentials.h"
 #include "host/thread.h"
-
-#ifndef SYS_close_range
-#define SYS_close_range 436
-#endif
 
 enum { CLOSE_RANGE_AND_UNSHARE = 2, STACK_SIZE = 4 << 20 };
 
-struct launch {
-    void *(*run)(void *);
-    void *argument;
-};
+#define LONGEST_WAIT (30 * WP_SECOND)
 
-static void *enter(void *allocated) {
-    struct launch launch = *(struct launch *)allocated;
+static _Atomic int32_t
+    errand_tid; /* of the latest, which another thread of ours may be waiting for */
+
+static void *enter(void *argument) {
+    struct wp_own_thread *own = argument;
     wp_tls.inside++;
-    free(allocated);
-    prctl(PR_SET_NAME, "wickprof");
+    own->tid = wp_gettid();
+    wp_syscall(SYS_prctl, PR_SET_NAME, "wickprof");
     struct wp_thread *thread = wp_thread_self(); /* new here if pthread_create is not hooked */
     if (thread && !thread->ours) {
         thread->ours = true;
         if (wp_sampler)
             wp_sampler->disarm(thread);
     }
-    return launch.run(launch.argument);
+    return own->run(own->argument);
 }
 
-int wp_own_thread_start(pthread_t *handle, void *(*run)(void *), void *argument) {
-    struct launch *launch = malloc(sizeof *launch);
+static void free_stack(struct wp_own_thread *thread) {
+    wp_pages_free(thread->stack, STACK_SIZE);
+    thread->stack = NULL;
+    wp_credentials_thread_ended();
+}
+
+int wp_own_thread_start(struct wp_own_thread *thread, void *(*run)(void *), void *argument) {
+    if (!wp_sandbox_allows_ordinary_code())
+        return -EPERM;
+    /* A stack of our own making stays out of the host's mlockall. */
+    *thread = (struct wp_own_thread){.stack = thread->stack ?: wp_pages_private(NULL, STACK_SIZE),
+                                     .run = run,
+                                     .argument = argument};
     pthread_attr_t attributes;
-    if (!launch || pthread_attr_init(&attributes)) {
-        free(launch);
+    if (!thread->stack || pthread_attr_init(&attributes))
         return -ENOMEM;
-    }
-    *launch = (struct launch){run, argument};
-    pthread_attr_setstacksize(&attributes, STACK_SIZE);
+    wp_syscall(SYS_mprotect, thread->stack, WP_LARGEST_PAGE, PROT_NONE);
+    pthread_attr_setstack(&attributes, (char *)thread->stack + WP_LARGEST_PAGE,
+                          STACK_SIZE - WP_LARGEST_PAGE);
+    wp_credentials_thread_starting();
     sigset_t all; /* without the C library's own signals, which setuid needs in every thread */
     sigfillset(&all);
     wp_sigmask mask = wp_change_sigmask(SIG_BLOCK, wp_sigmask_of(&all));
     wp_tls.inside++;
-    int result = pthread_create(handle, &attributes, enter, launch);
+    int result = pthread_create(&thread->handle, &attributes, enter, thread);
     wp_tls.inside--;
     wp_change_sigmask(SIG_SETMASK, mask);
     pthread_attr_destroy(&attributes);
     if (result)
-        free(launch);
+        free_stack(thread);
     return -result;
+}
+
+void wp_own_thread_join(struct wp_own_thread *thread) {
+    pthread_join(thread->handle, NULL);
+    free_stack(thread);
+}
+
+static uint64_t time_used(int32_t tid) {
+    return tid ? wp_cpu_clock(wp_thread_clock(tid)) : 0;
+}
+
+bool wp_own_thread_await(const struct wp_own_thread *thread, _Atomic uint32_t *done,
+                         uint64_t patience) {
+    uint64_t start = wp_now(), moved_at = start, used = 0;
+    for (uint64_t now = start;
+         !*done && now - moved_at < patience && now - start < LONGEST_WAIT + patience;) {
+        wp_futex_wait(done, 0, patience / 4);
+        uint64_t used_now = thread->tid ? time_used(thread->tid) + time_used(errand_tid) : used + 1;
+        now = wp_now();
+        moved_at = used_now != used ? now : moved_at;
+        used = used_now;
+    }
+    return *done;
 }
 
 bool wp_own_thread_isolate_files(void) {
@@ -75,6 +107,7 @@ struct errand {
 
 static void *run_errand(void *context) {
     struct errand *errand = context;
+    errand_tid = wp_gettid();
     if (errand->own_files)
         wp_own_thread_isolate_files();
     errand->result = errand->work(errand->argument);
@@ -83,10 +116,10 @@ static void *run_errand(void *context) {
 
 int wp_own_thread_run(int (*work)(void *argument), void *argument, bool own_files) {
     struct errand errand = {work, argument, own_files, 0};
-    pthread_t thread;
+    struct wp_own_thread thread = {0};
     /* When the last thread has ended and calls exit, a new one would call it again as it ends. */
     if (wp_threads_alone() || wp_tls.retired || wp_own_thread_start(&thread, run_errand, &errand))
         return work(argument);
-    pthread_join(thread, NULL);
+    wp_own_thread_join(&thread);
     return errand.result;
 }

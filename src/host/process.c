@@ -2,11 +2,18 @@
 
 #include <errno.h>
 #include <pthread.h>
+#ifdef __GLIBC__
+#include <gnu/libc-version.h>
+#pragma weak gnu_get_libc_version
+#endif
 
 #include "base/pages.h"
 #include "base/random.h"
 #include "base/syscall.h"
+#include "host/credentials.h"
 #include "host/dispositions.h"
+#include "host/dynamic.h"
+#include "host/filters.h"
 #include "host/hook.h"
 #include "host/modules.h"
 #include "host/signal_stack.h"
@@ -43,6 +50,8 @@ void wp_process_notice_fork(void) {
         wp_modules_forked();
         wp_dispositions_forked();
         wp_threads_forked();
+        wp_credentials_forked();
+        wp_pages_are_locked = false;
         if (wp_process_events.forked)
             wp_process_events.forked();
     }
@@ -69,9 +78,16 @@ bool wp_process_adopt_store(struct wp_store *store) {
     return true;
 }
 
+void wp_process_count_child(int change) {
+    struct wp_store *store = wp_process_store();
+    if (store)
+        store->children_started += (uint32_t)change;
+}
+
 /* A fork that finds a signal pending starts over. A large process takes longer to copy than the
  * time between samples, and on some kernels would never finish. */
 static void before_fork(void) {
+    wp_process_count_child(1);
     struct wp_thread *thread = wp_tls.thread;
     if (thread && thread->signal) {
         wp_sigmask bit = WP_SIGNAL_BIT(thread->signal);
@@ -94,16 +110,27 @@ static void after_fork_in_child(void) {
     errno = saved_errno;
 }
 
+bool wp_host_is_native(void) {
+#ifdef __GLIBC__
+    return gnu_get_libc_version;
+#else
+    return true;
+#endif
+}
+
 static void initialize(void) {
     int saved_errno = errno;
+    wp_filters_inherit();
     wp_hooks_resolve_all();
-    struct wp_process *process = wp_pages_unforked(NULL, sizeof *process);
+    struct wp_process *process =
+        wp_host_is_native() ? wp_pages_unforked(NULL, sizeof *process) : NULL;
     if (process && !pthread_atfork(before_fork, after_fork, after_fork_in_child)) {
         process->pid = wp_getpid();
         wp_process = process;
         reseed();
-        wp_memory_init();
         wp_modules_init();
+        wp_memory_init(wp_dynamic_is_under_valgrind());
+        wp_hooks_find_interposers();
         wp_signal_stacks_init();
         wp_threads_init();
     }

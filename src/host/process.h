@@ -11,23 +11,33 @@ struct wp_process {
 
 extern WP_HIDDEN struct wp_process *wp_process;
 
+/* What a seccomp filter puts an end to. */
+struct wp_sandbox_effects {
+    bool ends_threads, ends_sampling;
+};
+
 /* How the layer above hears of things. */
 struct wp_process_events {
     /* In a new child, before anything is recorded there. It must be signal-safe. */
     void (*forked)(void);
-    /* After fork() proper and all of its handlers, when malloc may be used again. */
-    void (*fork_finished)(void);
-    /* The last of the host's threads is ending, without a call to exit. */
-    void (*host_threads_gone)(void);
+    /* Ends any threads of ours, and starts those that should run. The second also follows fork()
+     * proper and all of its handlers, when malloc may be used again. errno is kept. */
+    void (*stop_threads)(void), (*start_threads)(void);
     /* The host is about to lose access to files: chroot, or another user id. */
     void (*losing_access)(void);
+    void (*entering_sandbox)(struct wp_sandbox_effects effects);
+    /* The host calls _exit. It must be signal-safe. */
+    void (*exiting_at_once)(void);
 };
 
 extern WP_HIDDEN struct wp_process_events wp_process_events;
 
 /* Sets up this folder, and registers the calling thread. Ordinary code; later calls do nothing.
- * False for lack of memory. */
+ * False for lack of memory, and under another C library than the one that we were built for. */
 bool wp_host_init(void);
+
+/* Whether the C library is that one. */
+bool wp_host_is_native(void);
 
 /* Makes a fresh store this process's own. */
 bool wp_process_adopt_store(struct wp_store *store);
@@ -45,6 +55,9 @@ void wp_process_check_fork(void);
 
 /* True in a vfork child, which shares our memory and must change nothing in it. */
 bool wp_process_borrowed(void);
+
+/* Counts a child in the store, so that the collector expects it. -1 takes that back. */
+void wp_process_count_child(int change);
 
 /* The state of the calling thread's random numbers. */
 uint64_t *wp_thread_random(void);

@@ -1,7 +1,6 @@
-/* The calls by which a host forks, unloads code, or loses access. */
+/* The calls by which a host forks, unloads code, or ends. */
 #include <sys/types.h>
 
-#include "base/syscall.h"
 #include "host/hook.h"
 #include "host/process.h"
 #include "unwind/module.h"
@@ -13,18 +12,22 @@ WP_HOOK(WP_HOOKS_ALWAYS, int, dlclose, (void *handle), (handle)) {
     return result;
 }
 
-/* Not from our atfork handler: an allocator's may come after it, and holds its locks until then. */
-static void finish_fork(void) {
-    if (wp_process_events.fork_finished)
-        wp_process_events.fork_finished();
+/* A sanitizer distrusts the child of a process that has several threads. */
+static bool before_fork(void) {
+    bool stops = wp_process_events.stop_threads && wp_hooks_are_sanitized && !wp_process_borrowed();
+    if (stops)
+        wp_process_events.stop_threads();
+    return stops;
 }
 
-/* Each of these returns 0 in the child. */
+/* Each of these returns 0 in the child. Our threads start here and not in our atfork handler: an
+ * allocator's may come after that, and holds its locks until then. */
 #define FORKING_HOOK(name, parameters, arguments)                                                  \
     WP_HOOK(WP_HOOKS_ALWAYS, int, name, parameters, arguments) {                                   \
+        bool stopped = before_fork();                                                              \
         int result = WP_REAL(name) arguments;                                                      \
-        if (!result)                                                                               \
-            finish_fork();                                                                         \
+        if ((stopped || !result) && wp_process_events.start_threads)                               \
+            wp_process_events.start_threads();                                                     \
         return result;                                                                             \
     }
 
@@ -35,6 +38,7 @@ FORKING_HOOK(forkpty, (int *master, char *name, const void *settings, const void
 
 #if WP_GLIBC_SINCE(34)
 WP_HOOK(WP_HOOKS_ALWAYS, pid_t, _Fork, (void), ()) {
+    wp_process_count_child(1);
     pid_t pid = WP_REAL(_Fork)();
     if (!pid)
         wp_process_check_fork();
@@ -42,38 +46,18 @@ WP_HOOK(WP_HOOKS_ALWAYS, pid_t, _Fork, (void), ()) {
 }
 #endif
 
-static void before_losing_access(void) {
-    if (wp_process_events.losing_access && !wp_process_borrowed())
-        wp_process_events.losing_access();
-}
+#define EXIT_HOOK(name)                                                                            \
+    WP_HOOK(WP_HOOKS_ALWAYS, void, name, (int status), (status)) {                                 \
+        if (wp_process_events.exiting_at_once)                                                     \
+            wp_process_events.exiting_at_once();                                                   \
+        WP_REAL(name)(status);                                                                     \
+    }
 
-static void before_becoming(uid_t user) {
-    if (user != 0 && user != (uid_t)-1 && !wp_syscall(SYS_geteuid))
-        before_losing_access();
-}
+EXIT_HOOK(_exit)
+EXIT_HOOK(_Exit)
 
-WP_HOOK(WP_HOOKS_ALWAYS, int, chroot, (const char *path), (path)) {
-    before_losing_access();
-    return WP_REAL(chroot)(path);
-}
-
-WP_HOOK(WP_HOOKS_ALWAYS, int, setuid, (uid_t user), (user)) {
-    before_becoming(user);
-    return WP_REAL(setuid)(user);
-}
-
-WP_HOOK(WP_HOOKS_ALWAYS, int, seteuid, (uid_t user), (user)) {
-    before_becoming(user);
-    return WP_REAL(seteuid)(user);
-}
-
-WP_HOOK(WP_HOOKS_ALWAYS, int, setreuid, (uid_t real, uid_t effective), (real, effective)) {
-    before_becoming(effective);
-    return WP_REAL(setreuid)(real, effective);
-}
-
-WP_HOOK(WP_HOOKS_ALWAYS, int, setresuid, (uid_t real, uid_t effective, uid_t saved),
-        (real, effective, saved)) {
-    before_becoming(effective);
-    return WP_REAL(setresuid)(real, effective, saved);
+/* AddressSanitizer refuses to start behind another library, unless its options allow that. */
+WP_EXPORT const char *__asan_default_options(void);
+const char *__asan_default_options(void) {
+    return "verify_asan_link_order=0";
 }

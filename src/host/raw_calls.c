@@ -1,8 +1,11 @@
 #include "host/raw_calls.h"
 
+#include "host/credentials.h"
 #include "host/dispositions.h"
 #include "host/exec.h"
+#include "host/filters.h"
 #include "host/masks.h"
+#include "host/memory_locks.h"
 #include "host/process.h"
 
 struct kernel_sigaction {
@@ -45,27 +48,59 @@ static bool is_null_or_readable(long address, size_t size) {
     return !address || wp_memory_readable((uintptr_t)address, size);
 }
 
-long wp_raw_call(wp_syscall_function *real, long number, long a, long b, long c, long d, long e) {
+static long raw_exec(wp_syscall_function *real, long number, const long a[6]) {
+    char *const *envp = (char *const *)a[number == SYS_execve ? 2 : 3];
+    WP_PASS_FILTERS_ON(envp);
+    struct wp_exec exec = wp_exec_begin(true);
+    long result = number == SYS_execve ? real(number, a[0], a[1], (long)envp, 0, 0, 0)
+                                       : real(number, a[0], a[1], a[2], (long)envp, a[4], 0);
+    wp_exec_end(exec);
+    return result;
+}
+
+long wp_raw_call(wp_syscall_function *real, long number, const long arguments[6]) {
+    long a = arguments[0], b = arguments[1], c = arguments[2], d = arguments[3], e = arguments[4];
+    long result;
+    switch (number) {
     /* Calls that the kernel would refuse go to the kernel: some hosts probe memory with them. */
-    if (number == SYS_rt_sigaction) {
+    case SYS_rt_sigaction:
         if (d == sizeof(wp_sigmask) && wp_signal_is_guarded((int)a) &&
             is_null_or_readable(b, sizeof(struct kernel_sigaction)))
             return raw_sigaction((int)a, (const void *)b, (void *)c);
-    } else if (number == SYS_rt_sigprocmask) {
+        return real(number, a, b, c, d, e, 0);
+    case SYS_rt_sigprocmask:
         if (d == sizeof(wp_sigmask) && (int)a >= SIG_BLOCK && (int)a <= SIG_SETMASK &&
             is_null_or_readable(b, sizeof(wp_sigmask)) &&
             is_null_or_readable(c, sizeof(wp_sigmask)))
             return raw_sigprocmask((int)a, (const void *)b, (void *)c);
-    } else if (number == SYS_execve) {
-        struct wp_exec exec = wp_exec_begin(true);
-        long result = real(number, a, b, c, 0, 0, 0);
-        wp_exec_end(exec);
+        return real(number, a, b, c, d, e, 0);
+    case SYS_execve:
+    case SYS_execveat:
+        return raw_exec(real, number, arguments);
+    case SYS_rt_sigsuspend:
+    case SYS_ppoll:
+    case SYS_pselect6:
+    case SYS_epoll_pwait:
+    case SYS_epoll_pwait2:
+        return wp_masked_wait_call(real, number, arguments);
+    case SYS_prctl:
+    case SYS_seccomp: {
+        struct wp_filtering filtering = wp_filtering_begin(number, a, b, c);
+        result = real(number, a, b, c, d, e, 0);
+        wp_filtering_end(filtering, result);
         return result;
-    } else {
-        long pid = real(number, a, b, c, d, e, 0);
-        if (!pid)
-            wp_process_check_fork();
-        return pid;
     }
-    return real(number, a, b, c, d, e, 0);
+    case SYS_mlockall:
+        return wp_lock_all_memory((int)a);
+#ifdef SYS_fork
+    case SYS_fork:
+#endif
+    case SYS_clone:
+        wp_process_count_child(1);
+        if (!(result = real(number, a, b, c, d, e, 0)))
+            wp_process_check_fork();
+        return result;
+    default:
+        return wp_credentials_call(real, number, a, b, c);
+    }
 }

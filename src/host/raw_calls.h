@@ -9,12 +9,25 @@ typedef long wp_syscall_function(long number, long a, long b, long c, long d, lo
 
 WP_INLINE bool wp_raw_call_is_guarded(long number, long first) {
     enum { SHARES_MEMORY = 0x100 }; /* CLONE_VM: the child must not return through our frame */
-    return number == SYS_rt_sigaction || number == SYS_rt_sigprocmask || number == SYS_execve ||
+    switch (number) {
+        // clang-format off
+    case SYS_rt_sigaction: case SYS_rt_sigprocmask: case SYS_execve: case SYS_execveat:
+    case SYS_rt_sigsuspend: case SYS_ppoll: case SYS_pselect6: case SYS_epoll_pwait:
+    case SYS_epoll_pwait2: case SYS_prctl: case SYS_seccomp: case SYS_mlockall:
+    case SYS_unshare: case SYS_setns: case SYS_capset: case SYS_setuid: case SYS_setreuid:
+    case SYS_setresuid:
+        // clang-format on
 #ifdef SYS_fork
-           number == SYS_fork ||
+    case SYS_fork:
 #endif
-           (number == SYS_clone && !(first & SHARES_MEMORY));
+        return true;
+    default:
+        return number == SYS_clone && !(first & SHARES_MEMORY);
+    }
 }
 
 /* Makes a guarded call, with the result and errno of syscall(). */
-long wp_raw_call(wp_syscall_function *real, long number, long a, long b, long c, long d, long e);
+long wp_raw_call(wp_syscall_function *real, long number, const long arguments[6]);
+
+/* The same for the waits that take a signal mask; in signal_waits.c. */
+long wp_masked_wait_call(wp_syscall_function *real, long number, const long arguments[6]);

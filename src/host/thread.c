@@ -34,8 +34,7 @@ static struct wp_thread *reuse(void) {
 }
 
 static struct wp_thread *create(void) {
-    char *mapping =
-        wp_thread_table_used < WP_MAX_THREADS ? wp_pages_private(NULL, MAPPING_SIZE) : 0;
+    char *mapping = wp_thread_table_used < WP_MAX_THREADS ? wp_pages_unlisted(MAPPING_SIZE) : 0;
     if (!mapping)
         return NULL;
     uint32_t index = wp_thread_table_used++;
@@ -82,6 +81,11 @@ struct wp_thread *wp_thread_next(uint32_t *index) {
             return thread;
     }
     return NULL;
+}
+
+struct wp_range wp_thread_mapping(const struct wp_thread *thread) {
+    uintptr_t start = (uintptr_t)thread - RECORD_OFFSET;
+    return (struct wp_range){start, start + MAPPING_SIZE};
 }
 
 void *wp_thread_signal_stack(struct wp_thread *thread) {

@@ -5,6 +5,7 @@
 #include <pthread.h>
 #include <signal.h>
 
+#include "base/pages.h"
 #include "base/syscall.h"
 #include "host/hook.h"
 #include "host/tls.h"
@@ -87,6 +88,7 @@ struct wp_sampler {
 extern WP_HIDDEN const struct wp_sampler *_Atomic wp_sampler;
 extern WP_HIDDEN struct wp_thread *_Atomic wp_thread_table[WP_MAX_THREADS];
 extern WP_HIDDEN _Atomic uint32_t wp_thread_table_used;
+extern WP_HIDDEN _Atomic uint32_t wp_host_threads; /* the main one, and those that we saw start */
 
 /* The first record from *index on that stands for a thread; *index moves past it. */
 struct wp_thread *wp_thread_next(uint32_t *index);
@@ -104,6 +106,7 @@ void wp_thread_publish(struct wp_thread *thread, int32_t tid, enum wp_thread_sta
 /* Pages of the record's own: a signal stack, and room for the sampler to map something. */
 void *wp_thread_signal_stack(struct wp_thread *thread);
 void *wp_thread_sampler_page(struct wp_thread *thread);
+struct wp_range wp_thread_mapping(const struct wp_thread *thread); /* all of them */
 
 /* Another thread's TLS, which stays until it is given back; NULL if it has gone, or might go
  * unseen. */
@@ -125,6 +128,9 @@ WP_INLINE clockid_t wp_thread_clock(int32_t tid) {
 }
 
 /* Lifecycle, in thread_life.c. */
+
+/* Never key 0: some hosts use a key that is still zero, and expect it to hold nothing. */
+bool wp_thread_key_create(pthread_key_t *key, void (*destructor)(void *));
 
 /* Ordinary code. */
 void wp_threads_init(void);

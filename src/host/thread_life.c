@@ -15,7 +15,7 @@ enum { KEYS_WITHOUT_MALLOC = 32 };
 static pthread_key_t exit_key;
 static bool has_exit_key;
 static uintptr_t main_stack_top;
-static _Atomic uint32_t host_threads; /* the main thread, and those that we saw start */
+_Atomic uint32_t wp_host_threads;
 
 /* Returns the record that the thread had until now, if any. */
 static struct wp_thread *own(struct wp_thread *thread) {
@@ -60,8 +60,9 @@ static void begin(struct wp_thread *thread) {
 }
 
 static void count_out(void) {
-    if (!--host_threads && wp_process_events.host_threads_gone)
-        wp_process_events.host_threads_gone();
+    /* Or threads of ours would keep the process alive. */
+    if (!--wp_host_threads && wp_process_events.stop_threads)
+        wp_process_events.stop_threads();
 }
 
 /* The key's destructor. It asks to run again, so as to come after the host's. */
@@ -119,10 +120,20 @@ void wp_thread_forget(struct wp_thread *found) {
     }
 }
 
+bool wp_thread_key_create(pthread_key_t *key, void (*destructor)(void *)) {
+    if (pthread_key_create(key, destructor))
+        return false;
+    if (*key)
+        return true;
+    bool created = !pthread_key_create(key, destructor);
+    pthread_key_delete(0);
+    return created;
+}
+
 void wp_threads_init(void) {
     main_stack_top = getauxval(AT_RANDOM);
-    has_exit_key = !pthread_key_create(&exit_key, end);
-    host_threads = 1;
+    has_exit_key = wp_thread_key_create(&exit_key, end);
+    wp_host_threads = 1;
     struct wp_thread *thread = wp_thread_reserve();
     if (thread) {
         thread->counted = wp_gettid() == wp_getpid();
@@ -139,7 +150,7 @@ void wp_threads_forked(void) {
             wp_thread_release(thread);
         }
     }
-    host_threads = 1;
+    wp_host_threads = 1;
     if (self) {
         self->counted = true;
         self->tls = self->lends_tls ? &wp_tls : NULL;
@@ -162,7 +173,7 @@ static struct wp_thread *prepare(void *(*start)(void *), void *argument) {
     thread->argument = argument;
     thread->ours = wp_tls.inside;
     thread->counted = !thread->ours;
-    host_threads += thread->counted;
+    wp_host_threads += thread->counted;
     if (parent) { /* it inherits the real mask, and so what that stands for */
         thread->signal = parent->signal;
         thread->hides_signal = parent->hides_signal;
@@ -171,7 +182,7 @@ static struct wp_thread *prepare(void *(*start)(void *), void *argument) {
 }
 
 static void abandon(struct wp_thread *thread) {
-    host_threads -= thread->counted;
+    wp_host_threads -= thread->counted;
     wp_thread_release(thread);
 }
 

@@ -8,6 +8,7 @@
 enum { OP_WAIT = 0, OP_LOCK_PI = 6, OP_WAIT_BITSET = 9, OP_LOCK_PI2 = 13, OP_MASK = 127 };
 
 static long futex_wait(long word, long op, long value, long limit, long word2, long bits);
+static long guarded_call(long number, long a, long b, long c, long d, long e, long f);
 
 /* It is variadic, but on Linux's ABIs that passes integers just as this does. */
 WP_HOOK(WP_HOOKS_ALWAYS, long, syscall,
@@ -18,7 +19,7 @@ WP_HOOK(WP_HOOKS_ALWAYS, long, syscall,
             (wp_lock_types() & (WICK_BLOCK | WICK_WALL | WICK_THREADS)))
             return futex_wait(a, b, c, d, e, f);
     } else if (WP_UNLIKELY(wp_raw_call_is_guarded(number, a))) {
-        return wp_raw_call(WP_REAL(syscall), number, a, b, c, d, e);
+        return guarded_call(number, a, b, c, d, e, f);
     }
     return WP_REAL(syscall)(number, a, b, c, d, e, f);
 }
@@ -30,4 +31,8 @@ static WP_NOINLINE long futex_wait(long word, long op, long value, long limit, l
     wp_wait_end(WP_WAIT_FUTEX, (void *)word, start,
                 result >= 0 || errno == ETIMEDOUT || errno == EINTR);
     return result;
+}
+
+static WP_NOINLINE long guarded_call(long number, long a, long b, long c, long d, long e, long f) {
+    return wp_raw_call(WP_REAL(syscall), number, (long[]){a, b, c, d, e, f});
 }

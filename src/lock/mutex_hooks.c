@@ -20,7 +20,7 @@ WP_HOOK(ACQUIRING, int, pthread_mutex_lock, (pthread_mutex_t * mutex), (mutex)) 
 }
 
 static WP_NOINLINE int try_first(pthread_mutex_t *mutex) {
-    if (WP_UNLIKELY(!wp_mutex_is_ordinary(mutex)))
+    if (WP_UNLIKELY(!wp_mutex_is_ordinary(mutex) || wp_lock_settings.mutexes_are_shared))
         return lock_with_care(mutex);
     if (wp_threads_alone())
         return WP_REAL(pthread_mutex_lock)(mutex);
@@ -98,14 +98,14 @@ static WP_NOINLINE int lock_contended(pthread_mutex_t *mutex) {
 }
 
 WP_HOOK(ACQUIRING, int, mtx_lock, (pthread_mutex_t * mutex), (mutex)) {
-    return wp_c11_result(pthread_mutex_lock_body(mutex));
+    return WP_AS_POSIX(mtx_lock, pthread_mutex_lock, (mutex));
 }
 
 WP_HOOK(ACQUIRING, int, mtx_timedlock, (pthread_mutex_t * mutex, const struct timespec *limit),
         (mutex, limit)) {
-    return wp_c11_result(pthread_mutex_timedlock_body(mutex, limit));
+    return WP_AS_POSIX(mtx_timedlock, pthread_mutex_timedlock, (mutex, limit));
 }
 
 WP_HOOK(WP_HOOKS_RELEASE, int, mtx_unlock, (pthread_mutex_t * mutex), (mutex)) {
-    return wp_c11_result(pthread_mutex_unlock_body(mutex));
+    return WP_AS_POSIX(mtx_unlock, pthread_mutex_unlock, (mutex));
 }

@@ -25,7 +25,8 @@ WP_INLINE uint32_t wp_mutex_word(const pthread_mutex_t *mutex) {
 
 /* Trying these first could change their state, as after ENOTRECOVERABLE. */
 WP_INLINE bool wp_mutex_must_peek(const pthread_mutex_t *mutex) {
-    return mutex->__data.__kind & (WP_MUTEX_ROBUST | WP_MUTEX_INHERIT | WP_MUTEX_PROTECT);
+    return wp_lock_settings.mutexes_are_shared ||
+           (mutex->__data.__kind & (WP_MUTEX_ROBUST | WP_MUTEX_INHERIT | WP_MUTEX_PROTECT));
 }
 
 WP_INLINE bool wp_mutex_is_ordinary(const pthread_mutex_t *mutex) {
@@ -41,10 +42,12 @@ WP_INLINE bool wp_mutex_is_plain(const pthread_mutex_t *mutex) {
 /* What glibc's trylock does for that kind, without the call and its dispatch on the kind. */
 WP_INLINE bool wp_mutex_take_plain(pthread_mutex_t *mutex) {
     int unlocked = 0;
+    if (WP_UNLIKELY(!wp_tls.tid)) /* a thread that we did not see start */
+        return !pthread_mutex_trylock(mutex);
     if (!__atomic_compare_exchange_n(&mutex->__data.__lock, &unlocked, 1, false, __ATOMIC_ACQUIRE,
                                      __ATOMIC_RELAXED))
         return false;
-    mutex->__data.__owner = wp_tls.tid; /* only debuggers read it */
+    mutex->__data.__owner = wp_tls.tid;
     mutex->__data.__nusers++;
     return true;
 }
@@ -79,7 +82,7 @@ WP_INLINE bool wp_mutex_take_plain(pthread_mutex_t *mutex) {
 
 /* musl's own lock begins with a trylock, for every kind of mutex. */
 WP_INLINE bool wp_mutex_must_peek(const pthread_mutex_t *mutex) {
-    return (void)mutex, false;
+    return (void)mutex, wp_lock_settings.mutexes_are_shared;
 }
 
 WP_INLINE bool wp_mutex_is_ordinary(const pthread_mutex_t *mutex) {
@@ -87,7 +90,7 @@ WP_INLINE bool wp_mutex_is_ordinary(const pthread_mutex_t *mutex) {
 }
 
 WP_INLINE bool wp_mutex_looks_taken(const pthread_mutex_t *mutex) {
-    return (void)mutex, true;
+    return ((const volatile int *)mutex)[1]; /* the second word is the lock */
 }
 
 WP_INLINE bool wp_mutex_may_have_waiters(const pthread_mutex_t *mutex) {

@@ -12,13 +12,27 @@ enum { ACQUIRING = WP_HOOKS_RELEASE | WP_HOOKS_WAIT };
 #define LOCK_UNTIL(mode) NULL
 #endif
 
+static bool looks_taken(const void *lock, bool for_writing) {
+    uint32_t word = *(const volatile uint32_t *)lock;
+#ifdef __GLIBC__
+    enum { WRITE_PHASE = 1, HAS_WRITER = 2, READERS_SHIFT = 3 };
+    return for_writing ? (word & HAS_WRITER) || word >> READERS_SHIFT
+                       : (word & HAS_WRITER) && (word & WRITE_PHASE);
+#else
+    return for_writing ? word : (word & INT32_MAX) == INT32_MAX;
+#endif
+}
+
+enum { WRITES_rd = false, WRITES_wr = true };
+
 /* `real_arguments` are the call's arguments, taken from the acquisition `a`. */
 #define RWLOCK_HOOK(mode, name, parameters, arguments, real_arguments, is_valid, ...)              \
     static int call_##name(const struct wp_acquisition *a);                                        \
     WP_HOOK(ACQUIRING, int, name, parameters, arguments) {                                         \
-        if (!(is_valid))                                                                           \
+        bool only_looks = wp_lock_settings.only_looks_at_rwlocks;                                  \
+        if (!(is_valid) || (WP_UNLIKELY(only_looks) && !looks_taken(lock, WRITES_##mode)))         \
             return WP_REAL(name) arguments;                                                        \
-        int result = pthread_rwlock_try##mode##lock(lock);                                         \
+        int result = only_looks ? EBUSY : pthread_rwlock_try##mode##lock(lock);                    \
         if (WP_LIKELY(result != EBUSY))                                                            \
             return result;                                                                         \
         return wp_acquire_contended(&(struct wp_acquisition){                                      \
@@ -39,7 +53,7 @@ enum { ACQUIRING = WP_HOOKS_RELEASE | WP_HOOKS_WAIT };
                 wp_limit_is_valid(CLOCK_REALTIME, limit), .limit = limit)
 #define PLAIN_HOOK(mode)                                                                           \
     RWLOCK_HOOK(mode, pthread_rwlock_##mode##lock, (void *lock), (lock), (a->lock), true,          \
-                .call_until = LOCK_UNTIL(mode))
+                .call_until = only_looks ? NULL : LOCK_UNTIL(mode))
 
 #if WP_GLIBC_SINCE(30)
 CLOCK_HOOK(rd)

@@ -27,12 +27,12 @@ COND_HOOK("GLIBC_2.3.2", pthread_cond_timedwait,
 
 WP_HOOK(WP_HOOKS_RELEASE | WP_HOOKS_WAIT, int, cnd_wait, (void *cond, pthread_mutex_t *mutex),
         (cond, mutex)) {
-    return wp_c11_result(pthread_cond_wait_body(cond, mutex));
+    return WP_AS_POSIX(cnd_wait, pthread_cond_wait, (cond, mutex));
 }
 
 WP_HOOK(WP_HOOKS_RELEASE | WP_HOOKS_WAIT, int, cnd_timedwait,
         (void *cond, pthread_mutex_t *mutex, time_limit limit), (cond, mutex, limit)) {
-    return wp_c11_result(pthread_cond_timedwait_body(cond, mutex, limit));
+    return WP_AS_POSIX(cnd_timedwait, pthread_cond_timedwait, (cond, mutex, limit));
 }
 
 /* A look, not a sem_trywait: the real call must still act on a pending cancellation. */

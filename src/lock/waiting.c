@@ -10,18 +10,29 @@
 struct wp_lock_settings wp_lock_settings;
 static bool has_ledger;
 
-static bool next_is_the_c_library(void) {
-    const struct link_map *self = wp_dynamic_self();
-    const struct link_map *next =
-        self ? wp_dynamic_definer(self->l_next, "pthread_mutex_unlock") : NULL;
-    return next && wp_dynamic_is_c_library(next) && !wp_dynamic_rival("pthread_mutex_unlock");
+static void note_if_shared(struct wp_hook *hook, void *is_shared) {
+    if (hook->is_shared && (hook->groups & WP_HOOKS_RELEASE))
+        *(bool *)is_shared = true;
+}
+
+static void choose_how_to_acquire(void) {
+    bool is_shared = false;
+    wp_hooks_each(note_if_shared, &is_shared);
+    wp_lock_settings.mutexes_are_shared = is_shared;
+    wp_lock_settings.only_looks_at_rwlocks = is_shared;
+#if defined(__GLIBC__) && !WP_GLIBC_SINCE(30)
+    /* Before 2.30, which also brought this function, a try could lose another thread's wake-up. */
+    wp_lock_settings.only_looks_at_rwlocks |= !wp_dynamic_next("pthread_mutex_clocklock");
+#endif
+    if (!is_shared)
+        wp_lock_settings.plain_kind = WP_MUTEX_NO_ELISION;
 }
 
 bool wp_lock_configure(uint32_t types, uint32_t mutex_rate, uint64_t block_rate) {
     if ((types & WICK_MUTEX) && !has_ledger && !(has_ledger = wp_ledger_reset()))
         return false;
-    if (!wp_lock_settings.types && next_is_the_c_library())
-        wp_lock_settings.plain_kind = WP_MUTEX_NO_ELISION;
+    if (!wp_lock_settings.types)
+        choose_how_to_acquire();
     wp_lock_settings.mutex_rate = mutex_rate;
     wp_lock_settings.block_rate = block_rate;
     wp_lock_settings.types = types;

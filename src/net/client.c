@@ -232,8 +232,9 @@ static CURLcode transfer(struct wp_client *client, struct wp_task *task) {
         const CURLMsg *done = curl.curl_multi_info_read(client->multi, &left);
         if (done)
             return done->data.result;
-        int64_t deadline = task->deadline;
-        int timeout = deadline ? wp_milliseconds_until(deadline) : TIMEOUT_MILLISECONDS;
+        int64_t deadline = task->deadline; /* it may be brought forward */
+        int timeout =
+            deadline ? WP_MIN(wp_milliseconds_until(deadline), 100) : TIMEOUT_MILLISECONDS;
         struct curl_waitfd stop = {.fd = task->stop_fd, .events = CURL_WAIT_POLLIN};
         if (!timeout)
             return CURLE_OPERATION_TIMEDOUT;

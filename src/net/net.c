@@ -32,6 +32,8 @@ int wp_net_start(const struct wp_net_host *host, const struct wp_options *option
         return wp_fail(error, ENOMEM, "out of memory");
     *started = (struct wp_net){.host = host, .options = options};
     int result = wp_net_open_endpoints(started, error);
+    if (result == -EADDRINUSE && host->waits_for_address)
+        result = 0;
     if (!result && options->push[0])
         result = wp_pusher_start(host, options, &started->pusher, error);
     if (result)

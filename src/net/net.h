@@ -11,12 +11,17 @@
 
 struct wp_net;
 
+struct wp_net_program {
+    const char *name;         /* the default service name */
+    const char *command_line; /* the arguments, each ended by a NUL */
+    size_t command_line_size;
+};
+
 /* What is served, and what the owner supplies so that this folder needs no other. */
 struct wp_net_host {
     struct wp_source *source;
-    const char *program;      /* the default service name */
-    const char *command_line; /* the arguments, each ended by a NUL */
-    size_t command_line_size;
+    /* After an exec the owner may put another here, and leaves the old one in place. */
+    const struct wp_net_program *_Atomic program;
     /* Draws the page for a browser; these are wp_view_html and wp_view_svg. */
     int (*html)(const struct wp_profile *profile, const struct wp_options *options,
                 struct wp_buffer *out, struct wp_error *error);
@@ -27,6 +32,7 @@ struct wp_net_host {
     struct wp_cursor **pushed;
     /* Whose secrets to hide, if not those of the options that it is started with. */
     const struct wp_options *secrets;
+    bool waits_for_address; /* a busy one is no failure: the owner opens the endpoints later */
 };
 
 /* Loads the libraries that the options need. For a caller that may hold the loader's lock, before

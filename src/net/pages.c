@@ -81,11 +81,12 @@ static bool announces_a_secret(const char *flag) {
 void wp_page_command_line(const struct wp_net_host *host, const struct wp_options *options,
                           struct wp_buffer *out) {
     const struct wp_options *secrets = host->secrets ? host->secrets : options;
+    const struct wp_net_program *program = host->program;
     const char *previous = "";
-    for (size_t at = 0; at < host->command_line_size;) {
-        const char *argument = host->command_line + at;
-        size_t length = strnlen(argument, host->command_line_size - at);
-        if (at + length == host->command_line_size)
+    for (size_t at = 0; at < program->command_line_size;) {
+        const char *argument = program->command_line + at;
+        size_t length = strnlen(argument, program->command_line_size - at);
+        if (at + length == program->command_line_size)
             break; /* cut short, perhaps in the middle of a secret */
         size_t shown = length;
         if (wp_secret_appears_in(secrets, argument) || announces_a_secret(previous))

@@ -22,6 +22,7 @@ enum {
 };
 
 struct wp_pusher {
+    const struct wp_net_host *host;
     struct wp_source *source;
     const struct wp_options *options;
     struct wp_series series;
@@ -94,6 +95,7 @@ static int post_first(struct wp_pusher *pusher) {
     if (status)
         return status;
     struct wp_post post = {0};
+    wp_series_name_service(&pusher->series, pusher->options, pusher->host->program->name);
     wp_protocol_write(pusher->options->push_api, &pusher->series, pusher->queue, &post);
     status = wp_client_post(pusher->client, &post, &pusher->task, &pusher->problem);
     wp_buffer_free(&post.path);
@@ -185,10 +187,11 @@ int wp_pusher_start(const struct wp_net_host *host, const struct wp_options *opt
     struct wp_pusher *pusher = calloc(1, sizeof *pusher);
     if (!pusher)
         return wp_fail(error, ENOMEM, "out of memory");
+    pusher->host = host;
     pusher->source = host->source;
     pusher->options = options;
     pusher->interval = options->interval ? (int64_t)options->interval : DEFAULT_INTERVAL;
-    int result = wp_series_init(&pusher->series, options, host->program, error);
+    int result = wp_series_init(&pusher->series, options, host->program->name, error);
     if (!result)
         result = wp_client_open(options, &pusher->client, error);
     pusher->kept_cursor = host->pushed;

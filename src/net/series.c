@@ -68,20 +68,27 @@ static int add_static_label(struct wp_series *series, char *key, enum wp_push_ap
     return 0;
 }
 
+void wp_series_name_service(struct wp_series *series, const struct wp_options *options,
+                            const char *program) {
+    const char *service = options->service;
+    if (!service[0])
+        service = program && program[0] ? program : "unknown_service";
+    snprintf(series->service, sizeof series->service, "%.*s", (int)sizeof series->service - 1,
+             service);
+    for (char *at = series->service; (at = strstr(at, "\\x2d"));) { /* systemd's way to write - */
+        *at++ = '-';
+        memmove(at, at + 3, strlen(at + 3) + 1);
+    }
+    replace_others(series->service, SERVICE_CHARACTERS);
+}
+
 int wp_series_init(struct wp_series *series, const struct wp_options *options, const char *program,
                    struct wp_error *error) {
     const char *service = options->service;
     if (service[strspn(service, UNIT_CHARACTERS)] || strlen(service) >= sizeof series->service)
         return wp_fail(error, EINVAL, "service: use up to %zu letters, digits and _ . / -",
                        sizeof series->service - 1);
-    if (!service[0])
-        service = program && program[0] ? program : "unknown_service";
-    memcpy(series->service, service, strnlen(service, sizeof series->service - 1));
-    for (char *at = series->service; (at = strstr(at, "\\x2d"));) { /* systemd's way to write - */
-        *at++ = '-';
-        memmove(at, at + 3, strlen(at + 3) + 1);
-    }
-    replace_others(series->service, SERVICE_CHARACTERS);
+    wp_series_name_service(series, options, program);
 
     series->text = options->push_label;
     WP_LIST_EACH (item, &options->push_label) {

@@ -27,6 +27,9 @@ struct wp_series {
 /* Checks and takes in `service` and `push_label`. `series` starts zeroed. */
 int wp_series_init(struct wp_series *series, const struct wp_options *options, const char *program,
                    struct wp_error *error);
+/* Again, for a program that may have become another. */
+void wp_series_name_service(struct wp_series *series, const struct wp_options *options,
+                            const char *program);
 void wp_series_free(struct wp_series *series);
 
 /* Leaves in copy->labels what the server accepts for a sample of this shape. */

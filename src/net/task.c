@@ -8,6 +8,8 @@
 #include <sys/eventfd.h>
 #include <unistd.h>
 
+#include "base/patience.h"
+
 int64_t wp_net_clock(clockid_t clock) {
     struct timespec now;
     clock_gettime(clock, &now);
@@ -45,7 +47,11 @@ void wp_task_stop(struct wp_task *task, int64_t grace) {
         return;
     task->deadline = wp_net_clock(CLOCK_MONOTONIC) + grace;
     eventfd_write(task->stop_fd, 1);
-    pthread_join(task->thread, NULL);
+    for (uint64_t patience = wp_patience; pthread_tryjoin_np(task->thread, NULL);) {
+        if (wp_patience < patience) /* told to end, meanwhile */
+            task->deadline = wp_net_clock(CLOCK_MONOTONIC);
+        usleep(500);
+    }
     close(task->stop_fd);
     task->started = false;
 }

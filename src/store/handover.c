@@ -1,8 +1,10 @@
 #include "store/handover.h"
 
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 
+#include "base/hash.h"
 #include "base/syscall.h"
 
 union attachments {
@@ -10,39 +12,76 @@ union attachments {
     char bytes[CMSG_SPACE(WP_MESSAGE_FDS * sizeof(int))];
 };
 
+#define SOCKET_TYPE (SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC)
+#define SOCKET_FOLDER "/dev/shm/"
+
+/* The text is the name, the token, and then each number as eight letters from a to p. */
+enum { NUMBERS_AT = WP_SOCKET_NAME_LENGTH + WP_TOKEN_LENGTH, LETTERS = 8 };
+
 bool wp_collector_address_parse(const char *text, struct wp_collector_address *address) {
-    enum { TOKEN_AT = WP_SOCKET_NAME_LENGTH + 1, UID_AT = TOKEN_AT + WP_TOKEN_LENGTH + 1 };
-    if (!text || strlen(text) <= UID_AT || text[TOKEN_AT - 1] != ':' || text[UID_AT - 1] != ':')
+    if (!text || strlen(text) != NUMBERS_AT + LETTERS * WP_COUNT(address->numbers))
         return false;
     memcpy(address->name, text, sizeof address->name);
-    memcpy(address->token, text + TOKEN_AT, sizeof address->token);
-    address->uid = 0;
-    for (text += UID_AT; *text >= '0' && *text <= '9'; text++)
-        address->uid = address->uid * 10 + (uint32_t)(*text - '0');
-    return !*text;
+    memcpy(address->token, text + sizeof address->name, sizeof address->token);
+    for (size_t i = 0; text[NUMBERS_AT + i]; i++)
+        address->numbers[i / LETTERS] =
+            address->numbers[i / LETTERS] << 4 | ((text[NUMBERS_AT + i] - 'a') & 15);
+    return true;
 }
 
-socklen_t wp_socket_address(const char name[WP_SOCKET_NAME_LENGTH], struct sockaddr_un *address) {
+void wp_collector_address_write(const struct wp_collector_address *address,
+                                char text[static WP_VARIABLE_SIZE]) {
+    memset(text, 0, WP_VARIABLE_SIZE);
+    memcpy(text, WP_COLLECTOR_VARIABLE "=", sizeof WP_COLLECTOR_VARIABLE + 1);
+    text += sizeof WP_COLLECTOR_VARIABLE;
+    memcpy(text, address->name, sizeof address->name);
+    memcpy(text + sizeof address->name, address->token, sizeof address->token);
+    for (size_t i = 0; i < LETTERS * WP_COUNT(address->numbers); i++)
+        text[NUMBERS_AT + i] =
+            (char)('a' + (address->numbers[i / LETTERS] >> (28 - i % LETTERS * 4) & 15));
+}
+
+uint32_t wp_namespace(const char *link) {
+    char name[32];
+    long size = wp_syscall(SYS_readlinkat, AT_FDCWD, link, name, sizeof name);
+    return size > 0 ? (uint32_t)wp_hash_bytes(0, name, (size_t)size) | 1 : 0;
+}
+
+socklen_t wp_socket_address(const char name[WP_SOCKET_NAME_LENGTH], enum wp_socket_place place,
+                            struct sockaddr_un *address) {
     *address = (struct sockaddr_un){.sun_family = AF_UNIX};
-    memcpy(address->sun_path + 1, name, WP_SOCKET_NAME_LENGTH);
-    return offsetof(struct sockaddr_un, sun_path) + 1 + WP_SOCKET_NAME_LENGTH;
+    size_t start = place == WP_SOCKET_FILE ? sizeof SOCKET_FOLDER - 1 : 1;
+    if (place == WP_SOCKET_FILE)
+        memcpy(address->sun_path, SOCKET_FOLDER, start);
+    memcpy(address->sun_path + start, name, WP_SOCKET_NAME_LENGTH);
+    return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + start + WP_SOCKET_NAME_LENGTH);
 }
 
-int wp_handover_connect(const char name[WP_SOCKET_NAME_LENGTH], uint32_t *uid) {
-    int fd = (int)wp_syscall(SYS_socket, AF_UNIX, SOCK_SEQPACKET | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+bool wp_handover_is_allowed(void) {
+    return wp_sandbox_allows(SYS_socket, (long[6]){AF_UNIX, SOCKET_TYPE}) &&
+           wp_sandbox_allows(SYS_getsockopt, (long[6]){0, SOL_SOCKET, SO_PEERCRED}) &&
+           wp_sandbox_allows_any(SYS_memfd_create) && wp_sandbox_allows_any(SYS_ftruncate) &&
+           wp_sandbox_allows_any(SYS_connect) && wp_sandbox_allows_any(SYS_sendmsg);
+}
+
+static long connect_at(int fd, const char name[WP_SOCKET_NAME_LENGTH], enum wp_socket_place place) {
+    struct sockaddr_un address;
+    socklen_t size = wp_socket_address(name, place, &address);
+    return wp_syscall(SYS_connect, fd, &address, size);
+}
+
+int wp_handover_connect(const char name[WP_SOCKET_NAME_LENGTH], struct ucred *listener) {
+    int fd = (int)wp_syscall(SYS_socket, AF_UNIX, SOCKET_TYPE, 0);
     if (fd < 0)
         return fd;
-    struct sockaddr_un address;
-    struct ucred peer = {0};
-    socklen_t size = wp_socket_address(name, &address), peer_size = sizeof peer;
-    long result = wp_syscall(SYS_connect, fd, &address, size)
-                      ?: wp_syscall(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, &peer, &peer_size);
-    if (result) {
+    socklen_t size = sizeof *listener;
+    long result = connect_at(fd, name, WP_SOCKET_ABSTRACT);
+    if (result == -ECONNREFUSED && !connect_at(fd, name, WP_SOCKET_FILE))
+        result = 0;
+    if ((result =
+             result ?: wp_syscall(SYS_getsockopt, fd, SOL_SOCKET, SO_PEERCRED, listener, &size)))
         wp_syscall(SYS_close, fd);
-        return (int)result;
-    }
-    *uid = peer.uid;
-    return fd;
+    return result ? (int)result : fd;
 }
 
 int wp_handover_send(int socket, const struct wp_message *message, const int fds[WP_MESSAGE_FDS]) {

@@ -1,6 +1,6 @@
-/* How a process gives its store to `wickprof run`, and how `wickprof dump` borrows it from there:
- * one message on a connection to an abstract unix socket, with descriptors attached. The sender
- * never waits, so a collector that is busy, stopped or dead costs it nothing. Signal-safe. */
+/* How a process gives its store to a collector, and how `wickprof dump` borrows it from there: one
+ * message on a connection to a unix socket, with descriptors attached. A store's sender never
+ * waits, so a collector that is busy, stopped or dead costs it nothing. Signal-safe. */
 #pragma once
 
 #include <stdbool.h>
@@ -9,20 +9,38 @@
 #include <sys/socket.h>
 #include <sys/un.h>
 
-/* Its value is "NAME:TOKEN:UID": the socket, the tree's secret, and the collector's user. */
+#include "base/error.h"
+
+/* It holds a wp_collector_address. */
 #define WP_COLLECTOR_VARIABLE "WICKPROF__COLLECTOR"
 #define WP_SOCKET_PREFIX "wickprof-"
 
-enum { WP_SOCKET_NAME_LENGTH = 25, WP_TOKEN_LENGTH = 32, WP_MESSAGE_FDS = 2 };
+enum {
+    WP_SOCKET_NAME_LENGTH = 25,
+    WP_TOKEN_LENGTH = 32,
+    WP_MESSAGE_FDS = 2,
+    WP_VARIABLE_SIZE = 160
+};
 
 struct wp_collector_address {
-    char name[WP_SOCKET_NAME_LENGTH], token[WP_TOKEN_LENGTH];
-    uint32_t uid;
+    char name[WP_SOCKET_NAME_LENGTH],
+        token[WP_TOKEN_LENGTH]; /* the socket, and the tree's secret */
+    union {
+        struct {
+            uint32_t pid; /* 0 where no collector can run, and each process writes for itself */
+            uint32_t uid, user_namespace;
+            /* Only under a plain preload: the process whose files have no pid in their names, and
+             * hashes of the options. A descendant with other options starts another. */
+            uint32_t root, settings, outputs;
+        };
+        uint32_t numbers[6];
+    };
 };
 
 enum wp_message_kind {
     WP_MESSAGE_STORE = 1, /* with the store, if it can be shared, and then the executable */
-    WP_MESSAGE_DUMP,      /* the process got the dump signal */
+    WP_MESSAGE_DUMP,      /* the process wants a dump */
+    WP_MESSAGE_LAST_DUMP, /* it is exiting */
     WP_MESSAGE_FETCH,     /* asks for `pid`'s store; the answers are WP_MESSAGE_STORE */
 };
 
@@ -32,13 +50,31 @@ struct wp_message {
     char token[WP_TOKEN_LENGTH];
 };
 
+/* To a request for a dump, for a sender that waits. */
+struct wp_reply {
+    int32_t result;
+    struct wp_error error;
+};
+
 bool wp_collector_address_parse(const char *text, struct wp_collector_address *address);
+/* The whole variable, with its name. */
+void wp_collector_address_write(const struct wp_collector_address *address,
+                                char text[static WP_VARIABLE_SIZE]);
 
-/* Fills in the socket's address and returns its size. */
-socklen_t wp_socket_address(const char name[WP_SOCKET_NAME_LENGTH], struct sockaddr_un *address);
+/* A number for the namespace that a link in /proc/self/ns names, or 0. */
+uint32_t wp_namespace(const char *link);
 
-/* A connected socket that does not block, or a negative errno. *uid is the listener's. */
-int wp_handover_connect(const char name[WP_SOCKET_NAME_LENGTH], uint32_t *uid);
+/* A collector listens in two places: a name that no chroot hides, and a file that no network
+ * namespace does. Fills in the address and returns its size. */
+enum wp_socket_place { WP_SOCKET_ABSTRACT, WP_SOCKET_FILE, WP_SOCKET_PLACES };
+socklen_t wp_socket_address(const char name[WP_SOCKET_NAME_LENGTH], enum wp_socket_place place,
+                            struct sockaddr_un *address);
+
+/* Whether the seccomp filters that are known leave a way to share a store. */
+bool wp_handover_is_allowed(void);
+
+/* A connected socket that does not block, or a negative errno. */
+int wp_handover_connect(const char name[WP_SOCKET_NAME_LENGTH], struct ucred *listener);
 
 /* Descriptors that are negative are left out. Returns 0 or a negative errno. */
 int wp_handover_send(int socket, const struct wp_message *message, const int fds[WP_MESSAGE_FDS]);

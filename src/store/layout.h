@@ -14,7 +14,7 @@
 #define WP_STORE_MAGIC UINT64_C(0x726f74736b636977) /* "wickstor" */
 #define WP_STORE_NAME "wickprof-store"              /* of the memfd, as /proc/PID/maps shows it */
 
-enum { WP_STORE_VERSION = 1, WP_STORE_MIN_SIZE = 64 << 10, WP_STORE_MAX_SIZE = 1 << 30 };
+enum { WP_STORE_VERSION = 2, WP_STORE_MIN_SIZE = 64 << 10, WP_STORE_MAX_SIZE = 1 << 30 };
 
 /* An entry's offset in the region; 0 is none. */
 typedef uint32_t wp_ref;
@@ -156,7 +156,11 @@ struct wp_store {
     _Atomic uint32_t types_ever, types_running, ending;
     _Atomic uint32_t types_ever_off;
     _Atomic uint32_t hz, heap_rate, keeps_times, live_floor;
-    wp_ref overflow[WP_GROUPS]; /* counters that are always there */
+    _Atomic uint32_t takes_dump_signal; /* the host has a use of its own for it */
+    _Atomic uint32_t dumps_wanted;      /* counts the requests that no socket could carry */
+    _Atomic uint32_t children_started;
+    _Atomic uint32_t writes_own_files; /* since the program took that over through the API */
+    wp_ref overflow[WP_GROUPS];        /* counters that are always there */
 
     _Alignas(64) _Atomic uint64_t samples[WP_GROUPS];
     _Atomic uint64_t dropped, truncated, overflowed, ring_head;

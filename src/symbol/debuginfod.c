@@ -8,10 +8,10 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/futex.h"
 #include "base/library.h"
 #include "base/log.h"
+#include "base/patience.h"
 #include "symbol/elf_file.h"
 
 enum { MOST_AT_ONCE = 8 };
@@ -56,6 +56,12 @@ static void load(void) {
     is_loaded = !wp_library_load("libdebuginfod.so.1", "libdebuginfod1", names, &library, &error);
     if (!is_loaded)
         wp_log(WP_LOG_WARNING, "cannot use DEBUGINFOD_URLS: %s", error.text);
+}
+
+bool wp_debuginfod_load(void) {
+    static pthread_once_t once = PTHREAD_ONCE_INIT;
+    const char *urls = secure_getenv("DEBUGINFOD_URLS");
+    return urls && urls[strspn(urls, " ")] && !pthread_once(&once, load) && is_loaded;
 }
 
 /* It never cancels: older clients would note in the user's cache that there is no such file. */
@@ -167,14 +173,8 @@ static void wait_for(const struct download *download, uint64_t patience) {
 bool wp_debuginfod_fetch(enum wp_fetch what, const char *build_id, const char *name,
                          uint64_t patience, struct wp_buffer *path) {
     /* The id may come from a stranger's profile, and it becomes part of a URL and a path. */
-    const char *urls = secure_getenv("DEBUGINFOD_URLS");
     size_t digits = strspn(build_id, "0123456789abcdef");
-    if (!urls || !urls[strspn(urls, " ")] || !digits || build_id[digits] ||
-        digits >= WP_BUILD_ID_TEXT)
-        return false;
-    static pthread_once_t once = PTHREAD_ONCE_INIT;
-    pthread_once(&once, load);
-    if (!is_loaded)
+    if (!digits || build_id[digits] || digits >= WP_BUILD_ID_TEXT || !wp_debuginfod_load())
         return false;
     if (patience && !has_warned)
         wp_log(WP_LOG_INFO, "asking debuginfod for %s%s",

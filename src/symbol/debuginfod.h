@@ -10,6 +10,9 @@
 
 enum wp_fetch { WP_FETCH_BINARY, WP_FETCH_DEBUG };
 
+/* Whether downloads are asked for and possible. It loads the library, the first time. */
+bool wp_debuginfod_load(void);
+
 /* Appends the path of the file in the user's cache, or returns false. Does nothing unless
  * DEBUGINFOD_URLS is set. `name` is for the message that says what is being waited for. */
 bool wp_debuginfod_fetch(enum wp_fetch what, const char *build_id, const char *name,

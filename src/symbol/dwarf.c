@@ -261,3 +261,7 @@ int wp_dwarf_resolve(struct wp_dwarf *dwarf, const struct wp_batch *batch, wp_so
     free(walk.scopes.items);
     return dwarf->failed ? -ENOMEM : 0;
 }
+
+void wp_dwarf_load(void) {
+    wp_libdw_load();
+}

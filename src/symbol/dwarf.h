@@ -28,3 +28,6 @@ void wp_dwarf_free(struct wp_dwarf *dwarf);
  * units that hold one. Returns 0, or -ENOMEM, after which `dwarf` can only be freed. */
 int wp_dwarf_resolve(struct wp_dwarf *dwarf, const struct wp_batch *batch, wp_source_fn *visit,
                      void *opaque);
+
+/* Loads libdw, the first time. */
+void wp_dwarf_load(void);

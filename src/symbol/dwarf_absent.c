@@ -24,3 +24,5 @@ int wp_dwarf_resolve(struct wp_dwarf *dwarf, const struct wp_batch *batch, wp_so
     (void)dwarf, (void)batch, (void)visit, (void)opaque;
     return 0;
 }
+
+void wp_dwarf_load(void) {}

@@ -43,6 +43,11 @@ void wp_symbolizer_free(struct wp_symbolizer *symbolizer) {
     free(symbolizer);
 }
 
+void wp_symbolizer_load(void) {
+    wp_dwarf_load();
+    wp_debuginfod_load();
+}
+
 void wp_symbolizer_set_patience(struct wp_symbolizer *symbolizer, uint64_t patience) {
     symbolizer->search.patience = patience;
 }

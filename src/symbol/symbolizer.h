@@ -19,6 +19,9 @@ struct wp_symbolizer;
 struct wp_symbolizer *wp_symbolizer_new(enum wp_symbols detail, const struct wp_list *debug_dirs);
 void wp_symbolizer_free(struct wp_symbolizer *symbolizer);
 
+/* Loads the libraries for WP_SYMBOLS_FULL now, rather than on the thread that first needs them. */
+void wp_symbolizer_load(void);
+
 /* How many nanoseconds a silent debuginfod server is waited for; at first, a minute. */
 void wp_symbolizer_set_patience(struct wp_symbolizer *symbolizer, uint64_t patience);
 

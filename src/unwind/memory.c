@@ -1,6 +1,7 @@
 #include "unwind/memory.h"
 
 #include <errno.h>
+#include <sys/uio.h>
 
 #include "base/syscall.h"
 
@@ -9,7 +10,7 @@ enum {
     LARGEST_STACK_GROWTH = 8 << 20,
 };
 
-static bool sigmask_probe_works = true;
+static enum { BY_SIGMASK, BY_FUTEX, BY_COPY } way_to_probe;
 
 /* The kernel reads the set before it objects to the `how`. No call is cheaper, and no sandbox
  * forbids this one. */
@@ -17,17 +18,24 @@ static long probe_with_sigmask(uintptr_t page) {
     return wp_syscall(SYS_rt_sigprocmask, -1, page, NULL, sizeof(wp_sigmask));
 }
 
-void wp_memory_init(void) {
+void wp_memory_init(bool under_valgrind) {
     wp_sigmask readable = 0;
-    sigmask_probe_works =
-        probe_with_sigmask((uintptr_t)&readable) == -EINVAL && probe_with_sigmask(8) == -EFAULT;
+    if (under_valgrind) /* which reports a call that is given a bad address of our own */
+        way_to_probe = BY_COPY;
+    else if (probe_with_sigmask((uintptr_t)&readable) != -EINVAL ||
+             probe_with_sigmask(8) != -EFAULT)
+        way_to_probe = BY_FUTEX;
 }
 
 static bool page_readable(uintptr_t page) {
     if (!page)
         return false;
-    if (sigmask_probe_works)
+    if (way_to_probe == BY_SIGMASK)
         return probe_with_sigmask(page) == -EINVAL;
+    if (way_to_probe == BY_COPY) {
+        struct iovec to = {&(char){0}, 1}, from = {(void *)page, 1};
+        return wp_syscall(SYS_process_vm_readv, wp_gettid(), &to, 1, &from, 1, 0) == 1;
+    }
     /* Emulators may look at `how` first. A futex wait with no time to wait reads the word too. */
     long no_time[2] = {0, 0};
     long result = wp_syscall(SYS_futex, page, 128 /* FUTEX_WAIT_PRIVATE */, 0x5bd1e995, no_time);

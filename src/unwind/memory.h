@@ -21,7 +21,7 @@ struct wp_stack_bounds {
 };
 
 /* Chooses how to probe. Ordinary code. */
-void wp_memory_init(void);
+void wp_memory_init(bool under_valgrind);
 
 /* Asks the kernel. */
 bool wp_memory_readable(uintptr_t address, size_t size);

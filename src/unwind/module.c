@@ -75,7 +75,8 @@ static bool search_links(uintptr_t address, struct wp_module *module) {
         return false;
     const struct link_map *nearest = NULL;
     for (const struct link_map *link = first_link->l_next; link; link = link->l_next)
-        if (link->l_addr <= address && (!nearest || link->l_addr > nearest->l_addr))
+        if (link->l_addr <= WP_MIN(address, (uintptr_t)link->l_ld) &&
+            (!nearest || link->l_addr > nearest->l_addr))
             nearest = link;
     bool found =
         nearest && wp_module_of_link(nearest, module) && wp_module_segment(module, address);

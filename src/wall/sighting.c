@@ -93,7 +93,7 @@ bool wp_sight_thread(struct wp_lookout *lookout, struct wp_store *store, struct 
     bool was_asleep = sighting->since;
     /* A thread that wakes while we look may have changed what we saw, so look again. */
     for (unsigned attempt = 0;; attempt++) {
-        uint64_t cpu_time = tid ? wp_clock(wp_thread_clock(tid)) : 0;
+        uint64_t cpu_time = tid ? wp_cpu_clock(wp_thread_clock(tid)) : 0;
         if (!cpu_time)
             return false;
         if (!attempt && was_asleep && cpu_time == sighting->cpu_time)
@@ -107,7 +107,7 @@ bool wp_sight_thread(struct wp_lookout *lookout, struct wp_store *store, struct 
             key.state = WP_STATE_SLEEPING;
             sighting->since = now;
             lock = find_sleeper(lookout, store, thread, sighting, &key);
-            if (wp_clock(wp_thread_clock(tid)) != cpu_time)
+            if (wp_cpu_clock(wp_thread_clock(tid)) != cpu_time)
                 continue;
         } else {
             key.stack = thread->running_stack ?: unknown_stack(store);

@@ -1,12 +1,10 @@
 #include "wall/wall.h"
 
 #include <errno.h>
-#include <stdlib.h>
 #include <wickprof.h>
 
 #include "base/futex.h"
 #include "base/random.h"
-#include "base/vec.h"
 #include "host/own_thread.h"
 #include "host/sample.h"
 #include "wall/sighting.h"
@@ -16,23 +14,24 @@ struct watched {
     struct wp_thread_slot *slot;
 };
 
+/* Mapped, because a thread that calls malloc gets an arena of the host's allocator. */
 struct observer {
-    pthread_t thread;
     uint32_t types;
     uint64_t period;
     _Atomic bool stopping;
-    WP_VEC(struct watched) watched; /* by the index of the thread's record */
+    struct watched watched[WP_MAX_THREADS]; /* by the index of the thread's record */
     struct wp_lookout lookout;
 };
 
 static struct observer *current;
+static struct wp_own_thread observing;
 /* Outside the observer, because wp_wall_look_now does not exclude a stop. */
 static _Atomic uint32_t wakings, answered;
 static _Atomic bool counts_threads;
 
 static void look_at(struct observer *observer, struct wp_store *store, uint32_t index, uint64_t now,
                     uint64_t elapsed) {
-    struct watched *watched = &observer->watched.items[index];
+    struct watched *watched = &observer->watched[index];
     struct wp_thread *thread = wp_thread_table[index];
     bool seen = thread && thread->state >= WP_THREAD_FOUND && !thread->ours &&
                 wp_sight_thread(&observer->lookout, store, thread, now, &watched->sighting);
@@ -59,9 +58,8 @@ static void *observe(void *argument) {
         bool last = observer->stopping;
         uint64_t now = wp_now();
         uint32_t count = WP_MIN(wp_thread_table_used, (uint32_t)WP_MAX_THREADS);
-        if (wp_vec_extend_to(&observer->watched, count))
-            for (uint32_t index = 0; index < count; index++)
-                look_at(observer, store, index, now, first ? 0 : now - previous);
+        for (uint32_t index = 0; index < count; index++)
+            look_at(observer, store, index, now, first ? 0 : now - previous);
         previous = now;
         if (atomic_exchange(&answered, asked) != asked)
             wp_futex_wake(&answered);
@@ -80,9 +78,8 @@ static void stop(void) {
     current->stopping = true;
     wakings++;
     wp_futex_wake(&wakings);
-    pthread_join(current->thread, NULL);
-    free(current->watched.items);
-    free(current);
+    wp_own_thread_join(&observing);
+    wp_pages_free(current, sizeof *current);
     current = NULL;
 }
 
@@ -105,14 +102,14 @@ int wp_wall_configure(uint32_t types, uint32_t hz) {
     stop();
     if (!types)
         return 0;
-    struct observer *observer = calloc(1, sizeof *observer);
+    struct observer *observer = wp_pages_private(NULL, sizeof *observer);
     if (!observer)
         return -ENOMEM;
     observer->types = types;
     observer->period = WP_SECOND / hz;
-    int result = wp_own_thread_start(&observer->thread, observe, observer);
+    int result = wp_own_thread_start(&observing, observe, observer);
     if (result) {
-        free(observer);
+        wp_pages_free(observer, sizeof *observer);
         return result;
     }
     current = observer;
@@ -123,5 +120,7 @@ int wp_wall_configure(uint32_t types, uint32_t hz) {
 
 void wp_wall_forked(void) {
     counts_threads = false;
+    if (current)
+        wp_pages_free(current, sizeof *current);
     current = NULL;
 }

@@ -1,0 +1,64 @@
+#include "agent/ending.h"
+
+#include "agent/agent.h"
+#include "agent/call.h"
+#include "agent/jemalloc.h"
+#include "agent/link.h"
+#include "agent/messages.h"
+#include "agent/services.h"
+#include "agent/serving.h"
+#include "agent/worker.h"
+#include "base/syscall.h"
+#include "host/process.h"
+#include "host/tls.h"
+#include "wall/wall.h"
+
+int __cxa_atexit(void (*handler)(void *), void *argument, void *module);
+
+static struct wp_store *note_exit(void) {
+    struct wp_store *store = wp_process_borrowed() ? NULL : wp_process_store();
+    if (store)
+        store->ending = WP_EXITING;
+    return store;
+}
+
+/* A script reads the file, or uses the port again, as soon as the program has returned. */
+static void await_collector(void *unused) {
+    static _Atomic int32_t awaited_by;
+    bool writes = wp_link.writes_files && wp_services_leave_files_to_collector();
+    if (!(writes || (wp_link.serves && !wp_agent.is_child)) || !note_exit() ||
+        atomic_exchange(&awaited_by, wp_getpid()) == wp_getpid())
+        return (void)unused;
+    struct wp_error error;
+    wp_wall_look_now();
+    int result = wp_link_await_files(WP_MESSAGE_LAST_DUMP, &error);
+    if (error.text[0])
+        wp_messages_print(WP_LOG_ERROR, error.text);
+    else if (result == -ECONNREFUSED && writes && !wp_agent.is_child)
+        wp_messages_print(WP_LOG_ERROR,
+                          "the last profile was not written, because the collector was killed");
+}
+
+void wp_ending_prepare(void) {
+    /* In no module's name, so that it comes after every destructor and what that frees. */
+    __cxa_atexit(await_collector, NULL, NULL);
+}
+
+/* A child that calls _exit is in a hurry. Its file is there by the time the first process ends. */
+void wp_ending_at_once(void) {
+    if (wp_link.kind == WP_LINK_DETACHED && !wp_agent.is_child)
+        await_collector(NULL);
+}
+
+__attribute__((destructor)) static void exiting(void) {
+    if (!note_exit() || wp_tls.inside || !wp_sandbox_allows_ordinary_code() ||
+        !(wp_services_write_files() || wp_serving_is_on() || wp_jemalloc_is_recording()) ||
+        wp_worker_finish(false))
+        return;
+    /* The worker has gone with the host's last thread, or could not be started. */
+    struct wp_call call;
+    wp_call_begin(&call);
+    if (wp_agent.ever)
+        wp_worker_finish_here();
+    wp_call_end(&call, 0);
+}

@@ -1,0 +1,133 @@
+#include "agent/link.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <string.h>
+
+#include "base/futex.h"
+#include "host/process.h"
+
+#define LONGEST_WAIT (30 * WP_SECOND)
+#define LONGEST_STANDSTILL (2 * WP_SECOND)
+
+enum { UNMAPPED_USER = 65534 };
+
+struct wp_link wp_link;
+static int opened = -1;
+
+/* Once the collector is gone anyone can take its name, and a store is writable. In another user
+ * namespace its user may have no number, and then only its pid can be compared. */
+static bool is_the_collector(const struct ucred *peer) {
+    const struct wp_collector_address *address = &wp_link.address;
+    if (peer->uid == address->uid || peer->uid == 0)
+        return true;
+    return wp_namespace("/proc/self/ns/user") != address->user_namespace &&
+           ((uint32_t)peer->pid == address->pid || (!peer->pid && peer->uid == UNMAPPED_USER));
+}
+
+static int connect_to_collector(struct ucred *peer) {
+    int socket = wp_handover_connect(wp_link.address.name, peer);
+    if (socket < 0 || is_the_collector(peer))
+        return socket;
+    wp_syscall(SYS_close, socket);
+    return -ECONNREFUSED;
+}
+
+static int tell(int socket, enum wp_message_kind kind, int first_fd, int second_fd) {
+    struct wp_message message = {.kind = kind};
+    memcpy(message.token, wp_link.address.token, sizeof message.token);
+    return socket < 0 ? socket : wp_handover_send(socket, &message, (int[]){first_fd, second_fd});
+}
+
+static void close_if_open(int fd) {
+    if (fd >= 0)
+        wp_syscall(SYS_close, fd);
+}
+
+bool wp_link_open(void) {
+    opened = connect_to_collector(&(struct ucred){0});
+    wp_link.network_namespace = wp_namespace("/proc/self/ns/net");
+    return opened >= 0;
+}
+
+void wp_link_close(void) {
+    close_if_open(opened);
+    opened = -1;
+}
+
+void wp_link_hand_over(int store, bool is_new_program) {
+    enum { MOST_TRIES = 50 };
+    int socket = opened >= 0 ? opened : connect_to_collector(&(struct ucred){0});
+    opened = -1;
+    int executable = is_new_program ? (int)wp_syscall(SYS_openat, AT_FDCWD, "/proc/self/exe",
+                                                      O_RDONLY | O_CLOEXEC)
+                                    : -1;
+    /* A user may have no more descriptors on their way than ulimit -n. Without its store, the
+     * process is at least counted as missing. */
+    for (int tries = 1; tell(socket, WP_MESSAGE_STORE, tries < MOST_TRIES ? store : -1,
+                             executable) == -ETOOMANYREFS;
+         tries++)
+        wp_futex_wait(&(_Atomic uint32_t){0}, 0, WP_MILLISECOND);
+    close_if_open(executable);
+    close_if_open(socket);
+}
+
+void wp_link_request_dump(void) {
+    int socket = connect_to_collector(&(struct ucred){0});
+    struct wp_store *store = wp_process_store();
+    if (tell(socket, WP_MESSAGE_DUMP, -1, -1) && store)
+        store->dumps_wanted++;
+    close_if_open(socket);
+}
+
+static bool is_stopped(int32_t pid) {
+    char path[32] = "", *start = path + 16, text[128] = "";
+    memcpy(start, "/stat", sizeof "/stat");
+    for (; pid > 0; pid /= 10)
+        *--start = (char)('0' + pid % 10);
+    start -= strlen("/proc/");
+    memcpy(start, "/proc/", strlen("/proc/")); // NOLINT(*not-null-terminated*): the rest follows
+    int fd = (int)wp_syscall(SYS_openat, AT_FDCWD, start, O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        wp_syscall(SYS_read, fd, text, sizeof text - 1);
+    close_if_open(fd);
+    return strstr(text, ") T ") || strstr(text, ") t ");
+}
+
+static bool await_reply(int socket, int32_t collector) {
+    clockid_t its_clock = (clockid_t)(~(uint32_t)collector << 3 | 2);
+    uint64_t start = wp_now(), moved_at = start, used = 0;
+    for (uint64_t now = start; now - moved_at < LONGEST_STANDSTILL && now - start < LONGEST_WAIT;) {
+        struct pollfd source = {.fd = socket, .events = POLLIN};
+        long moment[2] = {0, 20 * WP_MILLISECOND};
+        long result = wp_syscall(SYS_ppoll, &source, 1, moment);
+        if (result && result != -EINTR)
+            return result > 0;
+        if (collector && is_stopped(collector))
+            break;
+        uint64_t used_now = collector ? wp_cpu_clock(its_clock) : 0;
+        now = wp_now();
+        /* Its other threads may wake now and then, whatever holds it up. */
+        if (used_now - used > WP_MILLISECOND)
+            moved_at = now;
+        used = used_now;
+    }
+    return false;
+}
+
+int wp_link_await_files(enum wp_message_kind kind, struct wp_error *error) {
+    struct ucred peer = {0};
+    struct wp_reply reply = {.result = -ETIMEDOUT};
+    int socket = connect_to_collector(&peer), result = tell(socket, kind, -1, -1);
+    if (!result && await_reply(socket, peer.pid)) {
+        long size = wp_syscall(SYS_read, socket, &reply, sizeof reply);
+        result = !size || size == -ECONNRESET ? -ECONNREFUSED : 0;
+    }
+    close_if_open(socket);
+    *error = reply.error;
+    error->text[sizeof error->text - 1] = '\0';
+    /* Out of its reach, as in a sandbox, we cannot know that it has ended. It sees us end. */
+    if (result == -ECONNREFUSED && wp_namespace("/proc/self/ns/net") != wp_link.network_namespace)
+        result = -ETIMEDOUT;
+    return result == -ECONNREFUSED ? result : result ? -ETIMEDOUT : reply.result;
+}

@@ -161,7 +161,9 @@ int wp_agent_init(struct wp_error *error) {
 }
 
 static int check_outputs(struct wp_error *error) {
-    if (!wp_agent.directory[0] && !getcwd(wp_agent.directory, sizeof wp_agent.directory))
+    if (!wp_agent.directory[0] &&
+        (wp_syscall(SYS_getcwd, wp_agent.directory, sizeof wp_agent.directory) < 0 ||
+         wp_agent.directory[0] != '/'))
         wp_agent.directory[0] = '\0';
     if (!wp_services_write_files())
         return 0;
@@ -271,6 +273,8 @@ static int start_by_itself(struct wp_error *error) {
         return result;
     struct wp_error why;
     uint32_t unavailable = wp_recorders_unavailable(types, &why);
+    if (!wp_agent.options.types[0])
+        unavailable |= wp_recorders_unsafe(unavailable ? why.text : "", &why);
     wp_lock(&wp_agent.control_lock);
     wp_agent.started_itself = true;
     const char *obstacle = NULL;

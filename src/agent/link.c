@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "base/futex.h"
 #include "host/process.h"
@@ -34,7 +35,11 @@ static int connect_to_collector(struct ucred *peer) {
 }
 
 static int tell(int socket, enum wp_message_kind kind, int first_fd, int second_fd) {
-    struct wp_message message = {.kind = kind};
+    struct wp_message message = {.kind = kind, .pid = wp_getpid()};
+    /* Many programs close stderr as they exit. */
+    message.can_report =
+        kind == WP_MESSAGE_DUMP || (kind == WP_MESSAGE_LAST_DUMP && socket > STDERR_FILENO &&
+                                    wp_syscall(SYS_fcntl, STDERR_FILENO, F_GETFD) >= 0);
     memcpy(message.token, wp_link.address.token, sizeof message.token);
     return socket < 0 ? socket : wp_handover_send(socket, &message, (int[]){first_fd, second_fd});
 }
@@ -42,42 +47,6 @@ static int tell(int socket, enum wp_message_kind kind, int first_fd, int second_
 static void close_if_open(int fd) {
     if (fd >= 0)
         wp_syscall(SYS_close, fd);
-}
-
-bool wp_link_open(void) {
-    opened = connect_to_collector(&(struct ucred){0});
-    wp_link.network_namespace = wp_namespace("/proc/self/ns/net");
-    return opened >= 0;
-}
-
-void wp_link_close(void) {
-    close_if_open(opened);
-    opened = -1;
-}
-
-void wp_link_hand_over(int store, bool is_new_program) {
-    enum { MOST_TRIES = 50 };
-    int socket = opened >= 0 ? opened : connect_to_collector(&(struct ucred){0});
-    opened = -1;
-    int executable = is_new_program ? (int)wp_syscall(SYS_openat, AT_FDCWD, "/proc/self/exe",
-                                                      O_RDONLY | O_CLOEXEC)
-                                    : -1;
-    /* A user may have no more descriptors on their way than ulimit -n. Without its store, the
-     * process is at least counted as missing. */
-    for (int tries = 1; tell(socket, WP_MESSAGE_STORE, tries < MOST_TRIES ? store : -1,
-                             executable) == -ETOOMANYREFS;
-         tries++)
-        wp_futex_wait(&(_Atomic uint32_t){0}, 0, WP_MILLISECOND);
-    close_if_open(executable);
-    close_if_open(socket);
-}
-
-void wp_link_request_dump(void) {
-    int socket = connect_to_collector(&(struct ucred){0});
-    struct wp_store *store = wp_process_store();
-    if (tell(socket, WP_MESSAGE_DUMP, -1, -1) && store)
-        store->dumps_wanted++;
-    close_if_open(socket);
 }
 
 static bool is_stopped(int32_t pid) {
@@ -92,6 +61,45 @@ static bool is_stopped(int32_t pid) {
         wp_syscall(SYS_read, fd, text, sizeof text - 1);
     close_if_open(fd);
     return strstr(text, ") T ") || strstr(text, ") t ");
+}
+
+bool wp_link_open(void) {
+    opened = connect_to_collector(&(struct ucred){0});
+    wp_link.network_namespace = wp_namespace("/proc/self/ns/net");
+    return opened >= 0;
+}
+
+void wp_link_close(void) {
+    close_if_open(opened);
+    opened = -1;
+}
+
+void wp_link_hand_over(int store, bool is_new_program) {
+    int socket = opened >= 0 ? opened : connect_to_collector(&(struct ucred){0});
+    opened = -1;
+    int executable = is_new_program ? (int)wp_syscall(SYS_openat, AT_FDCWD, "/proc/self/exe",
+                                                      O_RDONLY | O_CLOEXEC)
+                                    : -1;
+    /* A user may have no more descriptors on their way than ulimit -n, so a crowd of new processes
+     * may have to let the collector catch up. Without its store, one is at least counted as
+     * missing. */
+    uint64_t limit = wp_now() + LONGEST_STANDSTILL;
+    while (tell(socket, WP_MESSAGE_STORE, store, executable) == -ETOOMANYREFS) {
+        if (wp_now() > limit || is_stopped((int32_t)wp_link.address.pid))
+            store = -1;
+        else
+            wp_futex_wait(&(_Atomic uint32_t){0}, 0, 10 * WP_MILLISECOND);
+    }
+    close_if_open(executable);
+    close_if_open(socket);
+}
+
+void wp_link_request_dump(void) {
+    int socket = connect_to_collector(&(struct ucred){0});
+    struct wp_store *store = wp_process_store();
+    if (tell(socket, WP_MESSAGE_DUMP, -1, -1) && store)
+        store->dumps_wanted++;
+    close_if_open(socket);
 }
 
 static bool await_reply(int socket, int32_t collector) {
@@ -119,7 +127,7 @@ int wp_link_await_files(enum wp_message_kind kind, struct wp_error *error) {
     struct ucred peer = {0};
     struct wp_reply reply = {.result = -ETIMEDOUT};
     int socket = connect_to_collector(&peer), result = tell(socket, kind, -1, -1);
-    if (!result && await_reply(socket, peer.pid)) {
+    if (!result && await_reply(socket, peer.pid == wp_getpid() ? 0 : peer.pid)) {
         long size = wp_syscall(SYS_read, socket, &reply, sizeof reply);
         result = !size || size == -ECONNRESET ? -ECONNREFUSED : 0;
     }

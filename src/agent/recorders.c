@@ -6,6 +6,7 @@
 #include "agent/agent.h"
 #include "agent/backing.h"
 #include "agent/jemalloc.h"
+#include "base/clock.h"
 #include "base/sample_types.h"
 #include "cpu/cpu.h"
 #include "heap/heap.h"
@@ -60,6 +61,18 @@ uint32_t wp_recorders_unavailable(uint32_t types, struct wp_error *why) {
         wp_fail(why, 0, "%s%s%s", heap ? heap_cause.text : "", heap && locks ? " " : "",
                 locks ? lock_cause.text : "");
     return heap | locks;
+}
+
+uint32_t wp_recorders_unsafe(const char *before, struct wp_error *why) {
+    /* Linux looks at CPU timers on its tick. gVisor claims to have none, and fires them from
+     * outside. */
+    if (wp_tick() > 1)
+        return 0;
+    wp_fail(why, 0,
+            "%s%scpu is off, because under gVisor a sample can make a sleep or a poll fail with "
+            "EINTR; if the program allows for that, name the types, as in cpu,heap,mutex,block.",
+            before, *before ? " " : "");
+    return WICK_CPU;
 }
 
 bool wp_recorders_see_new_threads(void) {

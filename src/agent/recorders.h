@@ -9,6 +9,10 @@
  * Ordinary code. */
 uint32_t wp_recorders_unavailable(uint32_t types, struct wp_error *why);
 
+/* The types that could disturb the host on this kernel, and so start only when they are named.
+ * `why` gets `before` and the reason. */
+uint32_t wp_recorders_unsafe(const char *before, struct wp_error *why);
+
 /* Whether new threads come through our hook; if not, they must be searched for. */
 bool wp_recorders_see_new_threads(void);
 

@@ -36,3 +36,8 @@ WP_INLINE uint32_t wp_frame_module(wp_frame frame) {
 WP_INLINE uint64_t wp_frame_address(wp_frame frame) {
     return frame >> 63 ? frame & ((UINT64_C(1) << WP_FRAME_ADDRESS_BITS) - 1) : frame;
 }
+
+/* gVisor links its vDSO at the very top of the address space. Any base serves as well. */
+WP_INLINE uint64_t wp_link_address(uint64_t address) {
+    return address >> 32 == UINT32_MAX ? (uint32_t)address : address;
+}

@@ -190,7 +190,9 @@ static void lend_stores(struct wp_tree *tree, int connection, pid_t pid) {
 
 static void hear_callers(struct wp_tree *tree);
 
-static void answer(struct wp_tree *tree, int connection, pid_t pid, bool is_last) {
+static void answer(struct wp_tree *tree, int connection, pid_t pid,
+                   const struct wp_message *request) {
+    bool is_last = request->kind == WP_MESSAGE_LAST_DUMP;
     /* Whatever was sent or has ended before this request comes first. */
     hear_callers(tree);
     if (pid == tree->root && is_last)
@@ -201,9 +203,11 @@ static void answer(struct wp_tree *tree, int connection, pid_t pid, bool is_last
         member->is_exiting = is_last;
         reply.result = tree->tells->wants_dump(tree->owner, member, &reply.error);
     }
-    if (!reply.result)
-        reply.error.text[0] = '\0';
-    /* One who has not waited cannot pass a failure on. */
+    if (reply.result && !request->can_report)
+        wp_log(WP_LOG_ERROR, "%s", reply.error.text);
+    if (!reply.result || !request->can_report)
+        reply = (struct wp_reply){0};
+    /* Nor can one who has not waited. */
     if (send(connection, &reply, sizeof reply, MSG_NOSIGNAL | MSG_DONTWAIT) < 0 && reply.result)
         wp_log(WP_LOG_ERROR, "%s", reply.error.text);
 }
@@ -224,15 +228,18 @@ static bool read_connection(struct wp_tree *tree, int connection) {
     struct ucred peer;
     socklen_t size = sizeof peer;
     if (!result && !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size)) {
+        /* Older releases of gVisor answer with our own credentials, which prove nothing. */
+        bool is_unknown = peer.pid == getpid();
+        peer.pid = is_unknown ? message.pid : peer.pid;
         if (message.kind == WP_MESSAGE_FETCH) {
-            if (peer.uid == geteuid() || peer.uid == 0)
+            if (!is_unknown && (peer.uid == geteuid() || peer.uid == 0))
                 lend_stores(tree, connection, message.pid);
         } else if (!memcmp(message.token, tree->doors.address.token, sizeof message.token) &&
                    belongs(tree, &peer)) {
             if (message.kind == WP_MESSAGE_STORE)
                 admit(tree, connection, &peer, fds);
             else if (message.kind == WP_MESSAGE_DUMP || message.kind == WP_MESSAGE_LAST_DUMP)
-                answer(tree, connection, peer.pid, message.kind == WP_MESSAGE_LAST_DUMP);
+                answer(tree, connection, peer.pid, &message);
         }
     }
     for (size_t i = 0; i < WP_MESSAGE_FDS; i++)

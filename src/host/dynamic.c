@@ -98,7 +98,10 @@ const struct link_map *wp_dynamic_next(const char *name) {
 }
 
 bool wp_dynamic_is_under_valgrind(void) {
-    return wp_dynamic_definer(wp_modules_first(), "_vgnU_freeres");
+    static _Atomic enum { UNKNOWN, YES, NO } answer; /* kept: a child may not ask the loader */
+    if (!answer)
+        answer = wp_dynamic_definer(wp_modules_first(), "_vgnU_freeres") ? YES : NO;
+    return answer == YES;
 }
 
 const struct link_map *wp_dynamic_rival(const char *name) {

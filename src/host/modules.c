@@ -31,10 +31,10 @@ static void describe(const struct wp_module *module, struct wp_module_key *key) 
             continue;
         if (!key->code_end) {
             uint64_t into_page = header->p_offset % 4096; /* as /proc/PID/maps has it */
-            key->code_start = header->p_vaddr - into_page;
+            key->code_start = wp_link_address(header->p_vaddr) - into_page;
             key->code_offset = header->p_offset - into_page;
         }
-        key->code_end = header->p_vaddr + header->p_memsz;
+        key->code_end = wp_link_address(header->p_vaddr) + header->p_memsz;
     }
     const uint8_t *id = NULL;
     size_t size = wp_module_build_id(module, &id);

@@ -89,7 +89,8 @@ bool wp_own_thread_await(const struct wp_own_thread *thread, _Atomic uint32_t *d
 }
 
 bool wp_own_thread_isolate_files(void) {
-    if (wp_syscall(SYS_close_range, 0, ~0u, CLOSE_RANGE_AND_UNSHARE))
+    /* A sanitizer takes the same number in two threads for the same file. */
+    if (wp_hooks_are_sanitized || wp_syscall(SYS_close_range, 0, ~0u, CLOSE_RANGE_AND_UNSHARE))
         return false;
     /* A library that prints must not write into a file of ours that got number 1 or 2. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

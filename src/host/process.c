@@ -5,6 +5,10 @@
 #ifdef __GLIBC__
 #include <gnu/libc-version.h>
 #pragma weak gnu_get_libc_version
+/* glibc links pthread_atfork into its caller, with a reference to this that would not be weak. */
+int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void),
+                      void *module);
+#define pthread_atfork(...) __register_atfork(__VA_ARGS__, NULL)
 #endif
 
 #include "base/pages.h"
@@ -14,6 +18,7 @@
 #include "host/dispositions.h"
 #include "host/dynamic.h"
 #include "host/filters.h"
+#include "host/got.h"
 #include "host/hook.h"
 #include "host/modules.h"
 #include "host/signal_stack.h"
@@ -131,6 +136,8 @@ static void initialize(void) {
         wp_modules_init();
         wp_memory_init(wp_dynamic_is_under_valgrind());
         wp_hooks_find_interposers();
+        if (wp_hooks_are_sanitized)
+            wp_got_bypass_sanitizer();
         wp_signal_stacks_init();
         wp_threads_init();
     }

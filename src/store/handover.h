@@ -47,6 +47,7 @@ enum wp_message_kind {
 struct wp_message {
     uint32_t kind;
     int32_t pid;
+    uint32_t can_report; /* a failure, to the user */
     char token[WP_TOKEN_LENGTH];
 };
 

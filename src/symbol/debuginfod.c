@@ -142,6 +142,10 @@ static struct download *ask_for(enum wp_fetch what, const char *build_id) {
     struct download *download = downloads;
     while (download && (download->what != what || strcmp(download->build_id, build_id) != 0))
         download = download->next;
+    if (download && download->path && access(download->path, F_OK)) { /* the cache was cleaned */
+        *download->build_id = '\0';
+        download = NULL;
+    }
     if (download || !(download = malloc(sizeof *download)))
         return download;
     *download = (struct download){.next = downloads, .what = what};

@@ -17,7 +17,7 @@ bool wp_rules_reset(wp_module_namer *namer) {
 }
 
 wp_frame wp_site_frame(struct wp_walk *walk, uintptr_t address) {
-    uint64_t linked = address - walk->module.bias;
+    uint64_t linked = wp_link_address(address - walk->module.bias);
     uint32_t module = linked >> WP_FRAME_ADDRESS_BITS ? 0 : name_module(&walk->module, walk->path);
     return module ? wp_frame_in_module(module, linked) : address;
 }

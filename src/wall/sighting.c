@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "host/dynamic.h"
 #include "host/sample.h"
 
 enum { RED_ZONE = 128 };
@@ -16,10 +17,10 @@ enum { RED_ZONE = 128 };
 static bool read_task_file(int32_t tid, const char *name, char *text, size_t size) {
     char path[64];
     snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, name);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
+    long fd = wp_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long length = fd < 0 ? -1 : wp_syscall(SYS_read, fd, text, size - 1);
     if (fd >= 0)
-        close(fd);
+        wp_syscall(SYS_close, fd);
     text[WP_MAX(length, 0)] = '\0';
     return length > 0;
 }
@@ -37,6 +38,8 @@ static bool is_asleep(int32_t tid, struct wp_regs *regs) {
     char *last = strrchr(text, ' ');
     if (!last)
         return false;
+    if (wp_dynamic_is_under_valgrind()) /* the registers are its own */
+        return true;
     *last = '\0';
     const char *before = strrchr(text, ' ');
     regs->pc = strtoul(last + 1, NULL, 16);

@@ -13,13 +13,9 @@
 TestSuite(matrix, .init = enter_with_programs, .fini = leave_scratch);
 
 enum {
-    /* What plain preload may lose, because an exec, _exit or signal cuts it off. */
-    LOSES_CHILDREN = 1,
-    LOSES_ALL = 2,
-    NEEDS_NO_THREAD = 4, /* so plain preload needs signal=none */
-    NEEDS_ROOT = 8,
+    NEEDS_ROOT = 1,
     /* Its children spend most of their time being started and ended, where no timer runs. */
-    BRIEF_CHILDREN = 16,
+    BRIEF_CHILDREN = 2,
 };
 
 static const struct rates {
@@ -40,25 +36,22 @@ static void check_cpu(const struct wp_profile *profile, int64_t cpu, const char 
 
 static void check_host(const char *command, unsigned traits, enum way way,
                        const struct rates *rates) {
-    char options[128], what[256];
-    snprintf(options, sizeof options, "%s%s",
-             way == PRELOAD && traits & NEEDS_NO_THREAD ? "signal=none " : "", rates->options);
+    char what[256];
     /* Only the host is measured: the collector's CPU time is not in its profile. */
-    const char *prefix = PROFILED(.way = way, .options = options);
+    const char *prefix = PROFILED(.way = way, .options = rates->options);
     struct outcome outcome = way == RUN ? shell("%s measure usage %s", prefix, command)
                                         : shell("measure usage %s %s", prefix, command);
     bool behaved = !outcome.status && !strcmp(outcome.out, "ok\n");
-    snprintf(what, sizeof what, "%s under %s %s", command, way_name(way), options);
+    snprintf(what, sizeof what, "%s under %s %s", command, way_name(way), rates->options);
     cr_expect(behaved, "%s: status %d\n%s%s", what, outcome.status, outcome.out, outcome.err);
     struct wp_profile *profile = take_profile();
-    unsigned lost = way == PRELOAD ? traits : 0;
-    if (!behaved || lost & LOSES_ALL)
+    if (!behaved)
         return;
 
     assert_some(profile, "alloc_space", .leaf = "host_allocate");
     /* What `run` adds from rusage has no pid, and must not cover for a recorder that is off. */
     check_cpu(profile, SUM(profile, "cpu", .label = "pid=*"),
-              lost & LOSES_CHILDREN || traits & BRIEF_CHILDREN ? "own" : "all", rates, what);
+              traits & BRIEF_CHILDREN ? "own" : "all", rates, what);
     if (way == RUN)
         check_cpu(profile, sum_all(profile, "cpu"), "all", rates, what);
 }
@@ -102,24 +95,24 @@ HOST(throw_storm, 0)
 HOST(close_all_fds, 0)
 HOST(closed_stdio, 0)
 HOST(daemon, 0)
-HOST(exec_chain, LOSES_ALL)
-HOST(exec_inherits, LOSES_CHILDREN)
+HOST(exec_chain, 0)
+HOST(exec_inherits, 0)
 HOST(fork_in_thread, 0)
-HOST(fork_large, LOSES_CHILDREN)
-HOST(fork_under_load, LOSES_CHILDREN | BRIEF_CHILDREN)
+HOST(fork_large, 0)
+HOST(fork_under_load, BRIEF_CHILDREN)
 HOST(fork_without_handlers, 0)
 HOST(process_state, 0)
 HOST(sandboxed, 0)
-HOST(tight_limits, LOSES_CHILDREN)
-HOST(unshare_single_thread, NEEDS_NO_THREAD)
-HOST(vfork_child, LOSES_CHILDREN)
-VARIANT(drops_privileges, "confined user", NEEDS_ROOT | LOSES_CHILDREN)
-VARIANT(chroots, "confined root", NEEDS_ROOT | LOSES_CHILDREN)
-VARIANT(chroots_and_drops_privileges, "confined both", NEEDS_ROOT | LOSES_CHILDREN)
+HOST(tight_limits, 0)
+HOST(unshare_single_thread, 0)
+HOST(vfork_child, 0)
+VARIANT(drops_privileges, "confined user", NEEDS_ROOT)
+VARIANT(chroots, "confined root", NEEDS_ROOT)
+VARIANT(chroots_and_drops_privileges, "confined both", NEEDS_ROOT)
 
 /* Signals */
 HOST(block_all_signals, 0)
-HOST(default_actions, LOSES_CHILDREN)
+HOST(default_actions, 0)
 HOST(errno_kept, 0)
 HOST(longjmp_from_handler, 0)
 HOST(own_masks, 0)

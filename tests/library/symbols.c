@@ -30,14 +30,17 @@ static const char safe_anywhere[] =
     " memcmp bcmp memcpy memmove memset strcmp strncmp strlen strnlen getauxval environ"
     " clock_gettime clock_getres __errno_location sigaddset sigemptyset sigismember pthread_self"
     " pthread_mutex_trylock pthread_rwlock_tryrdlock pthread_rwlock_trywrlock sem_getvalue"
-    " _dl_find_object __libc_single_threaded __stack_chk_fail __memcpy_chk __memset_chk _DYNAMIC"
+    " gnu_get_libc_version sigdelset _end _dl_find_object __libc_single_threaded __stack_chk_fail "
+    "__memcpy_chk __memset_chk _DYNAMIC"
     " _GLOBAL_OFFSET_TABLE_ __ehdr_start __start_wp_hooks __stop_wp_hooks ";
 
 /* These run only while the library starts, or, for the last, only for a key that needs no memory.
  */
 static const char safe_in_one_file[] =
     " hook:dlsym hook:dlvsym hook:dlerror module:dlopen module:dl_iterate_phdr"
-    " process:pthread_atfork libunwind:dlopen libunwind:wp_library_load libunwind:wp_fail"
+    " hook:dladdr dynamic:dl_iterate_phdr got:dlopen got:dlsym thread_life:pthread_key_delete"
+    " process:pthread_atfork process:__register_atfork libunwind:dlopen libunwind:wp_library_load "
+    "libunwind:wp_fail"
     " thread_life:pthread_key_create thread_life:pthread_setspecific ";
 
 static bool is_listed(const char *list, const char *word) {
@@ -52,7 +55,8 @@ Test(symbols, recorders_call_nothing_unsafe) {
      * files that are left out are ordinary code, and a call into them would show here. */
     char *calls =
         shell_ok("cd \"$BUILD/src\" && objects=$(ls unwind/.libs/*.o host/.libs/*.o cpu/.libs/*.o"
-                 " heap/.libs/*.o lock/.libs/*.o store/.libs/*.o base/.libs/pages.o |"
+                 " heap/.libs/*.o lock/.libs/*.o store/.libs/*.o base/.libs/pages.o"
+                 " base/.libs/sandbox.o |"
                  " grep -vE 'discover|own_thread|snapshot') && nm -A $objects |"
                  " awk '{ file = $1; sub(/\\.o:.*/, \"\", file); sub(/.*[-\\/]/, \"\", file) }"
                  " $2 ~ /^[Uwv]$/ { used[file \":\" $3] = $3; next } { defined[$3] }"

@@ -22,7 +22,7 @@ static pid_t start_service(enum way way, const char *option, const char *value) 
     if (way == BY_RUN)
         return start("wickprof run -q --%s %s -- ./service", option, value);
     if (way == BY_PRELOAD)
-        return start("env LD_PRELOAD=$LIB WICKPROF_%s=%s ./service",
+        return start(WITH_ITS_COLLECTOR "env LD_PRELOAD=$LIB WICKPROF_%s=%s ./service",
                      strcmp(option, "http") ? "PUSH" : "HTTP", value);
     return start("./service %s %s", option, value);
 }
@@ -154,4 +154,63 @@ Test(end_to_end, a_bad_setting_stops_run_before_the_program) {
     cr_assert_neq(outcome.status, 0);
     assert_contains(outcome.err, "HOST:PORT");
     shell_ok("test ! -e ran");
+}
+
+Test(end_to_end, no_secret_reaches_the_program_or_shows_in_the_list_of_processes) {
+    const char *secrets = "WICKPROF_PUSH_TOKEN=s3cret WICKPROF_PUSH_HEADER='X-Key: s3cret' "
+                          "WICKPROF_HTTP_TOKEN=s3cret";
+    const char *look = "sh -c 'env; cat /proc/$$/environ /proc/$PPID/cmdline'";
+    int port = start_receiver("");
+    shell_ok("echo \"%s LD_PRELOAD=$LIB WICKPROF_HEAP_RATE=1 WICKPROF_PUSH=http://127.0.0.1:%d "
+             "\"'exec \"$@\"' >preload",
+             secrets, port);
+    const char *seen = shell_ok(WITH_ITS_COLLECTOR "sh preload %s | tr '\\0' ' '", look).out;
+    assert_contains(seen, "WICKPROF_PUSH_TOKEN=");
+    assert_lacks(seen, "s3cret");
+    assert_contains(shell_ok("cat requests").out, "Authorization: Bearer s3cret");
+    assert_lacks(
+        shell_ok("%s wickprof run -q --push http://me:s3cret@127.0.0.1:%d -- %s | tr '\\0' ' '",
+                 secrets, port, look)
+            .out,
+        "s3cret");
+}
+
+Test(end_to_end, a_preloaded_tree_has_one_pusher_and_waits_for_none) {
+    int port = start_receiver("");
+    shell_ok(STAGED_CC NET_PROGRAM("service.c") " -o service && touch go1 go2 && echo hang >mode");
+    /* It returns, though the server does not answer and the deadline is beyond any test's. */
+    pid_t all =
+        start(WITH_ITS_COLLECTOR
+              "sh -c 'LD_PRELOAD=$LIB WICKPROF_PUSH=http://127.0.0.1:%d WICKPROF_PUSH_DEADLINE=10m "
+              "sh -c \"./service; ./service; :\" && touch returned'",
+              port);
+    wait_until("test -e returned && rm mode");
+    cr_assert_eq(finish(all).status, 0);
+    cr_assert_eq(stored("memory:alloc_space", "_step\t"), 6 * BLOCK);
+}
+
+Test(end_to_end, a_preloaded_program_frees_its_port_as_it_returns) {
+    cr_assert_str_empty(
+        shell_ok("for i in $(seq 20); do LD_PRELOAD=$LIB WICKPROF_HTTP=%d /bin/true; done",
+                 reserve_port())
+            .err);
+}
+
+Test(end_to_end, a_silent_debuginfod_server_holds_up_no_scrape_and_no_exit) {
+    need_program("curl");
+    int port = reserve_port();
+    start("python3 -c 'import socket, time; s = socket.create_server((\"127.0.0.1\", 0)); "
+          "open(\"silent\", \"w\").write(str(s.getsockname()[1])); time.sleep(600)'");
+    wait_until("test -s silent");
+    shell_ok(STAGED_CC NET_PROGRAM("service.c") " -o service && strip -g service");
+    pid_t run = start("env DEBUGINFOD_URLS=http://127.0.0.1:$(cat silent) DEBUGINFOD_TIMEOUT=600 "
+                      "DEBUGINFOD_CACHE_PATH=cache "
+                      "wickprof run -q --http %d -- ./service",
+                      port);
+    wait_until("test -e done1");
+    assert_contains(shell_ok(GET "heap?debug=1", port).out, "first_step");
+    shell_ok("touch go1 go2");
+    assert_contains(finish(run).err, "stopped waiting for debuginfod");
+    cr_assert_eq(SUM(load_profile("wickprof.pb.gz"), "alloc_space", .function = "first_step"),
+                 BLOCK);
 }

@@ -59,7 +59,7 @@ Test(examples, the_drop_ins_environment_pushes) {
     int port = start_receiver("");
     shell_ok(STAGED_CC NET_PROGRAM("service.c") " -o service && touch go1 go2");
     /* What systemd would make of the specifiers, with the staged library and this receiver. */
-    shell_ok("echo tok3n >pyroscope; env WICKPROF_PUSH_DEADLINE=60s $(sed -n "
+    shell_ok("echo tok3n >pyroscope; " WITH_ITS_COLLECTOR "env WICKPROF_PUSH_DEADLINE=60s $(sed -n "
              "\"s|%%%%|\\a|g; s|%%p|shop|g; s|%%H|web1|; s|/run/credentials/%%n|.|; s|%%T|.|; "
              "s|\\a|%%|g; s|:4040|:%d|; "
              "s|/usr/local/lib|$STAGE/lib|; s|^Environment=||p\" $SOURCE/examples/systemd.conf) "

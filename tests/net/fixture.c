@@ -155,7 +155,10 @@ static int draw(const struct wp_profile *profile, const struct wp_options *unuse
 
 static struct wp_source source = {get_types,   open_cursor, close_cursor,
                                   read_source, advance,     name_address};
-struct wp_net_host host = {.source = &source, .program = "my app", .html = draw, .svg = draw};
+struct wp_net_host host = {.source = &source,
+                           .program = &(struct wp_net_program){.name = "my app"},
+                           .html = draw,
+                           .svg = draw};
 
 static void keep_message(enum wp_log_level level, const char *message) {
     (void)level;

@@ -301,3 +301,22 @@ Test(push, the_receiver_is_strict) {
                         .out,
                     "the time is out of range");
 }
+
+Test(push, a_credential_follows_its_file) {
+    aim_at_receiver();
+    shell_ok("echo first >token");
+    set("push_token", "@token");
+    start_net();
+    shell_ok("echo second >token");
+    count(WP_CPU, "main", "", 1);
+    stop_net();
+    assert_contains(shell_ok("cat requests").out, "Authorization: Bearer second");
+}
+
+Test(push, a_service_may_be_named_after_any_unit) {
+    aim_at_receiver();
+    set("service", "%s", "dbus-:1.2-my\\x2dapp@1");
+    count(WP_CPU, "main", "", 7);
+    push_once();
+    cr_assert_eq(stored("process_cpu:cpu", "service_name=dbus-_1.2-my-app_1\t"), 7);
+}

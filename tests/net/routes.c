@@ -160,8 +160,7 @@ Test(routes, symbol_names_what_it_can) {
 Test(routes, cmdline_hides_secrets) {
     static const char line[] = "app\0--token=tok3n\0-v\0pa55\0k3y\0inurl\0\0last";
     static const char shown[] = "app\0[redacted]\0-v\0[redacted]\0[redacted]\0[redacted]\0\0last";
-    host.command_line = line;
-    host.command_line_size = sizeof line;
+    host.program = &(struct wp_net_program){"app", line, sizeof line};
     set("http_token", "tok3n");
     set("push_user", "me:pa55");
     set("push_header", "X-Key: k3y");
@@ -169,4 +168,23 @@ Test(routes, cmdline_hides_secrets) {
     answer("cmdline", 200);
     cr_assert(response.body.size == sizeof shown - 1 &&
               !memcmp(response.body.data, shown, sizeof shown));
+}
+
+Test(routes, cmdline_hides_the_programs_own_secrets) {
+    static const char line[] = "app\0--DB-Password=a\0--requirepass\0b\0-pc\0pg://me:d@db/"
+                               "x\0host=db password=e\0--port=5\0plain\233";
+    static const char shown[] =
+        "app\0--DB-Password=[redacted]\0--requirepass\0[redacted]\0-p[redacted]\0pg://"
+        "[redacted]\0host=db password=[redacted]\0--port=5\0plain?";
+    host.program = &(struct wp_net_program){"app", line, sizeof line};
+    answer("cmdline", 200);
+    cr_assert(response.body.size == sizeof shown - 1 &&
+              !memcmp(response.body.data, shown, sizeof shown));
+}
+
+Test(routes, text_is_valid_and_has_no_controls) {
+    count(WP_ALLOC_SPACE, "main;a\302\233b", "thread=c\320", 1);
+    const char *text = answer("heap?debug=1", 200);
+    assert_contains(text, "a?b");
+    assert_contains(text, "thread=c?");
 }

@@ -196,3 +196,49 @@ Test(server, bad_addresses_are_refused) {
     set("http_token", "@absent");
     assert_contains(refusal(), "http_token: cannot read");
 }
+
+Test(server, an_address_that_others_can_reach_needs_a_token_or_leave) {
+    const char *addresses[] = {"0.0.0.0:0", "[::]:0", "0:0", "[::ffff:0.0.0.0]:0"};
+    for (size_t i = 0; i < WP_COUNT(addresses); i++) {
+        set("http", "%s", addresses[i]);
+        assert_contains(refusal(), "set http_token, or http_open");
+    }
+    /* Where there is no network, so that nobody can. */
+    if (shell("unshare -Urn true").status)
+        cr_skip_test("namespaces are not permitted");
+    const char *flags[] = {"--http-token s3cret", "--http-open"};
+    for (size_t i = 0; i < WP_COUNT(flags); i++)
+        assert_contains(
+            shell("unshare -Urn wickprof run --http 0.0.0.0:6060 %s true", flags[i]).err,
+            "serving /debug/pprof/ on http://0.0.0.0:6060");
+}
+
+static void assert_status(const char *flags, const char *status) {
+    cr_assert_str_eq(shell_ok(CURL "-o /dev/null -w '%%{http_code}' %s " URL, flags).out, status,
+                     "%s", flags);
+}
+
+Test(server, a_browser_signs_in_with_the_token_as_its_password) {
+    set("http_token", "s3:cret");
+    serve();
+    assert_contains(shell_ok(CURL "-i " URL).out, "WWW-Authenticate: Basic realm=");
+    assert_status("-u anyone:s3:cret", "200");
+    assert_status("-u :s3:cret", "200");
+    assert_status("-u anyone:s3", "401");
+    assert_status("-H 'Authorization: Basic ?'", "401");
+}
+
+Test(server, the_token_follows_its_file_and_outlasts_a_gap) {
+    shell_ok("echo first >token");
+    set("http_token", "@token");
+    serve();
+    shell_ok("echo second >next; mv next token");
+    assert_status("--oauth2-bearer first", "401");
+    assert_status("--oauth2-bearer second", "200");
+    const char *gaps[] = {": >token", "rm token"};
+    for (size_t i = 0; i < WP_COUNT(gaps); i++) {
+        shell_ok("%s", gaps[i]);
+        assert_status("", "401");
+        assert_status("--oauth2-bearer second", "200");
+    }
+}

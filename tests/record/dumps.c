@@ -11,11 +11,6 @@ TestSuite(dumps, .init = enter_with_programs, .fini = leave_scratch);
 
 #define TWO_STEPS "acts leak mark=first await=go leak leak mark=second await=end leak"
 
-static pid_t marked_pid(const char *mark) {
-    wait_until("test -e %s", mark);
-    return (pid_t)figure(shell_ok("cat %s", mark).out, "pid");
-}
-
 static struct wp_profile *dump_by_signal(pid_t pid, int number, const char *file) {
     cr_assert(!kill(pid, number));
     wait_until("test -e %s", file);

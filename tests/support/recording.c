@@ -76,6 +76,25 @@ struct recording record(const char *command, const struct setup *setup) {
     return (struct recording){outcome, profile, setup->way};
 }
 
+void check_unharmed(const char *before, const char *command) {
+    const char *options[] = {"heap_rate=4096", "heap_rate=4096 types=all"};
+    for (size_t i = 0; i < WP_COUNT(options); i++) {
+        EACH_WAY(way) {
+            struct outcome outcome =
+                shell_ok("%s %s %s", before, PROFILED(.way = way, .options = options[i]), command);
+            cr_assert_str_eq(outcome.out, "ok\n", "%s under %s: %s%s", command, way_name(way),
+                             outcome.out, outcome.err);
+            wait_until("test -e out.pb.gz"); /* a host in a sandbox cannot wait for it */
+            cr_assert_gt(SUM(take_profile(), "alloc_space", .function = "host_allocate"), 0);
+        }
+    }
+}
+
+pid_t marked_pid(const char *mark) {
+    wait_until("test -e %s", mark);
+    return (pid_t)figure(shell_ok("cat %s", mark).out, "pid");
+}
+
 void assert_truth(const struct recording *recording, double tolerance) {
     const struct wp_profile *profile = recording->profile;
     char *lines = strdupa(recording->outcome.out);

@@ -45,6 +45,13 @@ struct recording record(const char *command, const struct setup *setup);
  * in them has a frame of wickprof's. NULL when there are none. */
 struct wp_profile *take_profile(void);
 
+/* Runs a host that prints "ok" in both ways, with the default types and with all, and checks that
+ * it was profiled. `before` goes before wickprof. */
+void check_unharmed(const char *before, const char *command);
+
+/* The pid that `acts mark=FILE` writes, once it has. */
+pid_t marked_pid(const char *mark);
+
 /* Compares the profile with every line that the program printed with `truth` (see program.h).
  * With a tolerance, those that are not 0 are measurements. */
 void assert_truth(const struct recording *recording, double tolerance);

@@ -24,6 +24,9 @@ void leave_scratch(void);
 /* Before a command, for root: runs it as an unprivileged user. */
 #define AS_NOBODY "setpriv --reuid=65534 --regid=65534 --clear-groups "
 
+/* Before a command: waits for the collector that a preload starts, too. */
+#define WITH_ITS_COLLECTOR "$BUILD/tests/hosts/programs/measure /dev/null "
+
 /* Runs a line with `sh -c`. One that takes two minutes is killed, and fails the test. */
 struct outcome shell(const char *format, ...) WP_PRINTF(1);
 /* The same, and fails the test unless the status is 0. */

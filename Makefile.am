@@ -17,8 +17,8 @@ TESTS =
 TEST_EXTENSIONS = .test
 BUILT_SOURCES =
 CLEANFILES =
-EXTRA_DIST = .ci .github .clang-format .clang-tidy CONTRIBUTING.md LICENSE bootstrap debian docs examples \
-	scripts tests/install
+EXTRA_DIST = .ci .github .clang-format .clang-tidy CHANGELOG.md CONTRIBUTING.md LICENSE bootstrap \
+	debian docs examples scripts tests/install
 PHONY_TARGETS = generated stage
 
 include_HEADERS = include/wickprof.h include/wickprof_region.h

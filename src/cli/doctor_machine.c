@@ -13,6 +13,7 @@
 #include "base/file.h"
 #include "cli/findings.h"
 #include "cli/preload.h"
+#include "store/greeting.h"
 
 enum { NO_SETTING = INT_MIN };
 
@@ -30,7 +31,13 @@ static bool check_library(void) {
     bool found = !wp_preload_find_library(path, &error);
     wp_print_finding(found ? WP_WORKS : WP_DOES_NOT_WORK, "library", "%s",
                      found ? path : error.text);
-    return found;
+    if (!found)
+        return false;
+    size_t folder = (size_t)(strrchr(path, '/') + 1 - path);
+    snprintf(path + folder, sizeof path - folder, WP_COLLECTOR_FILE);
+    if (access(path, X_OK))
+        wp_print_finding(WP_WORKS_IN_PART, "collector", "%s is missing, so a preloaded program writes its own profile; install it again", path);
+    return true;
 }
 
 /* The coarse clock moves once a tick. */
@@ -38,6 +45,10 @@ static void check_tick(void) {
     struct timespec tick;
     if (clock_getres(CLOCK_MONOTONIC_COARSE, &tick) || !tick.tv_nsec)
         return;
+    if (tick.tv_nsec == 1) {
+        wp_print_finding(WP_WORKS_IN_PART, "tick", "there is none, as under gVisor, so cpu is off until you name it");
+        return;
+    }
     long hz = (1000000000 + tick.tv_nsec / 2) / tick.tv_nsec;
     wp_print_finding(WP_WORKS, "tick", "%ld Hz, so --hz above %ld needs --clock perf", hz, hz);
 }

@@ -6,7 +6,7 @@ from pathlib import Path
 
 from .context import SOURCE, Context, Failed
 
-OURS = ["run", "preload", "preload-nosignal"]
+OURS = ["run", "preload"]
 PEERS = ["gperftools", "jemalloc", "tcmalloc", "heaptrack", "perf"]
 
 

@@ -26,7 +26,7 @@ static struct wp_store *note_exit(void) {
 static void await_collector(void *unused) {
     static _Atomic int32_t awaited_by;
     bool writes = wp_link.writes_files && wp_services_leave_files_to_collector();
-    if (!(writes || (wp_link.serves && !wp_agent.is_child)) || !note_exit() ||
+    if (!(writes || ((wp_link.serves || wp_link.pushes) && !wp_agent.is_child)) || !note_exit() ||
         atomic_exchange(&awaited_by, wp_getpid()) == wp_getpid())
         return (void)unused;
     struct wp_error error;

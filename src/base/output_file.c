@@ -21,7 +21,7 @@ enum { MOST_LINKS = 40, PROC_FILE_SYSTEM = 0x9fa0 };
 /* Where a name leads. */
 struct target {
     enum { ABSENT, REGULAR, STREAM, DESCRIPTOR } kind;
-    int fd;
+    int fd, folder_fd; /* the second, unless -1, is what `path` and `folder` lead through */
     struct stat status;
     char path[PATH_MAX], folder[PATH_MAX];
 };
@@ -59,13 +59,65 @@ static int follow_link(struct target *link) {
     if (length < 0)
         return -errno;
     text[length] = '\0';
+    if (link->folder_fd >= 0 && *text != '/') { /* back to a name that can be walked */
+        char held[32];
+        snprintf(held, sizeof held, "/proc/self/fd/%d", link->folder_fd);
+        memset(link->folder, 0, sizeof link->folder);
+        if ((length = readlink(held, link->folder, sizeof link->folder - 2)) < 0)
+            return -errno;
+        link->folder[length] = '/';
+    }
     int size =
         snprintf(link->path, sizeof link->path, "%s%s", *text == '/' ? "" : link->folder, text);
     return size < (int)sizeof link->path ? 0 : -ENAMETOOLONG;
 }
 
+/* Opens `path` a step at a time, so that nothing can be swapped once it has been judged. A user's
+ * link may lead only to a folder of that user's. It takes over `from`, and returns a descriptor or
+ * a negative errno. */
+static int open_folder(int from, char *path, int *links) {
+    if (*path == '/') {
+        close(from);
+        from = open("/", O_PATH | O_CLOEXEC);
+    }
+    for (char *name; from >= 0 && (name = strsep(&path, "/"));) {
+        struct stat link, folder;
+        int next = openat(from, *name ? name : ".", O_PATH | O_NOFOLLOW | O_CLOEXEC);
+        if (next < 0 || fstat(next, &link) || !S_ISLNK(link.st_mode)) {
+            next = next < 0 ? -errno : next;
+            close(from);
+            from = next;
+            continue;
+        }
+        char text[PATH_MAX] = "";
+        bool is_read = ++*links < MOST_LINKS && readlinkat(next, "", text, sizeof text - 1) > 0;
+        close(next);
+        from = open_folder(from, text, links);
+        if (from >= 0 &&
+            (!is_read || (link.st_uid && (fstat(from, &folder) || folder.st_uid != link.st_uid)))) {
+            close(from);
+            return is_read ? -EACCES : -ELOOP;
+        }
+    }
+    return from;
+}
+
+/* Root must not write wherever a process that has dropped root points it. */
+static int hold_folder(struct target *target, const char *name) {
+    char file[NAME_MAX + 1];
+    if (snprintf(file, sizeof file, "%s", name) >= (int)sizeof file)
+        return -ENAMETOOLONG;
+    int fd = open_folder(open(".", O_PATH | O_CLOEXEC), target->folder, &(int){0});
+    if (target->folder_fd >= 0)
+        close(target->folder_fd);
+    target->folder_fd = WP_MAX(fd, -1);
+    snprintf(target->folder, sizeof target->folder, "/proc/self/fd/%d/", fd);
+    snprintf(target->path, sizeof target->path, "/proc/self/fd/%d/%s", fd, file);
+    return WP_MIN(fd, 0);
+}
+
 static int find_target(const char *path, bool only_our_links, struct target *target) {
-    *target = (struct target){.kind = ABSENT};
+    *target = (struct target){.kind = ABSENT, .folder_fd = -1};
     if (snprintf(target->path, sizeof target->path, "%s", path) >= (int)sizeof target->path)
         return -ENAMETOOLONG;
     for (int links = 0; links < MOST_LINKS; links++) {
@@ -76,6 +128,11 @@ static int find_target(const char *path, bool only_our_links, struct target *tar
         const char *slash = strrchr(target->path, '/');
         snprintf(target->folder, sizeof target->folder, "%.*s",
                  slash ? (int)(slash + 1 - target->path) : 2, slash ? target->path : "./");
+        int result = only_our_links && !geteuid()
+                         ? hold_folder(target, slash ? slash + 1 : target->path)
+                         : 0;
+        if (result)
+            return result;
         if (lstat(target->path, &target->status))
             return errno == ENOENT ? 0 : -errno;
         mode_t mode = target->status.st_mode;
@@ -86,8 +143,7 @@ static int find_target(const char *path, bool only_our_links, struct target *tar
             target->kind = S_ISREG(mode) ? REGULAR : STREAM;
             return S_ISDIR(mode) ? -EISDIR : 0;
         }
-        int result = may_follow(target, only_our_links) ? follow_link(target) : -EACCES;
-        if (result)
+        if ((result = may_follow(target, only_our_links) ? follow_link(target) : -EACCES))
             return result;
     }
     return -ELOOP;
@@ -125,14 +181,17 @@ static int replace(const struct target *target, const struct wp_file_owner *owne
     char temporary[PATH_MAX + 64];
     snprintf(temporary, sizeof temporary, "%s.wickprof-%d-%lx.tmp", target->folder, (int)getpid(),
              (unsigned long)(wp_now() % WP_SECOND));
+    bool is_masked = owner && owner->umask >= 0;
     int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                  target->kind == REGULAR ? 0600 : 0666);
+                  target->kind == REGULAR || is_masked ? 0600 : 0666);
     if (fd < 0)
         return -errno;
     if (target->kind == REGULAR)
         copy_rights(target, fd);
     else if (owner && fchown(fd, owner->user, owner->group))
         errno = 0; /* it stays ours */
+    if (is_masked && target->kind != REGULAR)
+        fchmod(fd, 0666 & ~(mode_t)owner->umask);
     int result = write_and_close(fd, bytes, size);
     if (!result && rename(temporary, target->path))
         result = -errno;
@@ -167,6 +226,9 @@ int wp_file_write_for(const struct wp_file_owner *owner, const char *path, const
                       size_t size, struct wp_error *error) {
     struct target target;
     int result = find_target(path, owner, &target);
+    if (!result && owner && owner->chose_name && owner->user != geteuid() &&
+        target.kind != ABSENT && target.status.st_uid != owner->user)
+        result = -EACCES;
     if (!result && target.kind == DESCRIPTOR)
         result = wp_write_all(target.fd, bytes, size);
     else if (!result && target.kind == STREAM)
@@ -174,6 +236,8 @@ int wp_file_write_for(const struct wp_file_owner *owner, const char *path, const
                                  bytes, size);
     else if (!result)
         result = write_regular(&target, owner, bytes, size);
+    if (target.folder_fd >= 0)
+        close(target.folder_fd);
     return cannot_write(path, result, error);
 }
 

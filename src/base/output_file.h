@@ -2,6 +2,7 @@
  */
 #pragma once
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <sys/types.h>
 
@@ -15,10 +16,12 @@ int wp_file_write(const char *path, const void *bytes, size_t size, struct wp_er
 struct wp_file_owner {
     uid_t user;
     gid_t group;
+    int umask;       /* -1 for ours */
+    bool chose_name; /* so another user's file of that name must stay */
 };
 
 /* The same, on behalf of a process that may have fewer rights than we do. A new file becomes
- * `owner`'s, and no link is followed that somebody else made. NULL stands for ourselves. */
+ * `owner`'s, and nobody's link is followed to what is not theirs. NULL stands for ourselves. */
 int wp_file_write_for(const struct wp_file_owner *owner, const char *path, const void *bytes,
                       size_t size, struct wp_error *error);
 

@@ -66,6 +66,7 @@ enum wp_relay_event wp_child_next_event(struct wp_child *child) {
 }
 
 int wp_child_pass_status(const struct wp_child *child) {
+    wp_manager_close(&child->relay.manager);
     if (!WIFSIGNALED(child->status))
         return WEXITSTATUS(child->status);
     /* A shell stops its script only if the command died of the Ctrl-C. A core of ours would

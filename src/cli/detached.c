@@ -30,6 +30,7 @@
 #define SAVE_AFTER WP_SECOND
 /* For a child that is still on its way when its parent has ended. */
 #define NEWCOMER_GRACE (2 * WP_SECOND)
+#define LAST_PUSH_WITHIN (500 * WP_MILLISECOND)
 /* Every process waits while we do. */
 #define PATIENCE (10 * WP_SECOND)
 
@@ -107,10 +108,18 @@ static void ending(void *owner, struct wp_member *member, const char *how, bool 
     wp_process_files_end(member, how, goes_on, self->writes_files);
 }
 
+/* There the kernel kills us as soon as pid 1 has ended, which may be right after the program. */
+static bool is_in_container(void) {
+    const uint32_t first_pid_namespace = 0xEFFFFFFC;
+    return wp_namespace("/proc/self/ns/pid") != first_pid_namespace;
+}
+
 static int wants_dump(void *owner, struct wp_member *member, struct wp_error *error) {
     struct detached *self = owner;
     if (member->is_exiting)
         update_endpoints(self, true);
+    if (member->is_exiting && member->pid == self->tree.root && is_in_container())
+        wp_net_push_now(self->net, LAST_PUSH_WITHIN);
     if (member->is_exiting && !self->writes_files)
         return 0;
     return (member->files ? 0 : wp_process_files_begin(&self->files, member, -1, error))
@@ -198,12 +207,25 @@ static int start_net(struct detached *self, const struct introduction *host,
     return result;
 }
 
+/* The host may leave its folder so that it can be unmounted. */
+static void leave_the_folder(struct detached *self) {
+    const struct wp_options *options = &self->options;
+    bool is_needed = !strncmp(options->http, "unix:", 5) && options->http[5] != '/';
+    WP_LIST_EACH (folder, &options->debug_dir)
+        is_needed |= *folder != '/';
+    char *directory = is_needed ? NULL : getcwd(NULL, 0);
+    if (directory && !access(directory, X_OK) && !chdir("/"))
+        self->files.directory = directory;
+    else
+        free(directory);
+}
+
 static int start(struct detached *self, const struct introduction *host, struct wp_error *error) {
     const struct wp_options *options = &self->options;
     self->writes_files = options->output.size || (!options->http[0] && !options->push[0]);
     self->files = (struct wp_file_settings){
         options, wp_symbolizer_new(options->symbols ?: WP_SYMBOLS_NAMES, &options->debug_dir),
-        host->is_child ? 0 : host->pid};
+        host->is_child ? 0 : host->pid, NULL};
     if (!self->files.symbolizer)
         return wp_fail(error, ENOMEM, "there is not enough memory");
     if (self->writes_files && options->interval)
@@ -261,6 +283,7 @@ int main(void) {
         return 1;
     greeting.address = self.tree.doors.address;
     greeting.reply.result = result ?: start(&self, &host, error);
+    leave_the_folder(&self);
     bool is_wanted = !wp_write_all(host.fd, &greeting, sizeof greeting) && !greeting.reply.result;
     close(host.fd);
     if (is_wanted)

@@ -4,6 +4,7 @@
 #include <errno.h>
 #include <limits.h>
 #include <linux/perf_event.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
@@ -36,7 +37,9 @@ static bool check_library(void) {
     size_t folder = (size_t)(strrchr(path, '/') + 1 - path);
     snprintf(path + folder, sizeof path - folder, WP_COLLECTOR_FILE);
     if (access(path, X_OK))
-        wp_print_finding(WP_WORKS_IN_PART, "collector", "%s is missing, so a preloaded program writes its own profile; install it again", path);
+        wp_print_finding(
+            WP_WORKS_IN_PART, "collector",
+            "%s is missing, so a preloaded program writes its own profile; install it again", path);
     return true;
 }
 
@@ -46,7 +49,8 @@ static void check_tick(void) {
     if (clock_getres(CLOCK_MONOTONIC_COARSE, &tick) || !tick.tv_nsec)
         return;
     if (tick.tv_nsec == 1) {
-        wp_print_finding(WP_WORKS_IN_PART, "tick", "there is none, as under gVisor, so cpu is off until you name it");
+        wp_print_finding(WP_WORKS_IN_PART, "tick",
+                         "there is none, as under gVisor, so cpu is off until you name it");
         return;
     }
     long hz = (1000000000 + tick.tv_nsec / 2) / tick.tv_nsec;

@@ -1,9 +1,11 @@
 #include "cli/doors.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
+#include <time.h>
 #include <unistd.h>
 
 static int cannot_listen(struct wp_error *error) {
@@ -46,9 +48,42 @@ static int listen_at(const struct wp_doors *doors, enum wp_socket_place place) {
     return fd;
 }
 
+/* A socket that is in use refuses a stream for its type, so nobody is called. */
+static bool is_dead(const struct sockaddr_un *address) {
+    int fd = socket(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    bool is_refused = fd >= 0 && connect(fd, (const struct sockaddr *)address, sizeof *address) &&
+                      errno == ECONNREFUSED;
+    close(fd);
+    return is_refused;
+}
+
+/* The files of our own user's collectors that were killed. */
+static void sweep(const struct wp_doors *doors) {
+    enum { SETTLED_SECONDS = 60 };
+    struct sockaddr_un address;
+    wp_socket_address(doors->address.name, WP_SOCKET_FILE, &address);
+    char *name = strrchr(address.sun_path, '/') + 1;
+    *name = '\0';
+    DIR *folder = opendir(address.sun_path);
+    for (const struct dirent *entry; folder && (entry = readdir(folder));) {
+        struct stat status;
+        if (strlen(entry->d_name) != WP_SOCKET_NAME_LENGTH ||
+            strncmp(entry->d_name, WP_SOCKET_PREFIX, strlen(WP_SOCKET_PREFIX)) != 0)
+            continue;
+        memcpy(name, entry->d_name, WP_SOCKET_NAME_LENGTH);
+        if (!lstat(address.sun_path, &status) && S_ISSOCK(status.st_mode) &&
+            status.st_uid == geteuid() && time(NULL) - status.st_mtime > SETTLED_SECONDS &&
+            is_dead(&address))
+            unlink(address.sun_path);
+    }
+    if (folder)
+        closedir(folder);
+}
+
 int wp_doors_open(struct wp_doors *doors, struct wp_error *error) {
     if ((doors->listeners[WP_SOCKET_ABSTRACT] = listen_at(doors, WP_SOCKET_ABSTRACT)) < 0)
         return cannot_listen(error);
+    sweep(doors);
     doors->listeners[WP_SOCKET_FILE] = listen_at(doors, WP_SOCKET_FILE);
     return 0;
 }

@@ -5,12 +5,28 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/compiler.h"
+#include "cli/doors.h"
 #include "cli/processes.h"
 
 enum { LONGEST_MESSAGE = 4096, MOST_DESCRIPTORS = 253 };
+
+static int take_name(struct wp_manager *manager, const struct wp_doors *named,
+                     enum wp_socket_place place) {
+    struct sockaddr_un own;
+    socklen_t size = wp_socket_address(named->address.name, place, &own);
+    if (bind(manager->socket, (struct sockaddr *)&own, size))
+        return -errno;
+    if (place == WP_SOCKET_FILE)
+        chmod(own.sun_path, 0666);
+    else
+        own.sun_path[0] = '@';
+    snprintf(manager->variable, sizeof manager->variable, "NOTIFY_SOCKET=%s", own.sun_path);
+    return 0;
+}
 
 int wp_manager_open(struct wp_manager *manager) {
     *manager = (struct wp_manager){.socket = -1, .address.sun_family = AF_UNIX};
@@ -21,18 +37,24 @@ int wp_manager_open(struct wp_manager *manager) {
     manager->address.sun_path[0] = *name == '@' ? '\0' : '/';
     manager->address_size = (socklen_t)(offsetof(struct sockaddr_un, sun_path) + strlen(name));
 
-    /* With no name given, the kernel picks an abstract one. */
-    struct sockaddr_un own = {.sun_family = AF_UNIX};
-    socklen_t size = sizeof own;
     int fd = manager->socket = socket(AF_UNIX, SOCK_DGRAM | SOCK_CLOEXEC, 0);
     if (fd < 0 || setsockopt(fd, SOL_SOCKET, SO_PASSCRED, &(int){1}, sizeof(int)) ||
         setsockopt(fd, SOL_SOCKET, SO_SNDTIMEO, &(struct timeval){.tv_sec = 1},
-                   sizeof(struct timeval)) ||
-        bind(fd, (struct sockaddr *)&own, sizeof own.sun_family) ||
-        getsockname(fd, (struct sockaddr *)&own, &size))
+                   sizeof(struct timeval)))
         return -errno;
-    snprintf(manager->variable, sizeof manager->variable, "NOTIFY_SOCKET=@%s", own.sun_path + 1);
-    return 0;
+    /* A path leads out of a network namespace, so the program gets one if the manager gave one. */
+    struct wp_doors named;
+    int result = wp_doors_name(&named, NULL);
+    return result
+               ?: *name == '/' && !take_name(manager, &named, WP_SOCKET_FILE)
+                  ? 0
+                  : take_name(manager, &named, WP_SOCKET_ABSTRACT);
+}
+
+void wp_manager_close(const struct wp_manager *manager) {
+    const char *name = strchr(manager->variable, '=');
+    if (name && name[1] == '/')
+        unlink(name + 1);
 }
 
 static bool is_named(const char *entry, const char *name) {

@@ -15,6 +15,7 @@ struct wp_manager {
 
 /* Returns 0 or a negative errno. */
 int wp_manager_open(struct wp_manager *manager);
+void wp_manager_close(const struct wp_manager *manager);
 
 /* Edits the program's environment, in the child that is about to become the program. */
 void wp_manager_pass_on(struct wp_manager *manager, char **environment);

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "cli/processes.h"
 #include "collect/dumper.h"
 
 struct wp_process_files {
@@ -27,6 +28,12 @@ static void release(struct wp_member *member) {
     member->files = NULL;
 }
 
+static void note_umask(struct wp_member *member) {
+    int mask = wp_process_umask(member->pid);
+    if (mask >= 0)
+        member->files->owner.umask = mask;
+}
+
 static bool create(const struct wp_file_settings *settings, struct wp_member *member) {
     struct wp_process_files *files = member->files = calloc(1, sizeof *files);
     if (!files ||
@@ -36,6 +43,7 @@ static bool create(const struct wp_file_settings *settings, struct wp_member *me
     files->touched_at = wp_clock(CLOCK_REALTIME);
     struct wp_naming naming = {.pid = member->pid,
                                .program = files->program,
+                               .directory = settings->directory,
                                .needs_pid = member->pid != settings->first,
                                .owner = &files->owner};
     files->dumper =
@@ -52,6 +60,7 @@ int wp_process_files_begin(const struct wp_file_settings *settings, struct wp_me
     }
     struct wp_process_files *files = member->files;
     files->owner = member->user;
+    note_umask(member);
     memcpy(files->program, member->store.header->program, sizeof files->program - 1);
     /* %e must not lead out of its folder. */
     if (!files->program[strspn(files->program, ".")])
@@ -61,8 +70,10 @@ int wp_process_files_begin(const struct wp_file_settings *settings, struct wp_me
 }
 
 void wp_process_files_pin(struct wp_member *member) {
-    if (member->files)
+    if (member->files) {
         wp_collector_pin_all(member->files->collector);
+        note_umask(member);
+    }
 }
 
 static int write_dump(struct wp_member *member, uint32_t flags, struct wp_error *error) {
@@ -79,7 +90,11 @@ static int write_dump(struct wp_member *member, uint32_t flags, struct wp_error 
 }
 
 int wp_process_files_write(struct wp_member *member, struct wp_error *error) {
-    return write_dump(member, member->is_exiting ? WP_READ_ENDED : 0, error);
+    note_umask(member);
+    int result = write_dump(member, member->is_exiting ? WP_READ_ENDED : 0, error);
+    if (member->is_exiting) /* its files are free to be unmounted as soon as it has returned */
+        release(member);
+    return result;
 }
 
 void wp_process_files_end(struct wp_member *member, const char *how, bool goes_on, bool writes) {

@@ -7,6 +7,7 @@ struct wp_file_settings {
     const struct wp_options *options;
     struct wp_symbolizer *symbolizer; /* for all processes, which mostly map the same files */
     pid_t first;                      /* the process whose files need no pid in their names, or 0 */
+    const char *directory; /* where the first process began, or NULL if that is our own */
 };
 
 /* Reads the member's store into its files from now on, beside those of the programs that it has

@@ -79,6 +79,14 @@ bool wp_process_may_take(pid_t pid, int number) {
     return signals & WP_SIGNAL_BIT(number);
 }
 
+int wp_process_umask(pid_t pid) {
+    struct wp_buffer text = {0};
+    const char *line = read_proc(pid, "status", &text) ? strstr(text.data, "\nUmask:") : NULL;
+    int mask = line ? (int)strtol(strchr(line, ':') + 1, NULL, 8) : -1;
+    wp_buffer_free(&text);
+    return mask;
+}
+
 bool wp_process_descends_from(pid_t pid, pid_t ancestor) {
     struct wp_process_facts facts;
     for (int depth = 0; depth < DEEPEST_TREE && wp_process_facts(pid, &facts); depth++)

@@ -23,6 +23,9 @@ bool wp_process_has_ended(pid_t pid);
 /* Whether it has a handler for the signal, or blocks it as one who waits for it does. */
 bool wp_process_may_take(pid_t pid, int number);
 
+/* -1 if it is not known. */
+int wp_process_umask(pid_t pid);
+
 bool wp_process_descends_from(pid_t pid, pid_t ancestor);
 
 /* The process that gets the orphans of our children: init, or a service manager. */

@@ -18,6 +18,8 @@
 /* A program that handles a stop signal may tidy its terminal first, or never stop at all. */
 #define STOP_FOLLOWS_WITHIN (2 * WP_SECOND)
 
+enum { GROUP_WATCH_MS = 250 };
+
 static void post(struct wp_relay *relay, enum wp_relay_event event) {
     /* The owner may be stuck for long, and the end must always find room. */
     int waiting = 0;
@@ -50,6 +52,7 @@ static void reap(struct wp_relay *relay) {
         relay->status = status;
         relay->usage = usage;
         relay->stage = WP_RELAY_ALONE;
+        relay->stop_signal = 0;
         wp_witness_stop(&relay->witness);
         post(relay, WP_RELAY_ENDED);
     }
@@ -68,6 +71,19 @@ static void stop_with_program(struct wp_relay *relay) {
     }
 }
 
+/* A program may stop itself, as `suspend` does. A shell that waits for us must get its terminal
+ * back. */
+static void stop_if_it_holds_the_terminal(const struct wp_relay *relay, int number) {
+    int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+    pid_t front = terminal < 0 ? -1 : tcgetpgrp(terminal);
+    close(terminal);
+    struct wp_process_facts facts;
+    if (front > 0 && getpgrp() != getpgid(getppid()) &&
+        (front == getpgrp() || front == getpgid(relay->program)) &&
+        wp_process_facts(relay->program, &facts) && facts.state == 'T')
+        suffer(number);
+}
+
 static void pass_on(const struct wp_relay *relay, const struct signalfd_siginfo *info) {
     if (info->ssi_code == SI_QUEUE)
         sigqueue(relay->program, (int)info->ssi_signo,
@@ -78,7 +94,18 @@ static void pass_on(const struct wp_relay *relay, const struct signalfd_siginfo 
 
 static bool has_reached_program(struct wp_relay *relay, const struct signalfd_siginfo *info) {
     return wp_witness_got_too(&relay->witness, (int)info->ssi_signo, (pid_t)info->ssi_pid) &&
-           getpgid(relay->program) == getpgrp();
+           (getpgid(relay->program) == getpgrp() || getpgid(relay->witness.pid) != getpgrp());
+}
+
+/* When the program has left our group, only a signal to each process of the service reaches both.
+ * Returns whether that is still to happen. */
+static bool move_witness_with_program(struct wp_relay *relay) {
+    pid_t witness = relay->witness.pid;
+    if (relay->stage == WP_RELAY_STARTING)
+        return true;
+    if (relay->witness.socket < 0 || getpgid(witness) != getpgrp())
+        return false;
+    return getpgid(relay->program) == getpgrp() || setpgid(witness, witness);
 }
 
 static void handle(struct wp_relay *relay, const struct signalfd_siginfo *info) {
@@ -109,9 +136,9 @@ static void handle(struct wp_relay *relay, const struct signalfd_siginfo *info) 
 
 static void *stand_in(void *argument) {
     struct wp_relay *relay = argument;
-    for (;;) {
+    for (bool watches_group = true;;) {
         struct pollfd sources[] = {{relay->signals, POLLIN, 0}, {relay->manager.socket, POLLIN, 0}};
-        poll(sources, WP_COUNT(sources), -1);
+        poll(sources, WP_COUNT(sources), watches_group ? GROUP_WATCH_MS : -1);
         pthread_mutex_lock(&relay->lock);
         struct signalfd_siginfo info;
         bool has_signal = read(relay->signals, &info, sizeof info) == sizeof info;
@@ -120,7 +147,11 @@ static void *stand_in(void *argument) {
             handle(relay, &info);
         if (has_signal && info.ssi_signo == SIGCHLD)
             reap(relay);
+        if (has_signal && info.ssi_signo == SIGCHLD && info.ssi_code == CLD_STOPPED &&
+            (pid_t)info.ssi_pid == relay->program && !relay->stop_signal)
+            stop_if_it_holds_the_terminal(relay, info.ssi_status);
         stop_with_program(relay);
+        watches_group = move_witness_with_program(relay);
         pthread_mutex_unlock(&relay->lock);
     }
     return NULL;

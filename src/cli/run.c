@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "base/sample_types.h"
+#include "base/withheld.h"
 #include "cli/child.h"
 #include "cli/driver.h"
 #include "cli/examine.h"
@@ -204,11 +205,30 @@ static void add_unsampled_time(struct run *run) {
         wp_collector_add_unsampled(run->collector, run->child.cpu_used);
 }
 
+/* In a preloaded shell, the endpoints and pushes that the environment asks for are that shell's. */
+static void drop_what_was_withheld(struct wp_options *options) {
+    bool serves = strcmp(options->http_token, WP_WITHHELD) != 0;
+    bool pushes = strcmp(options->push, WP_WITHHELD) != 0 &&
+                  strcmp(options->push_user, WP_WITHHELD) != 0 &&
+                  strcmp(options->push_token, WP_WITHHELD) != 0 &&
+                  strcmp(options->push_header.bytes, WP_WITHHELD) != 0;
+    if ((!serves && options->http[0]) || (!pushes && options->push[0]))
+        wp_log(WP_LOG_WARNING,
+               "%s is off, because its secret was withheld from this environment; give it again, "
+               "or as @FILE",
+               serves ? "push" : "http");
+    if (!serves)
+        options->http[0] = '\0';
+    if (!pushes)
+        options->push[0] = '\0';
+}
+
 int wp_command_run(struct wp_invocation *invocation) {
     static struct run run;
     char **command = invocation->operands, **environment = NULL;
     struct wp_error error;
     run.options = &invocation->options;
+    drop_what_was_withheld(&invocation->options);
     if (run.options->driver || run.options->pid)
         return wp_driver_run(invocation);
     if (!command[0]) {

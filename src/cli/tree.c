@@ -144,7 +144,8 @@ static void count_missing(struct wp_tree *tree, pid_t pid, struct wp_error *caus
 /* Takes over fds[0] if it keeps the store. */
 static void admit(struct wp_tree *tree, int connection, const struct ucred *peer,
                   int fds[WP_MESSAGE_FDS]) {
-    struct wp_member member = {.pid = peer->pid, .user = {peer->uid, peer->gid}, .watch = -1};
+    struct wp_member member = {
+        .pid = peer->pid, .user = {peer->uid, peer->gid, .umask = -1}, .watch = -1};
     struct wp_error error;
     int result = take_store(tree, &member, fds, &error);
     struct wp_member *earlier = wp_tree_member(tree, member.pid);

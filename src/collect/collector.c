@@ -20,6 +20,8 @@ struct wp_collector {
     WP_VEC(struct wp_feed *) feeds;
     struct wp_frame_editor editor;
     bool borrows_symbolizer;
+    bool
+        releases_late; /* a program that runs again and again would have its DWARF read each time */
     struct wp_options *blocklist; /* options with nothing else set, or NULL */
 };
 
@@ -51,6 +53,16 @@ static void refresh(struct wp_collector *collector) {
         wp_feed_add_gauges(feed);
         wp_feed_fold(feed);
     }
+}
+
+static void name_new_locations(struct wp_tally *tally) {
+    if (!tally->all->failed && !wp_symbolize(tally->symbolizer, tally->all, tally->symbolized))
+        tally->symbolized = (uint32_t)tally->all->locations.count;
+}
+
+static void release_files(struct wp_tally *tally) {
+    name_new_locations(tally);
+    wp_symbolizer_release_idle(tally->symbolizer);
 }
 
 static void source_types(struct wp_source *source, uint32_t *ever, uint32_t *running) {
@@ -97,9 +109,8 @@ static int source_read(struct wp_source *source, struct wp_cursor *cursor, uint3
     if (wp_symbolizer_catch_up(tally->symbolizer))
         tally->symbolized = 1;
     refresh(collector);
-    if (!(types & WP_READ_ADDRESSES) && !tally->all->failed &&
-        !wp_symbolize(tally->symbolizer, tally->all, tally->symbolized))
-        tally->symbolized = (uint32_t)tally->all->locations.count;
+    if (!(types & WP_READ_ADDRESSES))
+        name_new_locations(tally);
     wp_symbolizer_set_patience(tally->symbolizer, 0);
     *profile = tally->all->failed ? NULL : wp_extract(tally, cursor, types, &collector->editor);
     leave(collector);
@@ -147,6 +158,7 @@ static struct wp_collector *create(const struct wp_options *options, enum wp_sym
     collector->source = (struct wp_source){source_types, open_cursor, close_cursor,
                                            source_read,  advance,     name_address};
     collector->borrows_symbolizer = borrowed;
+    collector->releases_late = !borrowed && (options->symbols ?: symbols) == WP_SYMBOLS_FULL;
     pthread_mutex_init(&collector->lock, NULL);
     struct wp_tally *tally = &collector->tally;
     *tally = (struct wp_tally){
@@ -196,7 +208,9 @@ void wp_collector_free(struct wp_collector *collector) {
     free(tally->events.items);
     wp_index_free(&tally->binaries);
     wp_profile_free(tally->all);
-    if (!collector->borrows_symbolizer)
+    if (collector->borrows_symbolizer)
+        wp_symbolizer_release_idle(tally->symbolizer);
+    else
         wp_symbolizer_free(tally->symbolizer);
     free(collector->feeds.items);
     free(collector->blocklist);
@@ -267,14 +281,18 @@ void wp_collector_end(struct wp_collector *collector, struct wp_feed *feed, cons
     for (size_t i = 0; i < collector->feeds.count; i++)
         if (collector->feeds.items[i] == feed)
             collector->feeds.items[i] = collector->feeds.items[--collector->feeds.count];
-    leave(collector);
     wp_feed_free(feed);
+    if (!collector->releases_late)
+        release_files(&collector->tally);
+    leave(collector);
 }
 
 void wp_collector_pin_all(struct wp_collector *collector) {
     enter(collector);
     for (size_t i = 0; i < collector->feeds.count; i++)
         wp_feed_pin_modules(collector->feeds.items[i]);
+    if (collector->releases_late && wp_symbolizer_has_idle(collector->tally.symbolizer))
+        release_files(&collector->tally);
     leave(collector);
 }
 

@@ -47,7 +47,8 @@ void wp_collector_count_missing(struct wp_collector *collector, const char *caus
  * the `ended` label; NULL leaves it to the store. */
 void wp_collector_end(struct wp_collector *collector, struct wp_feed *feed, const char *how);
 
-/* Maps the files that the stores have named so far, before they can be deleted or replaced. */
+/* Maps the files that the stores have named so far, before they can be deleted or replaced, and
+ * lets go of those whose processes have ended. */
 void wp_collector_pin_all(struct wp_collector *collector);
 
 /* Counts under [unsampled] what the samples so far lack of `cpu_used`, the nanoseconds that the

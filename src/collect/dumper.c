@@ -128,6 +128,11 @@ static int write_output(struct wp_dumper *dumper, struct output *output, const c
         naming = (struct wp_naming){.pid = naming.pid, .program = naming.program};
     else
         naming.needs_number = options->delta && !strstr(pattern, "%t");
+    struct wp_file_owner owner;
+    if (naming.owner) {
+        owner = *naming.owner;
+        naming.owner = &owner;
+    }
     char path[PATH_MAX];
     enum wp_format format = WP_FORMAT_PPROF;
     struct wp_buffer bytes = {0};
@@ -138,6 +143,7 @@ static int write_output(struct wp_dumper *dumper, struct output *output, const c
         naming.needs_number = true;
         result = wp_output_name(pattern, &naming, dumper->dumps, path, error);
     }
+    owner.chose_name = !result && strstr(pattern, "%e") && strcmp(path, output->path) != 0;
     if (!result && is_newer(path, dumper->yields_since))
         return 0;
     result = result ?: read_profile(dumper, output, types, profile, error)

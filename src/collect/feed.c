@@ -67,6 +67,12 @@ void wp_feed_begin(struct wp_feed *feed) {
 }
 
 void wp_feed_free(struct wp_feed *feed) {
+    const struct wp_profile *all = feed->tally->all;
+    for (size_t i = 0; i < feed->modules.count; i++) {
+        const struct wp_mapping *mapping = &all->mappings.items[feed->modules.items[i].mapping];
+        wp_symbolizer_unpin(feed->tally->symbolizer, wp_profile_string(all, mapping->file),
+                            wp_profile_string(all, mapping->build_id));
+    }
     free(feed->counters.items);
     free(feed->modules.items);
     wp_id_map_free(&feed->counter_positions);

@@ -16,9 +16,10 @@ static bool has_field(const char *pattern, char letter) {
     return false;
 }
 
-static bool is_stream(const char *pattern) {
-    return wp_file_descriptor_named(pattern) >= 0 || !strncmp(pattern, "/proc/", 6) ||
-           (!strncmp(pattern, "/dev/", 5) && strncmp(pattern, "/dev/shm/", 9) != 0);
+static bool is_stream(const char *path, bool was_relative) {
+    return wp_file_descriptor_named(path) >= 0 ||
+           (!was_relative && (!strncmp(path, "/proc/", 6) ||
+                              (!strncmp(path, "/dev/", 5) && strncmp(path, "/dev/shm/", 9) != 0)));
 }
 
 /* Where ".pb.gz" or ".svg" begins, or the end. */
@@ -59,9 +60,12 @@ static bool put_field(struct wp_buffer *out, char letter, const struct wp_naming
 int wp_output_name(const char *pattern, const struct wp_naming *naming, unsigned number,
                    char path[static PATH_MAX], struct wp_error *error) {
     struct wp_buffer out = {0};
-    const char *suffix = is_stream(pattern) ? NULL : suffix_of(pattern);
-    if (suffix && naming->directory && *pattern != '/')
+    if (naming->directory && *pattern != '/' && strcmp(pattern, "-") != 0)
         wp_buffer_printf(&out, "%s/", naming->directory);
+    char whole[PATH_MAX];
+    snprintf(whole, sizeof whole, "%s%s", out.size ? out.data : "", pattern);
+    const char *suffix =
+        is_stream(out.size ? whole : pattern, out.size) ? NULL : suffix_of(pattern);
     int result = 0;
     for (const char *at = pattern; !result; at++) {
         if (at == suffix && naming->needs_pid && !has_field(pattern, 'p'))

@@ -72,9 +72,11 @@ void wp_hooks_resolve_all(void) {
     EACH_HOOK (at)
         if ((*at)->exported && ((*at)->groups & (WP_HOOKS_ALLOCATION | WP_HOOKS_FREE)))
             wp_hook_resolve(*at);
-    EACH_HOOK (at)
-        if ((*at)->exported)
-            wp_hook_resolve(*at);
+    /* A dlsym that fails is sure to, and the allocator may take locks, so those come last. */
+    for (int may_fail = 0; may_fail < 2; may_fail++)
+        EACH_HOOK (at)
+            if ((*at)->exported && (may_fail || !(*at)->absent))
+                wp_hook_resolve(*at);
 }
 
 void wp_hooks_find_interposers(void) {

@@ -33,8 +33,9 @@ static void *enter(void *argument) {
 }
 
 static void free_stack(struct wp_own_thread *thread) {
-    wp_pages_free(thread->stack, STACK_SIZE);
-    thread->stack = NULL;
+    void *stack = thread->stack;
+    thread->stack = NULL; /* first, or a child that is forked meanwhile would run on it */
+    wp_pages_free(stack, STACK_SIZE);
     wp_credentials_thread_ended();
 }
 

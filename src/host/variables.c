@@ -1,10 +1,12 @@
 #include "host/variables.h"
 
+#include <fcntl.h>
 #include <stdbool.h>
 #include <string.h>
 #include <unistd.h>
 
 #include "base/pages.h"
+#include "base/syscall.h"
 
 /* `name` may be followed by '=' and a value. */
 static bool is_named(const char *entry, const char *name) {
@@ -43,9 +45,17 @@ void wp_variable_put(char *entry) {
             return;
         }
     }
-    char **longer = wp_pages_private(NULL, (wp_variable_count(environ) + 2) * sizeof *longer);
-    if (longer) {
-        wp_variables_with(environ, entry, longer);
-        environ = longer;
+    enum { AUXILIARY_SIZE = 1024 };
+    size_t count = wp_variable_count(environ) + 2;
+    char **longer = wp_pages_private(NULL, count * sizeof *longer + AUXILIARY_SIZE);
+    if (!longer)
+        return;
+    wp_variables_with(environ, entry, longer);
+    /* Some programs look for the auxiliary vector where the kernel puts it, after main's envp. */
+    long fd = wp_syscall(SYS_openat, AT_FDCWD, "/proc/self/auxv", O_RDONLY | O_CLOEXEC);
+    if (fd >= 0) {
+        wp_syscall(SYS_read, fd, longer + count, AUXILIARY_SIZE);
+        wp_syscall(SYS_close, fd);
     }
+    environ = longer;
 }

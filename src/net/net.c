@@ -56,6 +56,11 @@ void wp_net_close_endpoints(struct wp_net *net) {
     }
 }
 
+void wp_net_push_now(struct wp_net *net, uint64_t patience) {
+    if (net && net->pusher)
+        wp_pusher_hurry(net->pusher, patience);
+}
+
 void wp_net_stop(struct wp_net *net) {
     if (!net)
         return;

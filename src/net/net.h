@@ -48,6 +48,10 @@ int wp_net_start(const struct wp_net_host *host, const struct wp_options *option
 void wp_net_close_endpoints(struct wp_net *net);
 int wp_net_open_endpoints(struct wp_net *net, struct wp_error *error);
 
+/* Pushes the change now, and waits for that unless the server has been failing. `net` may be NULL.
+ */
+void wp_net_push_now(struct wp_net *net, uint64_t patience);
+
 /* Pushes what is left within the deadline, ends the threads and frees `net`, which may be NULL.
  * The caller must have the descriptor table that wp_net_start's caller had. */
 void wp_net_stop(struct wp_net *net);

@@ -4,6 +4,7 @@
 
 #include <errno.h>
 #include <stdlib.h>
+#include <unistd.h>
 
 #include "base/log.h"
 #include "net/protocol.h"
@@ -32,9 +33,10 @@ struct wp_pusher {
     int64_t interval;
 
     struct wp_payload *queue;
-    int64_t next_send;     /* to keep to the rate limit */
-    int64_t backoff;       /* 0 while all is well */
-    int64_t refused_since; /* of the head of the queue */
+    int64_t next_send; /* to keep to the rate limit */
+    _Atomic enum { UNHURRIED, ASKED, SENDING } hurry;
+    _Atomic int64_t backoff; /* 0 while all is well */
+    int64_t refused_since;   /* of the head of the queue */
     struct wp_error problem;
 };
 
@@ -167,6 +169,12 @@ static void *push(void *user) {
     struct wp_pusher *pusher = user;
     int64_t next_collect = now() + pusher->interval, next_try = 0;
     while (!pusher->task.deadline) {
+        if (pusher->hurry == ASKED) {
+            collect(pusher);
+            pusher->hurry = SENDING;
+        }
+        if (pusher->hurry == SENDING && !pusher->queue)
+            pusher->hurry = UNHURRIED;
         if (now() >= next_collect) {
             if (!queue_is_full(pusher))
                 collect(pusher);
@@ -205,6 +213,16 @@ int wp_pusher_start(const struct wp_net_host *host, const struct wp_options *opt
     else
         *started = pusher;
     return result;
+}
+
+void wp_pusher_hurry(struct wp_pusher *pusher, uint64_t patience) {
+    if (pusher->backoff)
+        return;
+    pusher->hurry = ASKED;
+    wp_task_wake(&pusher->task);
+    for (int64_t limit = now() + (int64_t)patience;
+         pusher->hurry && !pusher->backoff && now() < limit;)
+        usleep(500);
 }
 
 void wp_pusher_stop(struct wp_pusher *pusher) {

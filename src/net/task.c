@@ -24,17 +24,19 @@ int wp_milliseconds_until(int64_t time) {
 int wp_task_start(struct wp_task *task, const char *name, void *(*run)(void *), void *argument,
                   struct wp_error *error) {
     task->stop_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
-    if (task->stop_fd < 0)
-        return wp_fail(error, errno, "cannot start %s: %s", name, strerror(errno));
+    task->wake_fd = eventfd(0, EFD_CLOEXEC | EFD_NONBLOCK);
 
     /* The thread inherits this mask. A SIGPIPE that it raises stays pending and dies with it. */
     sigset_t all, old;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &old);
-    int code = pthread_create(&task->thread, NULL, run, argument);
+    int code = task->stop_fd < 0 || task->wake_fd < 0
+                   ? errno
+                   : pthread_create(&task->thread, NULL, run, argument);
     pthread_sigmask(SIG_SETMASK, &old, NULL);
     if (code) {
         close(task->stop_fd);
+        close(task->wake_fd);
         return wp_fail(error, code, "cannot start %s: %s", name, strerror(code));
     }
     pthread_setname_np(task->thread, name);
@@ -53,11 +55,18 @@ void wp_task_stop(struct wp_task *task, int64_t grace) {
         usleep(500);
     }
     close(task->stop_fd);
+    close(task->wake_fd);
     task->started = false;
 }
 
 void wp_task_sleep_until(struct wp_task *task, int64_t time) {
     int64_t deadline = task->deadline;
-    struct pollfd stop = {.fd = deadline ? -1 : task->stop_fd, .events = POLLIN};
-    poll(&stop, 1, wp_milliseconds_until(deadline ? WP_MIN(time, deadline) : time));
+    struct pollfd sources[] = {{deadline ? -1 : task->stop_fd, POLLIN, 0},
+                               {task->wake_fd, POLLIN, 0}};
+    poll(sources, 2, wp_milliseconds_until(deadline ? WP_MIN(time, deadline) : time));
+    eventfd_read(task->wake_fd, &(eventfd_t){0});
+}
+
+void wp_task_wake(struct wp_task *task) {
+    eventfd_write(task->wake_fd, 1);
 }

@@ -16,7 +16,8 @@
 struct wp_task {
     pthread_t thread;
     bool started;
-    int stop_fd;              /* readable once it is asked to stop */
+    int stop_fd; /* readable once it is asked to stop */
+    int wake_fd;
     _Atomic int64_t deadline; /* 0 until then; after that, when it must have ended */
 };
 
@@ -25,6 +26,9 @@ int wp_task_start(struct wp_task *task, const char *name, void *(*run)(void *), 
 
 /* Gives the task `grace` nanoseconds to end, and waits for it. */
 void wp_task_stop(struct wp_task *task, int64_t grace);
+
+/* Ends its present or its next sleep. */
+void wp_task_wake(struct wp_task *task);
 
 /* For the task itself: sleeps until `time`, or until the request to stop arrives. Once it has
  * arrived, sleeps no later than the deadline. */

@@ -19,6 +19,8 @@ struct wp_module {
     struct timespec modified;
     bool ambiguous; /* it has no build id and its path has held two files, so none can be trusted */
 
+    uint32_t pins; /* by processes that are alive */
+
     /* The process that it was pinned for, if any. */
     pid_t pid;
     uid_t owner;

@@ -16,6 +16,7 @@ struct wp_symbolizer {
     struct wp_search search;
     WP_VEC(struct wp_module *) modules;
     struct wp_index module_index;
+    WP_VEC(struct wp_module *) idle; /* some may have been pinned again */
     uint32_t downloads_seen;
 };
 
@@ -39,6 +40,7 @@ void wp_symbolizer_free(struct wp_symbolizer *symbolizer) {
         free(symbolizer->modules.items[i]);
     }
     free(symbolizer->modules.items);
+    free(symbolizer->idle.items);
     wp_index_free(&symbolizer->module_index);
     free(symbolizer);
 }
@@ -93,8 +95,32 @@ void wp_symbolizer_pin(struct wp_symbolizer *symbolizer, const char *path, const
     if (symbolizer->search.detail == WP_SYMBOLS_NONE)
         return;
     struct wp_module *module = get_module(symbolizer, path, build_id);
-    if (module)
+    if (module) {
+        module->pins++;
         wp_module_pin(module, pid, fd);
+    }
+}
+
+void wp_symbolizer_unpin(struct wp_symbolizer *symbolizer, const char *path, const char *build_id) {
+    if (symbolizer->search.detail == WP_SYMBOLS_NONE)
+        return;
+    struct wp_module *module = get_module(symbolizer, path, build_id);
+    if (module && module->pins && !--module->pins && *module->build_id)
+        (void)wp_vec_push(&symbolizer->idle, module);
+}
+
+bool wp_symbolizer_has_idle(const struct wp_symbolizer *symbolizer) {
+    return symbolizer->idle.count;
+}
+
+void wp_symbolizer_release_idle(struct wp_symbolizer *symbolizer) {
+    while (symbolizer->idle.count) {
+        struct wp_module *module = symbolizer->idle.items[--symbolizer->idle.count];
+        if (!module->pins) {
+            wp_lookup_forget(module);
+            *module = (struct wp_module){.path = module->path, .build_id = module->build_id};
+        }
+    }
 }
 
 struct job {

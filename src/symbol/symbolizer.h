@@ -35,6 +35,13 @@ bool wp_symbolizer_catch_up(struct wp_symbolizer *symbolizer);
 void wp_symbolizer_pin(struct wp_symbolizer *symbolizer, const char *path, const char *build_id,
                        pid_t pid, int fd);
 
+/* Undoes one pin, when its process has ended. A file with no pin left is idle: once its addresses
+ * have names it should be released, so that it can be unmounted and its space reused. One with no
+ * build id never is, since nothing would tell it from a successor. */
+void wp_symbolizer_unpin(struct wp_symbolizer *symbolizer, const char *path, const char *build_id);
+bool wp_symbolizer_has_idle(const struct wp_symbolizer *symbolizer);
+void wp_symbolizer_release_idle(struct wp_symbolizer *symbolizer);
+
 /* Sets the lines of every location from `first_location` on that has a mapping, and the mappings'
  * has_ flags. Locations that have lines keep them unless more is known. Code with no name is named
  * after its function's place, as "liblzma.so.5+0x1a2b0". Returns 0 or -ENOMEM. */

@@ -79,8 +79,9 @@ static void stop(void) {
     wakings++;
     wp_futex_wake(&wakings);
     wp_own_thread_join(&observing);
-    wp_pages_free(current, sizeof *current);
-    current = NULL;
+    struct observer *ended = current;
+    current = NULL; /* first, or a child that is forked meanwhile would unmap it again */
+    wp_pages_free(ended, sizeof *ended);
 }
 
 static void await_round(void) {

@@ -116,3 +116,41 @@ Test(detached, a_preloaded_program_can_still_use_the_api) {
              PROFILED(.way = PRELOAD, .output = "out.%n.pb.gz"), calls);
     cr_assert_str_eq(shell_ok("ls").out, "mine.pb.gz\nout.1.pb.gz\n");
 }
+
+Test(detached, root_writes_nothing_where_a_process_that_dropped_root_points_it) {
+    need_root();
+    shell_ok("chmod 755 . && mkdir -p app/profiles closed && chown -R 65534 app && echo mine | tee "
+             "closed/p.pb.gz >notes.txt");
+    shell_ok(WITH_ITS_COLLECTOR "%s " AS_NOBODY
+                                "sh -c 'mv app/profiles app/old; ln -s ../closed app/profiles'",
+             PROFILED(.way = PRELOAD, .output = "app/profiles/p.pb.gz"));
+    shell_ok(WITH_ITS_COLLECTOR "%s " AS_NOBODY "bash -c 'exec -a notes true'",
+             PROFILED(.way = PRELOAD, .output = "%e.txt"));
+    cr_assert_str_eq(shell_ok("cat closed/* notes.txt").out, "mine\nmine\n");
+    shell_ok("ln -sfn old app/profiles && chown -h 65534 app/profiles && %s true",
+             PROFILED(.way = PRELOAD, .output = "app/profiles/p.pb.gz"));
+    load_profile("app/old/p.pb.gz");
+}
+
+Test(detached, the_file_has_the_hosts_latest_umask) {
+    cr_assert_str_eq(
+        shell_ok("umask 022; %s bash -c 'umask 077'; stat -c %%a out.pb.gz", PRELOADED).out,
+        "600\n");
+}
+
+Test(detached, it_holds_no_file_or_folder_that_its_processes_have_left) {
+    shell_ok("cp $(command -v acts) brief");
+    pid_t pid = start("%s sh -c './brief leak; exec acts mark=up await=end'", PRELOADED);
+    pid_t collector = collector_of(marked_pid("up"));
+    cr_assert_str_eq(shell_ok("readlink /proc/%d/cwd", collector).out, "/\n");
+    assert_lacks(shell_ok("cat /proc/%d/maps; touch end", collector).out, "brief");
+    cr_assert_eq(finish(pid).status, 0);
+    assert_sum(take_profile(), "alloc_objects", 100, 100, .function = "leak");
+}
+
+Test(detached, the_auxiliary_vector_still_follows_the_environment) {
+    shell_ok("echo 'int main(int n, char **a, char **e) { while (*e++) {} for (long *v = (long "
+             "*)e; *v; v += 2) "
+             "if (*v == 6) return v[1] < 4096; return 1; }' | cc -xc - -o walker && %s ./walker",
+             PRELOADED);
+}

@@ -60,3 +60,13 @@ Test(outputs, no_text_output_passes_on_a_control_or_a_broken_character) {
     for (size_t i = 0; i < WP_COUNT(commands); i++)
         assert_contains(shell("wickprof %s 2>&1", commands[i]).out, "a?b?c?d\320\266");
 }
+
+Test(outputs, run_lets_go_of_a_program_that_has_ended_and_keeps_its_names) {
+    shell_ok("cp $(command -v acts) brief");
+    pid_t pid = start("%s sh -c './brief leak; exec acts mark=up await=end'",
+                      PROFILED(.options = "symbols=full heap_rate=1"));
+    marked_pid("up");
+    wait_until("! grep -q brief /proc/%d/maps && rm brief && touch end", pid);
+    cr_assert_eq(finish(pid).status, 0);
+    assert_sum(take_profile(), "alloc_objects", 100, 100, .function = "leak");
+}

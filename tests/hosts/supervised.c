@@ -86,14 +86,16 @@ Test(supervised, as_pid_1_it_reaps_orphans) {
 }
 
 Test(supervised, sigterm_ends_a_wait_for_a_reader_and_the_other_files_are_written) {
-    const char *outputs[] = {"-o fifo", "--heap-rate 1 --format folded -o - 3<>fifo >fifo"};
+    const char *outputs[] = {"-o fifo", "--heap-rate 1 --format folded -o - >fifo"};
     shell_ok("mkfifo fifo");
     for (size_t i = 0; i < WP_COUNT(outputs); i++) {
+        if (i)
+            start("sleep 600 <fifo");
         pid_t pid = start(WICKPROF "%s -o out.pb.gz acts stacks=5000 mark=up", outputs[i]);
         wait_until("! kill -0 %d", marked_pid("up"));
         kill(pid, SIGTERM);
         struct outcome outcome = finish(pid);
-        cr_assert_eq(outcome.status, 1);
+        cr_assert_eq(outcome.status, 1, "%s: %d %s", outputs[i], outcome.status, outcome.err);
         assert_contains(outcome.err, "nothing is reading it");
         cr_assert(take_profile());
         shell_ok("rm up");
@@ -127,4 +129,38 @@ Test(supervised, dump_speaks_to_no_collector_but_its_targets) {
     cr_assert_str_eq(shell_ok("%s", connections).out, before);
     shell_ok("touch end; kill -CONT %d", other);
     cr_assert_eq(finish(other).status, 0);
+}
+
+Test(supervised, a_program_that_stops_itself_gives_the_shell_its_terminal_back) {
+    need_program("tmux");
+    shell_ok("tmux -S t new -d 'bash --norc' && tmux -S t send \"" WICKPROF
+             "sh -c 'kill -TSTP \\$\\$; touch on'; touch back\" Enter");
+    wait_until("test -e back");
+    shell_ok("test ! -e on && tmux -S t send 'fg; exit' Enter");
+    wait_until("test -e on");
+}
+
+Test(supervised, a_signal_to_each_process_arrives_once_in_a_session_of_its_own) {
+    pid_t pid = start(WICKPROF "setsid acts catch=1 catch=%d mark=up await=end >said", SIGRTMIN);
+    marked_pid("up");
+    wait_until("test $(pgrep -c -g %d) = 1", pid);
+    shell_ok("kill -STOP %d; kill -HUP %d $(pgrep -P %d); kill -CONT %d", pid, pid, pid, pid);
+    wait_until("test -s said");
+    kill(-pid, SIGRTMIN);
+    wait_until("test $(wc -l <said) -ge 2 && touch end");
+    cr_assert_eq(finish(pid).status, 0);
+    cr_assert_str_eq(shell_ok("cat said").out, "caught\ncaught\n");
+}
+
+Test(supervised, readiness_leaves_a_network_namespace) {
+    need_program("python3");
+    if (shell("unshare -Urn true").status)
+        cr_skip_test("namespaces are not permitted");
+    const char *open = "import os, socket; s = socket.socket(socket.AF_UNIX, socket.SOCK_DGRAM);";
+    pid_t manager = start("python3 -c '%s s.bind(\"notify\"); print(s.recv(99).decode())'", open);
+    wait_until("test -e notify");
+    shell_ok("NOTIFY_SOCKET=$PWD/notify " WICKPROF
+             "unshare -Urn python3 -c '%s s.sendto(b\"READY=1\", os.environ[\"NOTIFY_SOCKET\"])'",
+             open);
+    cr_assert_str_eq(finish(manager).out, "READY=1\n");
 }

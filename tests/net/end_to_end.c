@@ -189,6 +189,17 @@ Test(end_to_end, a_preloaded_tree_has_one_pusher_and_waits_for_none) {
     cr_assert_eq(stored("memory:alloc_space", "_step\t"), 6 * BLOCK);
 }
 
+Test(end_to_end, a_preloaded_job_pushes_before_its_container_ends) {
+    if (shell("unshare -Urpf --mount-proc true").status)
+        cr_skip_test("namespaces are not permitted");
+    int port = start_receiver("");
+    shell_ok(STAGED_CC NET_PROGRAM("service.c") " -o service && touch go1 go2");
+    shell_ok("unshare -Urpf --mount-proc sh -c 'LD_PRELOAD=$LIB WICKPROF_TYPES=alloc_space "
+             "WICKPROF_PUSH=http://127.0.0.1:%d ./service; :'",
+             port);
+    cr_assert_eq(stored("memory:alloc_space", "_step\t"), 3 * BLOCK);
+}
+
 Test(end_to_end, a_preloaded_program_frees_its_port_as_it_returns) {
     cr_assert_str_empty(
         shell_ok("for i in $(seq 20); do LD_PRELOAD=$LIB WICKPROF_HTTP=%d /bin/true; done",

@@ -86,12 +86,14 @@ Test(supervised, as_pid_1_it_reaps_orphans) {
 }
 
 Test(supervised, sigterm_ends_a_wait_for_a_reader_and_the_other_files_are_written) {
-    const char *outputs[] = {"-o fifo", "--heap-rate 1 --format folded -o - >fifo"};
+    const char *outputs[] = {"-o fifo", "-o - >fifo"};
     shell_ok("mkfifo fifo");
     for (size_t i = 0; i < WP_COUNT(outputs); i++) {
-        if (i)
-            start("sleep 600 <fifo");
-        pid_t pid = start(WICKPROF "%s -o out.pb.gz acts stacks=5000 mark=up", outputs[i]);
+        if (i) {
+            start("sh -c 'dd if=/dev/zero of=fifo oflag=nonblock; touch full; sleep 600' 3<>fifo");
+            wait_until("test -e full");
+        }
+        pid_t pid = start(WICKPROF "%s -o out.pb.gz acts mark=up", outputs[i]);
         wait_until("! kill -0 %d", marked_pid("up"));
         kill(pid, SIGTERM);
         struct outcome outcome = finish(pid);

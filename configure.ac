@@ -48,7 +48,7 @@ AS_IF([test "x$enable_tests" != xno],
   [WP_REQUIRE([CRITERION], [criterion], [libcriterion-dev, or pass --disable-tests])])
 
 WP_OPTIONAL([LIBDW], [libdw], [libdw], [libdw-dev], [source lines and inline frames])
-WP_OPTIONAL([LIBCURL], [libcurl], [libcurl], [libcurl4-openssl-dev], [pushing to Pyroscope])
+WP_OPTIONAL([LIBCURL], [libcurl], [libcurl >= 7.66], [libcurl4-openssl-dev], [pushing to Pyroscope])
 WP_OPTIONAL([LIBMICROHTTPD], [libmicrohttpd], [libmicrohttpd], [libmicrohttpd-dev],
   [the HTTP endpoints])
 WP_OPTIONAL([LIBUNWIND], [libunwind], [libunwind-generic], [libunwind-dev],

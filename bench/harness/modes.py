@@ -47,7 +47,7 @@ def make_mode(context: Context, name: str) -> Mode:
         if name == "run":
             return Mode(name, prefix=(context.wickprof, "run", "--"), env=env)
         env["LD_PRELOAD"] = str(context.build / "stage/lib/libwickprof.so")
-        return Mode(name, env=env | ({} if name == "preload" else {"WICKPROF_SIGNAL": "none"}))
+        return Mode(name, env=env)
     if name == "tcmalloc":
         env = {
             "LD_PRELOAD": f"libtcmalloc.so.4:{tcmalloc_dumper(context)}",

@@ -1,10 +1,8 @@
-/* The library's life: loading, starting and stopping, forks, and the end of the process. */
+/* The library's life: loading, starting and stopping, and forks. */
 #include "agent/agent.h"
 
-#include <dlfcn.h>
 #include <errno.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/auxv.h>
 #include <unistd.h>
@@ -22,13 +20,9 @@
 #include "agent/worker.h"
 #include "base/futex.h"
 #include "base/sample_types.h"
-#include "heap/heap.h"
 #include "host/labels.h"
 #include "host/modules.h"
 #include "host/process.h"
-#include "wall/wall.h"
-
-struct wp_agent wp_agent;
 
 static void forked(void) {
     wp_reading_forked();
@@ -55,7 +49,7 @@ static void in_background(int (*step)(struct wp_error *error)) {
 
 static int resume(struct wp_error *error) {
     wp_recorders_resume();
-    if (wp_jemalloc_is_recording())
+    if (wp_recorders_need_copying())
         wp_reading_catch_up(NULL);
     return wp_process->store ? wp_services_update(error) : 0;
 }
@@ -67,7 +61,8 @@ static void start_threads(void) {
 static int end_our_threads(struct wp_error *error) {
     (void)error;
     wp_services_stop();
-    return wp_wall_configure(0, 0);
+    wp_recorders_pause();
+    return 0;
 }
 
 static void stop_threads(void) {
@@ -86,7 +81,7 @@ static void losing_access(void) {
 }
 
 static int dump_while_we_can(struct wp_error *error) {
-    if (wp_services_write_files() || (wp_agent.running & (WICK_WALL | WICK_THREADS)))
+    if (wp_services_write_files() || wp_recorders_have_threads())
         wp_store_note(wp_process->store,
                       "a process installed a seccomp filter that forbids threads of ours, which "
                       "ended its wall and threads types and any files that it wrote itself.");
@@ -109,16 +104,6 @@ static void entering_sandbox(struct wp_sandbox_effects effects) {
         in_background(stop_recording);
 }
 
-char *wp_agent_file(const char *name) {
-    Dl_info self;
-    char *library = dladdr(&wp_agent, &self) ? realpath(self.dli_fname, NULL) : NULL, *path = NULL;
-    if (library &&
-        asprintf(&path, "%.*s%s", (int)(strrchr(library, '/') + 1 - library), library, name) < 0)
-        path = NULL;
-    free(library);
-    return path;
-}
-
 static int read_environment(struct wp_error *error) {
     wp_options_init(&wp_agent.options);
     const char *path = wp_executable_path(), *name = program_invocation_short_name;
@@ -136,7 +121,7 @@ static int initialize(struct wp_error *error) {
     int result = wp_host_init() ? read_environment(error)
                                 : wp_fail(error, ENOMEM, "there is not enough memory to start");
     wp_label_limit = (uint32_t)wp_agent.options.max_labels;
-    wp_heap_redirect();
+    wp_recorders_load();
     return result;
 }
 
@@ -177,12 +162,12 @@ static int check_outputs(struct wp_error *error) {
 
 static int switch_to(uint32_t types, struct wp_error *error) {
     uint32_t before = wp_agent.running, ever = wp_agent.ever;
-    if (wp_jemalloc_is_recording())
+    if (wp_recorders_need_copying())
         wp_reading_catch_up(NULL);
     int result = wp_recorders_switch(types, error);
     result = result ?: wp_services_update(error);
     /* Open the reader now, so that it maps the program's files while they are the right ones. */
-    if (!result && ((!ever && wp_services_write_files()) || wp_jemalloc_is_recording()) &&
+    if (!result && ((!ever && wp_services_write_files()) || wp_recorders_need_copying()) &&
         wp_sandbox_allows_ordinary_code())
         result = wp_reading_catch_up(error);
     if (result) {
@@ -211,7 +196,7 @@ static int start(uint32_t types, struct wp_error *error) {
     if (types & wp_agent.running)
         return wp_fail(error, EALREADY, "%s is running already",
                        wp_types_format(types & wp_agent.running, names, sizeof names));
-    if (wp_recorders_unavailable(types, error))
+    if (wp_recorders_unavailable(types, true, error))
         return -ENOTSUP;
     result = wp_agent.running ? 0 : check_outputs(error);
     return result ?: switch_to(wp_agent.running | types, error);
@@ -253,11 +238,11 @@ int wp_agent_use_mallctl(wick_mallctl_fn *mallctl, struct wp_error *error) {
     if (wp_agent.started_itself)
         chosen_types(&wanted, NULL);
     wanted = (wanted | wp_agent.running) & WICK_HEAP;
-    if (wp_jemalloc_is_recording())
+    if (wp_recorders_need_copying())
         switch_to(wp_agent.running & ~WICK_HEAP, NULL);
     wp_jemalloc_set_mallctl(mallctl);
     struct wp_error why;
-    uint32_t unavailable = wp_recorders_unavailable(wanted, &why);
+    uint32_t unavailable = wp_recorders_unavailable(wanted, true, &why);
     int result = wanted ? switch_to((wp_agent.running | wanted) & ~unavailable, error) : 0;
     if (unavailable && wp_process->store)
         wp_store_note(wp_process->store, why.text);
@@ -272,9 +257,7 @@ static int start_by_itself(struct wp_error *error) {
     if (result)
         return result;
     struct wp_error why;
-    uint32_t unavailable = wp_recorders_unavailable(types, &why);
-    if (!wp_agent.options.types[0])
-        unavailable |= wp_recorders_unsafe(unavailable ? why.text : "", &why);
+    uint32_t unavailable = wp_recorders_unavailable(types, wp_agent.options.types[0], &why);
     wp_lock(&wp_agent.control_lock);
     wp_agent.started_itself = true;
     const char *obstacle = NULL;

@@ -1,33 +1,10 @@
-/* The state that the library's entry points share. Ordinary code, except as noted. */
+/* Starting and stopping, for the API. Ordinary code. */
 #pragma once
 
-#include <limits.h>
-#include <wickprof.h>
-
-#include "base/options.h"
-
-struct wp_agent {
-    struct wp_options options;
-    _Atomic uint32_t running, ever; /* types */
-    bool started_itself;            /* by a preload or the environment, not by wick_start */
-    bool signal_was_set;
-    bool is_child;      /* of a process that writes to the same outputs */
-    bool has_own_files; /* the program has changed how they are made, so no collector writes them */
-    char program[64];
-    char directory[PATH_MAX]; /* where recording began */
-
-    /* Neither is held across a fork: the child zeroes them. */
-    _Atomic uint32_t control_lock; /* starting and stopping */
-    _Atomic uint32_t reading_lock; /* making a profile, or changing the options that it reads */
-};
-
-extern WP_HIDDEN struct wp_agent wp_agent;
+#include "agent/state.h"
 
 /* Sets up the host and reads the environment, the first time; later it repeats the result. */
 int wp_agent_init(struct wp_error *error);
-
-/* The path of a file that was installed with the library, for the caller to free; or NULL. */
-char *wp_agent_file(const char *name);
 
 /* These take the control lock. */
 int wp_agent_use_mallctl(wick_mallctl_fn *mallctl, struct wp_error *error);

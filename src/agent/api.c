@@ -5,16 +5,15 @@
 
 #include "agent/agent.h"
 #include "agent/call.h"
-#include "agent/jemalloc.h"
 #include "agent/link.h"
 #include "agent/messages.h"
+#include "agent/recorders.h"
 #include "agent/services.h"
 #include "agent/serving.h"
 #include "base/futex.h"
 #include "base/sample_types.h"
 #include "host/labels.h"
 #include "host/process.h"
-#include "wall/wall.h"
 
 static bool is_among(const char *name, const char *list) {
     size_t length = strlen(name);
@@ -31,19 +30,8 @@ static bool is_for_net(const char *name) {
 
 /* What would go on using the option's old value, or NULL. */
 static const char *user_of(const char *name) {
-    static const struct {
-        uint32_t types;
-        const char *names;
-    } recorders[] = {
-        {WICK_CPU | WICK_WALL | WICK_THREADS, " hz clock "},
-        {WICK_WALL | WICK_THREADS, " wall_hz "},
-        {WICK_HEAP, " heap_rate "},
-        {WICK_MUTEX | WICK_BLOCK, " mutex_rate block_rate "},
-        {WICK_ALL, " unwind max_depth "},
-    };
-    for (size_t i = 0; i < WP_COUNT(recorders); i++)
-        if ((wp_agent.running & recorders[i].types) && is_among(name, recorders[i].names))
-            return "a running type uses it; stop that first";
+    if (wp_recorders_use(name))
+        return "a running type uses it; stop that first";
     if (wp_process->store && is_among(name, " max_memory max_labels timestamps "))
         return "it must be set before the first start";
     if (wp_reading_is_open() && is_among(name, " symbols debug_dir blocklist "))
@@ -125,8 +113,8 @@ int wick_stop(uint32_t types) {
 }
 
 static int dump_by_collector(struct wp_error *error) {
-    wp_wall_look_now();
-    if (wp_jemalloc_is_recording())
+    wp_recorders_refresh();
+    if (wp_recorders_need_copying())
         wp_reading_catch_up(NULL);
     int result = wp_link_await_files(WP_MESSAGE_DUMP, error);
     /* Without it, there is nobody else to write. */

@@ -3,9 +3,9 @@
 #include <stdlib.h>
 #include <wickprof.h>
 
-#include "agent/agent.h"
 #include "agent/call.h"
 #include "agent/serving.h"
+#include "agent/state.h"
 #include "host/own_thread.h"
 
 struct wick_reader {
@@ -13,6 +13,7 @@ struct wick_reader {
     bool is_delta;
     struct wp_source *source; /* that the cursor is in; another after a fork */
     struct wp_cursor *cursor;
+    const struct wp_module_table *module;
 };
 
 struct request {
@@ -38,7 +39,7 @@ int wick_reader_open(struct wick_reader **reader, uint32_t types, uint32_t flags
 
 void wick_reader_close(struct wick_reader *reader) {
     if (reader && reader->cursor)
-        reader->source->close_cursor(reader->source, reader->cursor);
+        reader->module->wp_cursor_close(reader->cursor);
     free(reader);
 }
 
@@ -54,9 +55,9 @@ static int take_profile(const struct wp_reading *reading, void *context, struct 
     if (!(reader->types & wp_agent.ever))
         return wp_fail(error, ENODATA, "none of the reader's types was ever started");
     if (reader->is_delta && reader->source != source) {
-        if (reader->cursor)
-            source->close_cursor(source, reader->cursor);
-        reader->cursor = source->open_cursor(source);
+        reader->module = reading->module;
+        reader->module->wp_cursor_close(reader->cursor);
+        reader->cursor = reader->module->wp_cursor_open();
         reader->source = reader->cursor ? source : NULL;
         if (!reader->cursor)
             return -ENOMEM;
@@ -67,17 +68,14 @@ static int take_profile(const struct wp_reading *reading, void *context, struct 
 
 static int take_bytes(const struct wp_reading *reading, void *context, struct wp_error *error) {
     struct request *request = context;
-    enum wp_format format = WP_FORMAT_PPROF;
-    int result =
-        request->format ? reading->module->wp_format_named(request->format, &format, error) : 0;
-    return result ?: take_profile(reading, context, error)
-                  ?: reading->module->wp_render(request->profile, format, &wp_agent.options,
-                                                &request->bytes, error);
+    const struct wp_format *format = NULL;
+    return reading->module->wp_format_named(request->format ?: "pprof", &format, error) ?: take_profile(reading, context, error)
+        ?: format->write(request->profile, &wp_agent.options, &request->bytes, error);
 }
 
 static int conclude(struct request *request, int result) {
     if (!result && request->reader->cursor)
-        request->reader->source->advance(request->reader->source, request->reader->cursor);
+        request->module->wp_cursor_advance(request->reader->cursor);
     if (request->profile)
         request->module->wp_profile_free(request->profile);
     return result;

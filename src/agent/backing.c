@@ -6,8 +6,8 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "agent/agent.h"
 #include "agent/link.h"
+#include "agent/state.h"
 #include "base/clock.h"
 #include "base/pages.h"
 #include "base/syscall.h"

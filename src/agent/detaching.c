@@ -8,7 +8,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-#include "agent/agent.h"
+#include "agent/state.h"
 #include "base/clock.h"
 #include "host/filters.h"
 #include "host/variables.h"

@@ -1,17 +1,16 @@
 #include "agent/ending.h"
 
-#include "agent/agent.h"
 #include "agent/call.h"
-#include "agent/jemalloc.h"
 #include "agent/link.h"
 #include "agent/messages.h"
+#include "agent/recorders.h"
 #include "agent/services.h"
 #include "agent/serving.h"
+#include "agent/state.h"
 #include "agent/worker.h"
 #include "base/syscall.h"
 #include "host/process.h"
 #include "host/tls.h"
-#include "wall/wall.h"
 
 int __cxa_atexit(void (*handler)(void *), void *argument, void *module);
 
@@ -30,7 +29,7 @@ static void await_collector(void *unused) {
         atomic_exchange(&awaited_by, wp_getpid()) == wp_getpid())
         return (void)unused;
     struct wp_error error;
-    wp_wall_look_now();
+    wp_recorders_refresh();
     int result = wp_link_await_files(WP_MESSAGE_LAST_DUMP, &error);
     if (error.text[0])
         wp_messages_print(WP_LOG_ERROR, error.text);
@@ -52,7 +51,7 @@ void wp_ending_at_once(void) {
 
 __attribute__((destructor)) static void exiting(void) {
     if (!note_exit() || wp_tls.inside || !wp_sandbox_allows_ordinary_code() ||
-        !(wp_services_write_files() || wp_serving_is_on() || wp_jemalloc_is_recording()) ||
+        !(wp_services_write_files() || wp_serving_is_on() || wp_recorders_need_copying()) ||
         wp_worker_finish(false))
         return;
     /* The worker has gone with the host's last thread, or could not be started. */

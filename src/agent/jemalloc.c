@@ -10,8 +10,11 @@
 
 #include "base/file.h"
 #include "base/vec.h"
+#include "collect/module.h"
+#include "heap/heap.h"
 #include "host/dynamic.h"
 #include "host/process.h"
+#include "host/recorder.h"
 #include "store/live.h"
 #include "unwind/unwind.h"
 
@@ -51,8 +54,8 @@ static wick_mallctl_fn *find_mallctl(void) {
     return handed_over;
 }
 
-bool wp_jemalloc_is_inside(void) {
-    return find_mallctl();
+static uint32_t takes(void) {
+    return find_mallctl() ? WICK_HEAP : 0;
 }
 
 static bool is_on(wick_mallctl_fn *mallctl, const char *option) {
@@ -61,7 +64,8 @@ static bool is_on(wick_mallctl_fn *mallctl, const char *option) {
     return mallctl && !mallctl(option, &value, &size, NULL, 0) && value;
 }
 
-uint32_t wp_jemalloc_types(struct wp_error *why) {
+static uint32_t unavailable(uint32_t types, bool are_named, struct wp_error *why) {
+    (void)are_named;
     wick_mallctl_fn *mallctl = find_mallctl();
     bool profiles = is_on(mallctl, "opt.prof") && is_on(mallctl, "prof.active");
     bool accumulates = profiles && is_on(mallctl, "opt.prof_accum");
@@ -71,15 +75,17 @@ uint32_t wp_jemalloc_types(struct wp_error *why) {
             "_RJEM_MALLOC_CONF), in a build with --enable-prof.",
             profiles ? "alloc_objects and alloc_space" : "heap",
             profiles ? "its profiler keeps only live blocks" : "its own profiler is off");
-    return (profiles ? WP_INUSE_TYPES : 0) | (accumulates ? WP_ALLOC_TYPES : 0);
+    return types & ((profiles ? 0 : WP_INUSE_TYPES) | (accumulates ? 0 : WP_ALLOC_TYPES));
 }
 
-void wp_jemalloc_record(uint32_t types) {
+static int apply(uint32_t types, const struct wp_options *options, struct wp_error *error) {
+    static bool has_begun;
+    (void)options, (void)error;
+    if (types && !has_begun) /* the blocks that our hooks saw until mallctl was handed over */
+        wp_heap_forget_all();
+    has_begun |= types != 0;
     recorded_types = types;
-}
-
-bool wp_jemalloc_is_recording(void) {
-    return recorded_types;
+    return 0;
 }
 
 static int take_dump(struct wp_buffer *text, struct wp_error *error) {
@@ -162,7 +168,7 @@ static void publish(struct wp_store *store, const totals_list *now, bool is_base
             wp_live_remove(store, previous.items[i].counter, NULL);
 }
 
-int wp_jemalloc_copy(const struct wp_module_table *module, struct wp_error *error) {
+static int copy(const struct wp_module_table *module, struct wp_error *error) {
     struct copying *copying = calloc(1, sizeof *copying);
     if (!copying || !wp_vec_reserve(&copying->now, 1)) {
         free(copying);
@@ -193,3 +199,11 @@ int wp_jemalloc_copy(const struct wp_module_table *module, struct wp_error *erro
     free(copying);
     return result;
 }
+
+const struct wp_recorder wp_jemalloc_recorder = {
+    .options = (const char *const[]){"heap_rate", NULL},
+    .takes = takes,
+    .unavailable = unavailable,
+    .apply = apply,
+    .copy = copy,
+};

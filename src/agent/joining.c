@@ -5,11 +5,11 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/agent.h"
 #include "agent/backing.h"
 #include "agent/detaching.h"
 #include "agent/environment.h"
 #include "agent/link.h"
+#include "agent/state.h"
 #include "base/hash.h"
 #include "base/syscall.h"
 #include "base/withheld.h"

@@ -6,14 +6,13 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/agent.h"
-#include "agent/jemalloc.h"
 #include "agent/messages.h"
+#include "agent/recorders.h"
+#include "agent/state.h"
 #include "base/futex.h"
 #include "base/output_file.h"
 #include "host/own_thread.h"
 #include "host/process.h"
-#include "wall/wall.h"
 
 static struct wp_reading current, inherited;
 static _Atomic bool keeps_files;
@@ -99,10 +98,9 @@ static int run_errand(void *context) {
     const struct errand *errand = context;
     const struct wp_reading *reading;
     int result = wp_reading_open(&reading, errand->error);
-    struct wp_error cause;
-    wp_wall_look_now();
-    if (!result && wp_jemalloc_is_recording() && wp_jemalloc_copy(reading->module, &cause))
-        wp_store_note(wp_process->store, cause.text);
+    wp_recorders_refresh();
+    if (!result)
+        wp_recorders_copy(reading->module);
     return result ?: errand->work ? errand->work(reading, errand->context, errand->error) : 0;
 }
 

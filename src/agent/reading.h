@@ -24,7 +24,7 @@ typedef int wp_reading_work(const struct wp_reading *reading, void *context,
                             struct wp_error *error);
 int wp_reading_run(wp_reading_work *work, void *context, struct wp_error *error);
 
-/* Only opens, and copies what jemalloc has recorded, as every run does first. */
+/* Only opens, and copies what is recorded elsewhere, as every run does first. */
 int wp_reading_catch_up(struct wp_error *error);
 
 /* Writes a dump to `pattern`, or with NULL to the outputs. `flags` are WP_READ_ flags. */

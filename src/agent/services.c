@@ -3,11 +3,10 @@
 #include <string.h>
 #include <wickprof.h>
 
-#include "agent/agent.h"
-#include "agent/jemalloc.h"
 #include "agent/link.h"
 #include "agent/recorders.h"
 #include "agent/serving.h"
+#include "agent/state.h"
 #include "agent/worker.h"
 #include "base/sandbox.h"
 #include "host/dispositions.h"
@@ -47,13 +46,12 @@ int wp_services_update(struct wp_error *error) {
                                                   : !wp_services_leave_files_to_collector();
     struct wp_worker_duties duties = {
         .interval = wp_services_write_files() ? wp_agent.options.interval : 0,
-        .searches_for_threads = (wp_agent.running & (WICK_CPU | WICK_WALL | WICK_THREADS)) &&
-                                !wp_recorders_see_new_threads(),
-        .copies_from_jemalloc = wp_jemalloc_is_recording(),
+        .searches_for_threads = wp_recorders_need_search(),
+        .copies_samples = wp_recorders_need_copying(),
     };
-    duties.needed = may_have_threads && ((number && dumps_here) || wp_services_write_files() ||
-                                         duties.searches_for_threads ||
-                                         duties.copies_from_jemalloc || wp_serving_is_on());
+    duties.needed = may_have_threads &&
+                    ((number && dumps_here) || wp_services_write_files() ||
+                     duties.searches_for_threads || duties.copies_samples || wp_serving_is_on());
     if ((result = wp_worker_assign(duties)))
         return wp_fail(error, -result, "cannot start a thread for dumps: %s", strerror(-result));
     wp_claim_dump_signal(number, dumps_here ? wp_worker_request_dump : wp_link_request_dump);

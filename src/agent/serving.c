@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "agent/agent.h"
+#include "agent/state.h"
 #include "agent/worker.h"
 #include "base/file.h"
 #include "base/futex.h"
@@ -35,11 +35,7 @@ struct wp_net_host wp_serving_describe(const struct wp_reading *reading,
     wp_file_read("/proc/self/cmdline", 1 << 20, command_line, NULL);
     *program =
         (struct wp_net_program){wp_agent.program, command_line->data ?: "", command_line->size};
-    return (struct wp_net_host){.source = reading->source,
-                                .program = program,
-                                .html = reading->module->wp_view_html,
-                                .svg = reading->module->wp_view_svg,
-                                .pushed = &pushed};
+    return (struct wp_net_host){.source = reading->source, .program = program, .pushed = &pushed};
 }
 
 static void stop_at_exit(void) {

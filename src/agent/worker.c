@@ -1,15 +1,13 @@
 #include "agent/worker.h"
 
-#include "agent/agent.h"
-#include "agent/jemalloc.h"
 #include "agent/messages.h"
 #include "agent/reading.h"
+#include "agent/recorders.h"
 #include "agent/services.h"
 #include "agent/serving.h"
+#include "agent/state.h"
 #include "base/futex.h"
-#include "cpu/cpu.h"
 #include "host/own_thread.h"
-#include "host/thread.h"
 
 #define SEARCH_PERIOD (20 * WP_MILLISECOND)
 #define COPY_PERIOD WP_SECOND
@@ -45,7 +43,7 @@ static void dump(void) {
 static void finish(uint32_t asked) {
     if ((asked & LAST_DUMP) && wp_services_write_files())
         dump();
-    else if (wp_jemalloc_is_recording())
+    else if (wp_recorders_need_copying())
         wp_reading_catch_up(NULL);
     if (wp_serving_is_on()) {
         wp_lock(&wp_agent.control_lock);
@@ -69,10 +67,8 @@ static void *work(void *unused) {
             dump();
         if (asked & (LAST_DUMP | LAST_PUSH))
             finish(asked);
-        if (searches) {
-            wp_threads_discover();
-            wp_cpu_arm_all();
-        }
+        if (searches)
+            wp_recorders_search();
         if (copies &&
             now >= next_copy) { /* for readers in other processes, at 1% of a core or less */
             wp_reading_catch_up(NULL);
@@ -101,7 +97,7 @@ static void *work(void *unused) {
 int wp_worker_assign(struct wp_worker_duties duties) {
     interval = duties.interval;
     searches = duties.searches_for_threads;
-    copies = duties.copies_from_jemalloc;
+    copies = duties.copies_samples;
     int result = 0;
     if (exists && duties.needed) {
         wake();

@@ -9,7 +9,7 @@ struct wp_worker_duties {
     bool needed;
     uint64_t interval;         /* between dumps; 0 for none */
     bool searches_for_threads; /* because new ones do not come through our hook */
-    bool copies_from_jemalloc;
+    bool copies_samples;
 };
 
 /* Starts or stops the thread, or changes its duties. Returns 0 or a negative errno. */

@@ -6,8 +6,8 @@
 
 #include "base/syscall.h"
 
-#define WP_SECOND UINT64_C(1000000000)
-#define WP_MILLISECOND UINT64_C(1000000)
+#define WP_SECOND INT64_C(1000000000)
+#define WP_MILLISECOND INT64_C(1000000)
 
 WP_INLINE uint64_t wp_nanoseconds(struct timespec time) {
     return (uint64_t)time.tv_sec * WP_SECOND + (uint64_t)time.tv_nsec;

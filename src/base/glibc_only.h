@@ -3,7 +3,7 @@
  * library stays idle. A name that a build does not use costs nothing. */
 #pragma once
 
-__asm__(".weak dlvsym, __libc_single_threaded, __register_atfork, _dl_find_object\n"
+__asm__(".weak dlvsym, __register_atfork\n"
         ".weak __isoc23_strtol, __isoc23_strtoul, __isoc23_strtoll, __isoc23_strtoull\n"
         ".weak __asprintf_chk, __snprintf_chk, __vsnprintf_chk, __memcpy_chk, __memmove_chk\n"
         ".weak __memset_chk, __read_chk, __readlink_chk, __realpath_chk, __getcwd_chk, __poll_chk\n"

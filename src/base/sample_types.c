@@ -5,28 +5,68 @@
 #include <stdio.h>
 #include <string.h>
 
-const struct wp_type_info wp_type_info[WP_TYPE_COUNT] = {
-    [WP_CPU] = {"cpu", "nanoseconds"},
-    [WP_ALLOC_OBJECTS] = {"alloc_objects", "count"},
-    [WP_ALLOC_SPACE] = {"alloc_space", "bytes"},
-    [WP_INUSE_OBJECTS] = {"inuse_objects", "count"},
-    [WP_INUSE_SPACE] = {"inuse_space", "bytes"},
-    [WP_MUTEX_COUNT] = {"mutex_count", "count"},
-    [WP_MUTEX_DURATION] = {"mutex_duration", "nanoseconds"},
-    [WP_BLOCK_COUNT] = {"block_count", "count"},
-    [WP_BLOCK_DURATION] = {"block_duration", "nanoseconds"},
-    [WP_WALL] = {"wall", "nanoseconds"},
-    [WP_THREADS] = {"threads", "count"},
+const struct wp_group_info wp_group_info[WP_GROUPS] = {
+#define WP_GROUP(id, name, ...) {name, __VA_ARGS__},
+#include "base/groups.def"
+#undef WP_GROUP
 };
 
-static const struct group {
+const struct wp_type_info wp_type_info[WP_TYPE_COUNT] = {
+#define WP_TYPE(id, name, unit, group, origin, ...)                                                \
+    {name, unit, WP_GROUP_##group, WP_FROM_##origin, __VA_ARGS__},
+#include "base/types.def"
+#undef WP_TYPE
+};
+
+#define WP_TYPE(id, ...)                                                                           \
+    _Static_assert(WICK_##id == 1u << WP_##id, "the row of " #id " is in its flag's place");
+#include "base/types.def"
+#undef WP_TYPE
+_Static_assert(WICK_ALL == (1u << WP_TYPE_COUNT) - 1, "WICK_ALL has each row's flag");
+
+uint32_t wp_group_types(enum wp_group group) {
+    uint32_t types = 0;
+    for (unsigned i = 0; i < WP_TYPE_COUNT; i++)
+        types |= (uint32_t)(wp_type_info[i].group == group) << i;
+    return types;
+}
+
+int8_t wp_group_column(enum wp_group group, enum wp_origin origin) {
+    static const int8_t after[WP_GROUPS][WP_ORIGINS] = {
+#define WP_TYPE(id, name, unit, group, origin, ...)                                                \
+    [WP_GROUP_##group][WP_FROM_##origin] = WP_##id + 1,
+#include "base/types.def"
+#undef WP_TYPE
+    };
+    return (int8_t)(after[group][origin] - 1);
+}
+
+int wp_preferred_type(uint32_t types) {
+    int best = -1;
+    for (int i = 0; i < WP_TYPE_COUNT; i++)
+        if ((types >> i & 1) &&
+            (best < 0 || wp_type_info[i].preference > wp_type_info[best].preference))
+            best = i;
+    return best;
+}
+
+struct named_set {
     const char *name;
     uint32_t types;
-} groups[] = {{"heap", WICK_HEAP},
-              {"mutex", WICK_MUTEX},
-              {"block", WICK_BLOCK},
-              {"default", WICK_DEFAULT},
-              {"all", WICK_ALL}};
+};
+
+enum { MOST_SETS = WP_GROUPS + 2 };
+
+/* The names that stand for several types. The groups come first. */
+static size_t list_sets(struct named_set sets[static MOST_SETS]) {
+    size_t count = 0;
+    for (unsigned group = 0; group < WP_GROUPS; group++)
+        if (__builtin_popcount(wp_group_types(group)) > 1)
+            sets[count++] = (struct named_set){wp_group_info[group].name, wp_group_types(group)};
+    sets[count++] = (struct named_set){"default", WICK_DEFAULT};
+    sets[count++] = (struct named_set){"all", WICK_ALL};
+    return count;
+}
 
 static bool is_named(const char *name, const char *text, size_t length) {
     return strlen(name) == length && !memcmp(name, text, length);
@@ -36,9 +76,10 @@ uint32_t wp_types_named(const char *name, size_t length) {
     for (unsigned i = 0; i < WP_TYPE_COUNT; i++)
         if (is_named(wp_type_info[i].name, name, length))
             return 1u << i;
-    for (size_t i = 0; i < WP_COUNT(groups); i++)
-        if (is_named(groups[i].name, name, length))
-            return groups[i].types;
+    struct named_set sets[MOST_SETS];
+    for (size_t i = 0, count = list_sets(sets); i < count; i++)
+        if (is_named(sets[i].name, name, length))
+            return sets[i].types;
     return 0;
 }
 
@@ -48,11 +89,12 @@ static void add_name(char *text, size_t size, const char *separator, const char 
 }
 
 static int unknown_type(const char *name, size_t length, struct wp_error *error) {
-    char choices[256] = "";
+    char choices[512] = "";
     for (unsigned i = 0; i < WP_TYPE_COUNT; i++)
         add_name(choices, sizeof choices, ", ", wp_type_info[i].name);
-    for (size_t i = 0; i < WP_COUNT(groups); i++)
-        add_name(choices, sizeof choices, ", ", groups[i].name);
+    struct named_set sets[MOST_SETS];
+    for (size_t i = 0, count = list_sets(sets); i < count; i++)
+        add_name(choices, sizeof choices, ", ", sets[i].name);
     return wp_fail(error, EINVAL, "unknown sample type '%.*s'; choose from %s", (int)length, name,
                    choices);
 }
@@ -76,16 +118,10 @@ int wp_types_parse(const char *list, uint32_t *types, struct wp_error *error) {
 const char *wp_types_format(uint32_t types, char *text, size_t size) {
     text[0] = '\0';
     while (types &= WICK_ALL) {
-        uint32_t named = types & -types;
-        const char *name = wp_type_info[__builtin_ctz(types)].name;
-        for (size_t i = 0; i < WP_COUNT(groups); i++) {
-            uint32_t group = groups[i].types;
-            if (!(group & WICK_CPU) && (group & named) && (types & group) == group) {
-                named = group;
-                name = groups[i].name;
-            }
-        }
-        add_name(text, size, ",", name);
+        const struct wp_type_info *type = &wp_type_info[__builtin_ctz(types)];
+        uint32_t group = wp_group_types(type->group), first = types & -types;
+        uint32_t named = (types & group) == group ? group : first;
+        add_name(text, size, ",", named == first ? type->name : wp_group_info[type->group].name);
         types &= ~named;
     }
     return text;

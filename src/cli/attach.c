@@ -102,18 +102,6 @@ static void pass_types(struct wp_source *source, uint32_t *ever, uint32_t *runni
     inner(source)->types(inner(source), ever, running);
 }
 
-static struct wp_cursor *pass_open(struct wp_source *source) {
-    return inner(source)->open_cursor(inner(source));
-}
-
-static void pass_close(struct wp_source *source, struct wp_cursor *cursor) {
-    inner(source)->close_cursor(inner(source), cursor);
-}
-
-static void pass_advance(struct wp_source *source, struct wp_cursor *cursor) {
-    inner(source)->advance(inner(source), cursor);
-}
-
 static bool pass_name(struct wp_source *source, uint64_t address, struct wp_buffer *name) {
     return inner(source)->name_address(inner(source), address, name);
 }
@@ -164,7 +152,7 @@ int wp_attach(pid_t pid, const struct wp_options *options, struct wp_source **so
     if (!attachment)
         return wp_fail(error, ENOMEM, "there is not enough memory");
     *attachment = (struct attachment){
-        .source = {pass_types, pass_open, pass_close, read_attached, pass_advance, pass_name},
+        .source = {pass_types, read_attached, pass_name},
         .collector = wp_collector_new(options, WP_SYMBOLS_FULL, NULL),
         .pid = pid,
     };

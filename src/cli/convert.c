@@ -23,9 +23,9 @@ static int check_usage(const struct wp_invocation *invocation, struct wp_error *
         if (!strcmp(*path, "-") && pipes++)
             return wp_fail(error, EINVAL, "standard input can be read only once");
     WP_LIST_EACH (path, &options->output) {
-        enum wp_format format;
+        const struct wp_format *format = NULL;
         if (!strcmp(path, "-") && isatty(STDOUT_FILENO) &&
-            !wp_format_of(path, options, &format, NULL) && format == WP_FORMAT_PPROF)
+            !wp_format_of(path, options, &format, NULL) && format->is_binary)
             return wp_fail(error, EINVAL,
                            "pprof is binary and standard output is a terminal; redirect it, or "
                            "choose text with --format");

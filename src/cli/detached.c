@@ -195,8 +195,6 @@ static int start_net(struct detached *self, const struct introduction *host,
     if (!self->tree.collector || !self->host.program)
         return wp_fail(error, ENOMEM, "there is not enough memory");
     self->host.source = wp_collector_source(self->tree.collector);
-    self->host.html = wp_view_html;
-    self->host.svg = wp_view_svg;
     /* Its forebear's collector may have the address, and we take that over once it is free. */
     self->host.waits_for_address = host->is_descendant;
     int result = wp_net_start(&self->host, options, &self->net, error);

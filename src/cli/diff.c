@@ -15,24 +15,20 @@
 
 enum { EXIT_GREW = 1, EXIT_TROUBLE = 2 };
 
-static int format_of(const char *path, const struct wp_options *options, enum wp_format *format,
-                     struct wp_error *error) {
-    int result = 0;
-    if (strcmp(path, "-") != 0)
-        result = wp_format_of(path, options, format, error);
-    else if (options->json)
-        *format = WP_FORMAT_JSON;
-    else
-        *format = options->format ? (enum wp_format)options->format : WP_FORMAT_TXT;
-    if (result || *format == WP_FORMAT_PPROF || *format == WP_FORMAT_HTML)
-        return wp_fail(error, EINVAL,
-                       "a diff cannot be written to '%s'; choose from .txt, .json, .svg, .folded",
-                       path);
+/* NULL stands for the text on standard output. */
+static int format_of(const char *path, const struct wp_options *options,
+                     const struct wp_format **format, struct wp_error *error) {
+    char suffixes[128];
+    *format = wp_format_printed(options);
+    if ((strcmp(path, "-") != 0 && wp_format_of(path, options, format, error)) ||
+        (*format && !(*format)->write_diff))
+        return wp_fail(error, EINVAL, "a diff cannot be written to '%s'; choose from %s", path,
+                       wp_format_suffixes(true, suffixes));
     return 0;
 }
 
 static int check(const struct wp_options *options, struct wp_error *error) {
-    enum wp_format format;
+    const struct wp_format *format = NULL;
     WP_LIST_EACH (path, &options->output) {
         if (format_of(path, options, &format, error))
             return -EINVAL;
@@ -42,21 +38,15 @@ static int check(const struct wp_options *options, struct wp_error *error) {
 
 static int write_output(const struct wp_diff *diff, const struct wp_options *options,
                         const char *path, struct wp_error *error) {
-    struct wp_screen screen = wp_screen_of(strcmp(path, "-") ? -1 : STDOUT_FILENO);
+    struct wp_screen screen = wp_screen_of(STDOUT_FILENO);
     struct wp_buffer text = {0};
-    enum wp_format format;
+    const struct wp_format *format = NULL;
     int result = format_of(path, options, &format, error);
     if (result)
         return result;
     wp_progress_begin(options, "comparing", "the profiles");
-    if (format == WP_FORMAT_TXT)
-        result = wp_diff_report(diff, options, &screen, &text, error);
-    else if (format == WP_FORMAT_JSON)
-        result = wp_diff_json(diff, options, &text, error);
-    else if (format == WP_FORMAT_SVG)
-        result = wp_diff_svg(diff, options, &text, error);
-    else
-        result = wp_diff_folded(diff, options, &text, error);
+    result = format ? format->write_diff(diff, options, &text, error)
+                    : wp_diff_report(diff, options, &screen, &text, error);
     wp_progress_end();
     if (!result && !(result = wp_file_write(path, text.data, text.size, error)))
         wp_viewing_wrote(options, path);

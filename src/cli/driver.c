@@ -16,6 +16,7 @@
 #include "cli/driver_commands.h"
 #include "cli/driver_source.h"
 #include "cli/processes.h"
+#include "cli/programs.h"
 #include "cli/publishing.h"
 
 struct run {

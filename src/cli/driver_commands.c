@@ -10,25 +10,7 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
-#include "formats/scan.h"
-
 enum { NUMBER_SIZE = 24, EXIT_NOT_RUN = 127 };
-
-bool wp_is_runnable(const char *name) {
-    if (strchr(name, '/'))
-        return !access(name, X_OK);
-    const char *search = getenv("PATH");
-    for (struct wp_scan rest = wp_scan_of(search ? search : "/bin:/usr/bin");
-         !wp_scan_done(rest);) {
-        struct wp_scan folder = wp_scan_until(&rest, ':');
-        char path[PATH_MAX];
-        snprintf(path, sizeof path, "%.*s%s%s", (int)wp_scan_size(folder), folder.at,
-                 wp_scan_done(folder) ? "" : "/", name);
-        if (!access(path, X_OK))
-            return true;
-    }
-    return false;
-}
 
 /* After fork in a process with threads, so only system calls. */
 static _Noreturn void become(const char *const *words, struct wp_tool_files files, pid_t parent) {
@@ -64,13 +46,13 @@ pid_t wp_spawn_recorder(const struct wp_tool *tool, struct wp_tool_files files) 
     const struct wp_options *options = tool->options;
     char pid[NUMBER_SIZE], rate[NUMBER_SIZE];
     snprintf(pid, sizeof pid, "%d", (int)tool->target);
-    snprintf(rate, sizeof rate, "%" PRIu64, tool->type == WP_WALL ? options->wall_hz : options->hz);
+    snprintf(rate, sizeof rate, "%" PRIu64, tool->hz);
     /* Neither spy may pause the program: that slows it, and interrupts its system calls. */
     if (options->driver == WP_DRIVER_PY_SPY)
         return spawn((const char *[]){
             "py-spy", "record", "--pid", pid, "--rate", rate, "--subprocesses", "--nonblocking",
             "--threads", "--full-filenames", "--format", "raw", "--output", "/proc/self/fd/3",
-            tool->type == WP_WALL ? "--idle" : NULL, NULL}, files);
+            tool->type != WP_CPU ? "--idle" : NULL, NULL}, files);
     if (options->driver == WP_DRIVER_RBSPY)
         return spawn((const char *[]){
             "rbspy", "record", "--pid", pid, "--rate", rate, "--subprocesses", "--nonblocking",

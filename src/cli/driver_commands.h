@@ -3,9 +3,6 @@
 
 #include "cli/driver_tool.h"
 
-/* Whether execvp would find the program. */
-bool wp_is_runnable(const char *name);
-
 /* The tool finds its file or its control socket at this descriptor. */
 enum { WP_TOOL_FD = 3 };
 

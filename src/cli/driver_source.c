@@ -24,10 +24,6 @@ enum { GLANCE_MS = 100, TEXT_BATCH = 1 << 20 };
 #define FIRST_ROUND (250 * WP_MILLISECOND)
 #define LONGEST_WAIT (10 * WP_SECOND)
 
-struct wp_cursor {
-    struct wp_driver_mark baseline, latest;
-};
-
 struct driver {
     struct wp_source source;
     struct wp_tool *tool;
@@ -154,33 +150,17 @@ static void get_types(struct wp_source *source, uint32_t *ever, uint32_t *runnin
     *ever = *running = 1U << ((struct driver *)source)->total.type;
 }
 
-static struct wp_cursor *open_cursor(struct wp_source *source) {
-    (void)source;
-    return calloc(1, sizeof(struct wp_cursor));
-}
-
-static void close_cursor(struct wp_source *source, struct wp_cursor *cursor) {
-    (void)source;
-    if (cursor) {
-        free(cursor->baseline.values.items);
-        free(cursor->latest.values.items);
-    }
-    free(cursor);
-}
-
 static int read_profile(struct wp_source *source, struct wp_cursor *cursor, uint32_t types,
                         struct wp_profile **profile, struct wp_error *error) {
     struct driver *driver = (struct driver *)source;
-    static const struct wp_driver_mark beginning;
     pthread_mutex_lock(&driver->lock);
     uint64_t request = ++driver->asked;
     eventfd_write(driver->wake, 1);
     while (driver->started && !driver->finished && driver->answered < request)
         pthread_cond_wait(&driver->changed, &driver->lock);
     *profile = NULL;
-    if (!cursor || wp_driver_total_mark(&driver->total, &cursor->latest))
-        *profile =
-            wp_driver_total_since(&driver->total, cursor ? &cursor->baseline : &beginning, types);
+    if (!cursor || wp_driver_total_mark(&driver->total, cursor))
+        *profile = wp_driver_total_since(&driver->total, wp_cursor_passed(cursor), types);
     if (*profile && driver->finished && !has_samples(driver))
         wp_profile_add_comment(*profile,
                                WP_COMMENT_WARNING "%s took no samples. The program may have been "
@@ -190,15 +170,6 @@ static int read_profile(struct wp_source *source, struct wp_cursor *cursor, uint
                                driver->tool->last_words.size ? driver->tool->last_words.data : "");
     pthread_mutex_unlock(&driver->lock);
     return *profile ? 0 : wp_fail(error, ENOMEM, "out of memory");
-}
-
-static void advance(struct wp_source *source, struct wp_cursor *cursor) {
-    (void)source;
-    if (!cursor->latest.time)
-        return;
-    free(cursor->baseline.values.items);
-    cursor->baseline = cursor->latest;
-    cursor->latest = (struct wp_driver_mark){0};
 }
 
 static bool name_address(struct wp_source *source, uint64_t address, struct wp_buffer *name) {
@@ -215,7 +186,7 @@ struct wp_source *wp_driver_source_new(struct wp_tool *tool) {
     }
     int64_t now = (int64_t)wp_clock(CLOCK_REALTIME);
     *driver = (struct driver){
-        .source = {get_types, open_cursor, close_cursor, read_profile, advance, name_address},
+        .source = {get_types, read_profile, name_address},
         .tool = tool,
         .wake = wake,
         .round_limit = FIRST_ROUND,

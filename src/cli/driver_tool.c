@@ -11,6 +11,7 @@
 #include <zlib.h>
 
 #include "cli/driver_commands.h"
+#include "cli/programs.h"
 #include "formats/readers.h"
 
 enum { CHUNK = 65536, LAST_WORDS = 600, PATIENCE_MS = 30000, PERF_PIPE_BYTES = 1 << 20 };
@@ -43,6 +44,7 @@ int wp_tool_init(struct wp_tool *tool, const struct wp_options *options, struct 
         return wp_fail(error, EINVAL, "the %s driver records %s, not %s", name,
                        wp_tool_streams(tool) ? "only cpu" : "either cpu or wall", options->types);
     tool->type = types == WICK_CPU ? WP_CPU : WP_WALL;
+    tool->hz = types == WICK_CPU ? options->hz : options->wall_hz;
     if (!wp_is_runnable(name))
         return wp_fail(error, ENOENT, "%s is not on PATH; install it with: %s", name,
                        tools[options->driver].install);
@@ -204,7 +206,7 @@ static size_t whole_samples(const struct wp_buffer *text) {
 
 static void weigh(const struct wp_tool *tool, struct wp_profile *profile) {
     const struct wp_options *options = tool->options;
-    int64_t period = 1000000000 / (int64_t)(tool->type == WP_WALL ? options->wall_hz : options->hz);
+    int64_t period = 1000000000 / (int64_t)(tool->hz);
     for (size_t i = 0; options->driver == WP_DRIVER_PY_SPY && i < profile->values.count; i++)
         profile->values.items[i] *= period;
     profile->columns[0].type = wp_profile_add_string(profile, wp_type_info[tool->type].name);

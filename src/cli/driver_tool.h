@@ -14,7 +14,8 @@ enum wp_driver { WP_DRIVER_PRELOAD, WP_DRIVER_PERF, WP_DRIVER_PY_SPY, WP_DRIVER_
 
 struct wp_tool {
     const struct wp_options *options;
-    enum wp_type type; /* WP_CPU or WP_WALL */
+    enum wp_type type; /* cpu, or wall if idle threads count too */
+    uint64_t hz;
     pid_t target;
     bool user_frames_only; /* perf was refused the kernel's */
 

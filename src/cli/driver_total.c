@@ -20,7 +20,7 @@ int wp_driver_total_add(struct wp_driver_total *total, struct wp_profile *part,
     return result;
 }
 
-static void copy_change(struct wp_copy *copy, const struct wp_driver_mark *mark, const char *type) {
+static void copy_change(struct wp_copy *copy, const struct wp_mark *mark, const char *type) {
     const struct wp_profile *sum = copy->from;
     int64_t time = 0;
     for (size_t i = 0; i < sum->samples.count; i++) {
@@ -36,7 +36,7 @@ static void copy_change(struct wp_copy *copy, const struct wp_driver_mark *mark,
 }
 
 struct wp_profile *wp_driver_total_since(const struct wp_driver_total *total,
-                                         const struct wp_driver_mark *mark, uint32_t types) {
+                                         const struct wp_mark *mark, uint32_t types) {
     struct wp_profile *profile = wp_profile_new();
     if (!profile)
         return NULL;
@@ -59,13 +59,8 @@ struct wp_profile *wp_driver_total_since(const struct wp_driver_total *total,
     return NULL;
 }
 
-bool wp_driver_total_mark(const struct wp_driver_total *total, struct wp_driver_mark *mark) {
+bool wp_driver_total_mark(const struct wp_driver_total *total, struct wp_cursor *cursor) {
     const struct wp_profile *sum = total->merge.sum;
-    if (sum && sum->samples.count) {
-        if (!wp_vec_extend_to(&mark->values, sum->samples.count))
-            return false;
-        memcpy(mark->values.items, sum->values.items, sum->samples.count * sizeof(int64_t));
-    }
-    mark->time = total->until;
-    return true;
+    return wp_cursor_mark(cursor, sum ? sum->values.items : NULL, sum ? sum->samples.count : 0,
+                          total->until);
 }

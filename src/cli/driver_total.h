@@ -3,18 +3,13 @@
 #pragma once
 
 #include "base/sample_types.h"
+#include "pprof/cursor.h"
 #include "pprof/merge.h"
 
 struct wp_driver_total {
     struct wp_merge merge; /* its samples keep their positions */
     enum wp_type type;
     int64_t began, until; /* nanoseconds since the epoch */
-};
-
-/* The value of each sample at some time. A zeroed one is the beginning. */
-struct wp_driver_mark {
-    WP_VEC(int64_t) values;
-    int64_t time;
 };
 
 /* Adds a profile that has one column, and frees it. */
@@ -24,7 +19,7 @@ int wp_driver_total_add(struct wp_driver_total *total, struct wp_profile *part,
 /* The change since a mark; with no column unless `types` has the driver's. NULL for lack of memory.
  */
 struct wp_profile *wp_driver_total_since(const struct wp_driver_total *total,
-                                         const struct wp_driver_mark *mark, uint32_t types);
+                                         const struct wp_mark *mark, uint32_t types);
 
-/* Moves the mark to now. False when memory ran out. */
-bool wp_driver_total_mark(const struct wp_driver_total *total, struct wp_driver_mark *mark);
+/* Marks the present. False when memory ran out. */
+bool wp_driver_total_mark(const struct wp_driver_total *total, struct wp_cursor *cursor);

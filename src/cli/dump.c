@@ -14,21 +14,21 @@
 
 static int read_window(struct wp_source *source, const struct wp_options *options,
                        struct wp_profile **profile, struct wp_error *error) {
-    struct wp_cursor *cursor = source->open_cursor(source);
+    struct wp_cursor *cursor = wp_cursor_open();
     if (!cursor)
         return wp_fail(error, ENOMEM, "there is not enough memory");
     int result = source->read(source, cursor, WP_READ_ADDRESSES, profile, error);
     if (!result) {
         wp_profile_free(*profile);
         *profile = NULL;
-        source->advance(source, cursor);
+        wp_cursor_advance(cursor);
         wp_progress_begin(options, "recording", "the window");
         for (struct timespec left = wp_timespec(options->seconds); nanosleep(&left, &left);) {
         }
         wp_progress_end();
         result = source->read(source, cursor, WICK_ALL | WP_READ_PATIENTLY, profile, error);
     }
-    source->close_cursor(source, cursor);
+    wp_cursor_close(cursor);
     return result;
 }
 

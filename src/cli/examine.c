@@ -11,55 +11,25 @@
 #include <unistd.h>
 
 #include "cli/examine_elf.h"
+#include "cli/programs.h"
 #include "symbol/image.h"
 
 /* The kernel's limits. */
 enum { SCRIPT_LINE = 256, MOST_INTERPRETERS = 5 };
-
-static int check_executable(const char *path) {
-    struct stat status;
-    if (stat(path, &status) || faccessat(AT_FDCWD, path, X_OK, AT_EACCESS))
-        return errno;
-    return S_ISREG(status.st_mode) ? 0 : EACCES;
-}
-
-static int take_path(const char *name, char path[PATH_MAX]) {
-    return snprintf(path, PATH_MAX, "%s", name) < PATH_MAX ? check_executable(path) : ENAMETOOLONG;
-}
-
-static int search_path(const char *name, char path[PATH_MAX]) {
-    if (strchr(name, '/') || !*name)
-        return take_path(name, path);
-    const char *folder = getenv("PATH");
-    int problem = ENOENT;
-    for (folder = folder ? folder : "/bin:/usr/bin";; folder++) {
-        int length = (int)strcspn(folder, ":");
-        snprintf(path, PATH_MAX, "%.*s%s/%s", length, folder, length ? "" : ".", name);
-        int result = check_executable(path);
-        if (!result)
-            return 0;
-        if (result == EACCES)
-            problem = result;
-        if (!*(folder += length))
-            break;
-    }
-    snprintf(path, PATH_MAX, "%s", name);
-    return problem;
-}
 
 /* Moves on to the interpreter in a #! line. */
 static void follow(char *line, struct wp_program_facts *facts) {
     *strchrnul(line, '\n') = '\0';
     char *rest, *interpreter = strtok_r(line, " \t", &rest), *word;
     facts->is_script = true;
-    facts->problem = take_path(interpreter ? interpreter : "/bin/sh", facts->path);
+    facts->problem = wp_program_at(interpreter ? interpreter : "/bin/sh", facts->path);
     if (facts->problem || strcmp(basename(facts->path), "env") != 0)
         return;
     while ((word = strtok_r(NULL, " \t", &rest)) && (!strcmp(word, "-S") || strchr(word, '=')))
         continue;
     /* Other options of env's may change where it looks, and then we leave it at env. */
     char path[PATH_MAX];
-    if (word && *word != '-' && !search_path(word, path))
+    if (word && *word != '-' && !wp_program_find(word, path))
         memcpy(facts->path, path, sizeof path);
 }
 
@@ -77,7 +47,7 @@ static void examine_privileges(struct wp_program_facts *facts) {
 
 void wp_examine_program(const char *name, struct wp_program_facts *facts) {
     *facts = (struct wp_program_facts){0};
-    facts->problem = search_path(name, facts->path);
+    facts->problem = wp_program_find(name, facts->path);
     for (int depth = 0; !facts->problem; depth++) {
         struct stat status;
         char start[SCRIPT_LINE + 1] = "";

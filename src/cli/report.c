@@ -12,11 +12,10 @@
 static int print(const struct wp_profile *profile, const struct wp_options *options,
                  struct wp_error *error) {
     struct wp_buffer text = {0};
-    enum wp_format format = options->json ? WP_FORMAT_JSON : (enum wp_format)options->format;
+    const struct wp_format *format = wp_format_printed(options);
     wp_progress_begin(options, "adding up", "the samples");
-    int result = format == WP_FORMAT_AUTO || format == WP_FORMAT_TXT
-                     ? wp_view_report(profile, options, STDOUT_FILENO, &text, error)
-                     : wp_render(profile, format, options, &text, error);
+    int result = !format ? wp_view_report(profile, options, STDOUT_FILENO, &text, error)
+                         : format->write(profile, options, &text, error);
     wp_progress_end();
     if (!result)
         result = wp_file_write("-", text.data, text.size, error);

@@ -15,7 +15,7 @@ static int check_options(const struct wp_options *options, struct wp_error *erro
         return wp_fail(error, EINVAL, "--symbols none leaves nothing to do; choose names or full");
     if (!options->output.size)
         return wp_fail(error, EINVAL, "say where to write with -o FILE, which may be the input");
-    enum wp_format format;
+    const struct wp_format *format = NULL;
     WP_LIST_EACH (path, &options->output) {
         int result = wp_format_of(path, options, &format, error);
         if (result || (result = wp_file_check_writable(path, error)))

@@ -17,7 +17,7 @@
 #define TAKE_SCREEN "\033[?1049h\033[?25l\033[?7l"
 #define GIVE_SCREEN "\033[?7h\033[?25h\033[?1049l"
 
-enum { BILLION = 1000000000, ESCAPE = 033, ESCAPE_WAIT_MS = 50 };
+enum { ESCAPE = 033, ESCAPE_WAIT_MS = 50 };
 
 static struct termios saved;
 static bool taken;
@@ -99,12 +99,6 @@ int wp_terminal_show(const struct wp_buffer *lines) {
     return result;
 }
 
-uint64_t wp_terminal_now(void) {
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (uint64_t)now.tv_sec * BILLION + (uint64_t)now.tv_nsec;
-}
-
 static int read_byte(void) {
     unsigned char byte;
     bool ready = poll(&(struct pollfd){STDIN_FILENO, POLLIN, 0}, 1, ESCAPE_WAIT_MS) > 0;
@@ -123,9 +117,9 @@ static int read_key(void) {
 }
 
 int wp_terminal_wait(uint64_t deadline) {
-    uint64_t now = wp_terminal_now(), left = deadline > now ? deadline - now : 0;
+    uint64_t now = wp_now(), left = deadline > now ? deadline - now : 0;
     struct pollfd input = {taken ? STDIN_FILENO : -1, POLLIN, 0};
-    struct timespec timeout = {(time_t)(left / BILLION), (long)(left % BILLION)};
+    struct timespec timeout = wp_timespec(left);
     int ready = ppoll(&input, 1, &timeout, &waiting_mask);
     if (quit_asked)
         return WP_TERMINAL_QUIT;

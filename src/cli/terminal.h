@@ -5,6 +5,7 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "base/clock.h"
 
 /* What wp_terminal_wait gives, besides characters and the WP_KEY_ codes of view/live.h. */
 enum { WP_TERMINAL_TIMEOUT = -1, WP_TERMINAL_REDRAW = -2, WP_TERMINAL_QUIT = -3 };
@@ -19,6 +20,5 @@ bool wp_terminal_size(size_t *columns, size_t *rows);
 /* Replaces the screen with as many of these lines as fit. */
 int wp_terminal_show(const struct wp_buffer *lines);
 
-/* Waits for a key or a signal, until a time from wp_terminal_now. */
+/* Waits for a key or a signal, until a time from wp_now. */
 int wp_terminal_wait(uint64_t deadline);
-uint64_t wp_terminal_now(void);

@@ -48,7 +48,7 @@ static int draw(struct session *session, bool full_screen, struct wp_error *erro
 }
 
 static int follow(struct session *session, struct wp_error *error) {
-    uint64_t refresh = session->live.options->refresh, next = wp_terminal_now() + refresh;
+    uint64_t refresh = session->live.options->refresh, next = wp_now() + refresh;
     int result = session->full_screen ? draw(session, true, error) : 0;
     while (!result) {
         int event = wp_terminal_wait(next);
@@ -56,7 +56,7 @@ static int follow(struct session *session, struct wp_error *error) {
             break;
         if (event == WP_TERMINAL_TIMEOUT) {
             result = wp_live_update(&session->live, error);
-            next = wp_terminal_now() + refresh;
+            next = wp_now() + refresh;
         } else if (event >= 0) {
             result = wp_live_press(&session->live, event, error);
         }

@@ -12,7 +12,7 @@
 #include "view/view.h"
 
 int wp_viewing_check(const struct wp_options *options, struct wp_error *error) {
-    enum wp_format format;
+    const struct wp_format *format = NULL;
     WP_LIST_EACH (path, &options->output) {
         int result = wp_format_of(path, options, &format, error);
         if (result || (result = wp_file_check_writable(path, error)))

@@ -39,10 +39,10 @@ static void refresh(struct wp_collector *collector) {
     struct wp_tally *tally = &collector->tally;
     for (size_t sample = 0; sample < tally->all->samples.count; sample++) {
         int64_t *values = wp_sample_values(tally->all, sample);
-        values[WP_INUSE_OBJECTS] = values[WP_INUSE_SPACE] = values[WP_THREADS] = 0;
+        for (uint32_t gauges = WP_GAUGE_TYPES; gauges; gauges &= gauges - 1)
+            values[__builtin_ctz(gauges)] = 0;
     }
     tally->sleepers.count = 0;
-    tally->types_running = 0;
     for (size_t i = 0; i < collector->feeds.count; i++) {
         struct wp_feed *feed = collector->feeds.items[i];
         if (!wp_feed_unfold(feed)) {
@@ -75,28 +75,6 @@ static void source_types(struct wp_source *source, uint32_t *ever, uint32_t *run
         *running |= store->types_running & WICK_ALL;
     }
     leave(collector);
-}
-
-static struct wp_cursor *open_cursor(struct wp_source *source) {
-    (void)source;
-    return calloc(1, sizeof(struct wp_cursor));
-}
-
-static void close_cursor(struct wp_source *source, struct wp_cursor *cursor) {
-    (void)source;
-    if (cursor) {
-        free(cursor->passed.values.items);
-        free(cursor->latest.values.items);
-        free(cursor);
-    }
-}
-
-static void advance(struct wp_source *source, struct wp_cursor *cursor) {
-    (void)source;
-    if (cursor->has_latest) {
-        free(cursor->passed.values.items);
-        *cursor = (struct wp_cursor){.passed = cursor->latest};
-    }
 }
 
 static int source_read(struct wp_source *source, struct wp_cursor *cursor, uint32_t types,
@@ -155,8 +133,7 @@ static struct wp_collector *create(const struct wp_options *options, enum wp_sym
     struct wp_collector *collector = calloc(1, sizeof *collector);
     if (!collector)
         return NULL;
-    collector->source = (struct wp_source){source_types, open_cursor, close_cursor,
-                                           source_read,  advance,     name_address};
+    collector->source = (struct wp_source){source_types, source_read, name_address};
     collector->borrows_symbolizer = borrowed;
     collector->releases_late = !borrowed && (options->symbols ?: symbols) == WP_SYMBOLS_FULL;
     pthread_mutex_init(&collector->lock, NULL);

@@ -60,8 +60,7 @@ void wp_dumper_free(struct wp_dumper *dumper) {
         return;
     wp_dumper_drop_files(dumper);
     for (size_t i = 0; i < dumper->outputs.count; i++)
-        if (dumper->outputs.items[i].cursor)
-            dumper->source->close_cursor(dumper->source, dumper->outputs.items[i].cursor);
+        wp_cursor_close(dumper->outputs.items[i].cursor);
     free(dumper->outputs.items);
     free(dumper);
 }
@@ -109,7 +108,7 @@ static int read_profile(struct wp_dumper *dumper, struct output *output, uint32_
         return 0;
     wp_profile_free(*profile);
     *profile = NULL;
-    if (delta && !output->cursor && !(output->cursor = source->open_cursor(source)))
+    if (delta && !output->cursor && !(output->cursor = wp_cursor_open()))
         return wp_fail(error, ENOMEM, "there is not enough memory to make the profile");
     int result = source->read(source, delta ? output->cursor : NULL, types, profile, error)
                      ?: wp_view_filter(profile, dumper->options, error);
@@ -134,7 +133,7 @@ static int write_output(struct wp_dumper *dumper, struct output *output, const c
         naming.owner = &owner;
     }
     char path[PATH_MAX];
-    enum wp_format format = WP_FORMAT_PPROF;
+    const struct wp_format *format = NULL;
     struct wp_buffer bytes = {0};
     int result = wp_format_of(pattern, options, &format, error)
                      ?: wp_output_name(pattern, &naming, dumper->dumps, path, error);
@@ -147,14 +146,14 @@ static int write_output(struct wp_dumper *dumper, struct output *output, const c
     if (!result && is_newer(path, dumper->yields_since))
         return 0;
     result = result ?: read_profile(dumper, output, types, profile, error)
-                    ?: wp_render(*profile, format, options, &bytes, error);
+                    ?: format->write(*profile, options, &bytes, error);
     if (!result && !(result = wp_file_write_for(naming.owner, path, bytes.data, bytes.size, error)))
         memcpy(output->path, path, sizeof path);
     else if (bytes.size && !bytes.failed && overwrite_kept(output, &bytes))
         result = 0;
     wp_buffer_free(&bytes);
     if (!result && options->delta)
-        dumper->source->advance(dumper->source, output->cursor);
+        wp_cursor_advance(output->cursor);
     if (!result && strcmp(output->path, "-") != 0)
         wp_log(WP_LOG_INFO, "wrote %s", output->path);
     return result;

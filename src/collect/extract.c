@@ -12,7 +12,7 @@
 
 struct extraction {
     const struct wp_tally *tally;
-    const struct wp_baseline *since;
+    const struct wp_mark *since;
     const struct wp_frame_editor *editor;
     struct wp_copy copy;
     int columns[WP_TYPE_COUNT]; /* in the new profile, or -1 */
@@ -156,53 +156,37 @@ static void add_samples(struct extraction *x) {
     }
 }
 
-static void set_period(struct wp_profile *to, const struct wp_tally *tally, uint32_t types) {
-    const char *type = "contentions", *unit = "count";
-    to->period = 1;
-    if (types & (WICK_CPU | WICK_WALL)) {
-        type = types & WICK_CPU ? "cpu" : "wall";
-        unit = "nanoseconds";
-        to->period = (int64_t)(WP_SECOND / WP_MAX(tally->hz, 1u));
-    } else if (types & WICK_HEAP) {
-        type = "space";
-        unit = "bytes";
+static void describe_main_type(struct wp_profile *to, const struct wp_tally *tally,
+                               uint32_t types) {
+    int type = wp_preferred_type(types);
+    const struct wp_group_info *group =
+        &wp_group_info[type < 0 ? WP_GROUP_THREADS : wp_type_info[type].group];
+    if (type >= 0)
+        to->default_column = wp_profile_add_string(to, wp_type_info[type].name);
+    if (!group->rate)
+        to->period = 1;
+    else if (!strcmp(group->period.unit, "bytes"))
         to->period = tally->heap_rate;
-    } else if (!(types & (WICK_MUTEX | WICK_BLOCK))) {
-        type = "threads";
-    }
-    to->period_type =
-        (struct wp_value_type){wp_profile_add_string(to, type), wp_profile_add_string(to, unit)};
+    else
+        to->period = (int64_t)(WP_SECOND / WP_MAX(tally->hz, 1u));
+    to->period_type = (struct wp_value_type){wp_profile_add_string(to, group->period.type),
+                                             wp_profile_add_string(to, group->period.unit)};
 }
 
 static void add_columns(struct extraction *x, uint32_t types) {
-    static const enum wp_type preferred[] = {
-        WP_CPU,           WP_WALL,           WP_INUSE_SPACE, WP_ALLOC_SPACE,    WP_INUSE_OBJECTS,
-        WP_ALLOC_OBJECTS, WP_MUTEX_DURATION, WP_MUTEX_COUNT, WP_BLOCK_DURATION, WP_BLOCK_COUNT,
-        WP_THREADS};
     struct wp_profile *to = x->copy.to;
     for (size_t type = 0; type < WP_TYPE_COUNT; type++)
         x->columns[type] = types & (1u << type) ? wp_profile_add_column(to, wp_type_info[type].name,
                                                                         wp_type_info[type].unit)
                                                 : -1;
-    for (size_t i = 0; i < WP_COUNT(preferred) && !to->default_column; i++)
-        if (x->columns[preferred[i]] >= 0)
-            to->default_column = to->columns[x->columns[preferred[i]]].type;
 }
 
 static void add_figures(struct extraction *x, uint32_t types) {
-    static const struct {
-        const char *name;
-        uint32_t types;
-    } figures[WP_FIGURES] = {
-        [WP_GROUP_CPU] = {"cpu_samples", WICK_CPU},
-        [WP_GROUP_HEAP] = {"heap_samples", WICK_HEAP},
-        [WP_GROUP_MUTEX] = {"mutex_samples", WICK_MUTEX},
-        [WP_GROUP_BLOCK] = {"block_samples", WICK_BLOCK},
-        [WP_GROUP_WALL] = {"wall_samples", WICK_WALL},
-        [WP_FIGURE_DROPPED] = {"dropped_samples", WICK_ALL},
-        [WP_FIGURE_TRUNCATED] = {"truncated_samples", WICK_ALL},
-        [WP_FIGURE_OVERFLOWED] = {"overflowed_samples", WICK_ALL},
-        [WP_FIGURE_LOST_EVENTS] = {"lost_timestamps", WICK_ALL},
+    static const char *const losses[WP_FIGURES] = {
+        [WP_FIGURE_DROPPED] = "dropped_samples",
+        [WP_FIGURE_TRUNCATED] = "truncated_samples",
+        [WP_FIGURE_OVERFLOWED] = "overflowed_samples",
+        [WP_FIGURE_LOST_EVENTS] = "lost_timestamps",
     };
     const struct wp_tally *tally = x->tally;
     struct wp_profile *to = x->copy.to;
@@ -214,23 +198,25 @@ static void add_figures(struct extraction *x, uint32_t types) {
         uint64_t count = tally->figures[i] - x->since->figures[i];
         if (i == WP_FIGURE_LOST_EVENTS && tally->events_discarded > x->since->events)
             count += tally->events_discarded - x->since->events;
-        if ((types & figures[i].types) && (count || i != WP_FIGURE_LOST_EVENTS))
-            wp_profile_add_comment(to, "%s=%" PRIu64, figures[i].name, count);
+        if (i < WP_GROUPS && (types & wp_group_types(i)) && (wp_group_types(i) & ~WP_GAUGE_TYPES))
+            wp_profile_add_comment(to, "%s_samples=%" PRIu64, wp_group_info[i].name, count);
+        else if (i >= WP_GROUPS && types && (count || i != WP_FIGURE_LOST_EVENTS))
+            wp_profile_add_comment(to, "%s=%" PRIu64, losses[i], count);
     }
 }
 
 /* Remembers the cumulative values. Gauges have no baseline. */
-static bool mark(const struct wp_tally *tally, uint64_t now, struct wp_baseline *baseline) {
+static bool mark(const struct wp_tally *tally, uint64_t now, struct wp_cursor *cursor) {
     size_t count = tally->all->values.count;
-    if (!wp_vec_extend_to(&baseline->values, count))
+    struct wp_mark *mark = wp_cursor_mark(cursor, tally->all->values.items, count, (int64_t)now);
+    if (!mark)
         return false;
     for (size_t i = 0; i < count; i += WP_TYPE_COUNT)
-        for (size_t type = 0; type < WP_TYPE_COUNT; type++)
-            baseline->values.items[i + type] =
-                WP_GAUGE_TYPES & (1u << type) ? 0 : tally->all->values.items[i + type];
-    memcpy(baseline->figures, tally->figures, sizeof baseline->figures);
-    baseline->events = tally->events_discarded + tally->events.count;
-    baseline->time = now;
+        for (uint32_t gauges = WP_GAUGE_TYPES; gauges; gauges &= gauges - 1)
+            mark->values.items[i + (size_t)__builtin_ctz(gauges)] = 0;
+    _Static_assert(sizeof tally->figures <= sizeof mark->figures, "a mark has room for them");
+    memcpy(mark->figures, tally->figures, sizeof tally->figures);
+    mark->events = tally->events_discarded + tally->events.count;
     return true;
 }
 
@@ -242,11 +228,11 @@ static void fill(struct extraction *x, uint32_t types, uint32_t flags, uint64_t 
             all->values.items[i] - (i < x->since->values.count ? x->since->values.items[i] : 0);
     x->copy.addresses_only = flags & WP_READ_ADDRESSES;
     wp_copy_header(&x->copy);
-    uint64_t start = x->since->time ?: x->tally->start_time ?: now;
+    uint64_t start = (uint64_t)x->since->time ?: x->tally->start_time ?: now;
     to->time_nanos = (int64_t)start;
     to->duration_nanos = now > start ? (int64_t)(now - start) : 0;
     add_columns(x, types);
-    set_period(to, x->tally, types);
+    describe_main_type(to, x->tally, types);
     add_figures(x, types);
     uint32_t missing = x->tally->processes_missing;
     if (missing)
@@ -267,11 +253,10 @@ static void fill(struct extraction *x, uint32_t types, uint32_t flags, uint64_t 
 
 struct wp_profile *wp_extract(const struct wp_tally *tally, struct wp_cursor *cursor,
                               uint32_t types, const struct wp_frame_editor *editor) {
-    static const struct wp_baseline start;
     uint64_t now = wp_clock(CLOCK_REALTIME);
     struct extraction x = {
         .tally = tally,
-        .since = cursor ? &cursor->passed : &start,
+        .since = wp_cursor_passed(cursor),
         .editor = editor,
         .left = calloc(tally->all->values.count + 1, sizeof *x.left),
         .edited = editor->callback ? calloc(tally->all->locations.count, sizeof(bool)) : NULL,
@@ -281,9 +266,7 @@ struct wp_profile *wp_extract(const struct wp_tally *tally, struct wp_cursor *cu
               wp_copy_begin(&x.copy, tally->all, profile);
     if (ok)
         fill(&x, types & tally->types_ever, types, now);
-    ok = ok && !profile->failed && (!cursor || mark(tally, now, &cursor->latest));
-    if (cursor)
-        cursor->has_latest = ok;
+    ok = ok && !profile->failed && (!cursor || mark(tally, now, cursor));
     wp_copy_end(&x.copy);
     free(x.left);
     free(x.edited);

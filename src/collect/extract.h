@@ -2,17 +2,7 @@
 #pragma once
 
 #include "collect/tally.h"
-
-/* How the tally stood at some moment. Zeroed, it is the start. */
-struct wp_baseline {
-    WP_VEC(int64_t) values;
-    uint64_t time, figures[WP_FIGURES], events;
-};
-
-struct wp_cursor {
-    struct wp_baseline passed, latest;
-    bool has_latest;
-};
+#include "pprof/cursor.h"
 
 struct wp_frame_editor {
     wick_frame_fn *callback; /* NULL for none */

@@ -11,14 +11,6 @@
 /* No true value is near this, and sums of corrupt ones must not overflow. */
 #define LARGEST_VALUE (INT64_C(1) << 61)
 
-const int8_t wp_group_columns[WP_GROUPS][2] = {
-    [WP_GROUP_CPU] = {-1, WP_CPU},
-    [WP_GROUP_HEAP] = {WP_ALLOC_OBJECTS, WP_ALLOC_SPACE},
-    [WP_GROUP_MUTEX] = {WP_MUTEX_COUNT, WP_MUTEX_DURATION},
-    [WP_GROUP_BLOCK] = {WP_BLOCK_COUNT, WP_BLOCK_DURATION},
-    [WP_GROUP_WALL] = {-1, WP_WALL},
-};
-
 static int64_t bounded(uint64_t value) {
     return (int64_t)WP_MIN(value, (uint64_t)LARGEST_VALUE);
 }
@@ -107,7 +99,7 @@ static void read_counter(wp_ref ref, void *context) {
     const struct wp_counter *stored = entry.payload;
     uint64_t now[2] = {stored->count, stored->amount};
     for (size_t i = 0; i < 2; i++) {
-        int8_t column = wp_group_columns[counter->group][i];
+        int8_t column = wp_group_column(counter->group, i ? WP_FROM_AMOUNT : WP_FROM_COUNT);
         if (column >= 0)
             add_value(feed->tally, counter->sample, column,
                       bounded(growth(&counter->seen[i], now[i])));
@@ -123,9 +115,9 @@ static void keep_event(struct wp_tally *tally, const struct wp_fed_counter *coun
         tally->events.count -= excess;
         tally->events_discarded += excess;
     }
-    const int8_t *columns = wp_group_columns[counter->group];
     struct wp_timed_share kept = {{counter->sample,
-                                   {columns[0], columns[1]},
+                                   {wp_group_column(counter->group, WP_FROM_COUNT),
+                                    wp_group_column(counter->group, WP_FROM_AMOUNT)},
                                    {bounded(event->count), bounded(event->amount)}},
                                   event->time,
                                   event->span,
@@ -191,7 +183,7 @@ void wp_feed_refresh(struct wp_feed *feed) {
 
 static void add_live_block(wp_ref ref, double objects, double bytes, void *context) {
     struct wp_fed_counter *counter = known_counter(context, ref);
-    if (counter) {
+    if (counter && wp_group_column(counter->group, WP_FROM_LIVE_BYTES) >= 0) {
         counter->live[0] += objects;
         counter->live[1] += bytes;
     }
@@ -201,7 +193,10 @@ static void add_live_block(wp_ref ref, double objects, double bytes, void *conte
 static bool take_live(struct wp_fed_counter *counter, struct wp_share *share) {
     if (counter->live[0] == 0 && counter->live[1] == 0)
         return false;
-    *share = (struct wp_share){counter->sample, {WP_INUSE_OBJECTS, WP_INUSE_SPACE}, {0}};
+    *share = (struct wp_share){counter->sample,
+                               {wp_group_column(counter->group, WP_FROM_LIVE_COUNT),
+                                wp_group_column(counter->group, WP_FROM_LIVE_BYTES)},
+                               {0}};
     for (size_t i = 0; i < 2; i++) {
         share->values[i] = llround(fmin(counter->live[i], (double)LARGEST_VALUE));
         counter->live[i] = 0;
@@ -235,7 +230,6 @@ void wp_feed_add_gauges(struct wp_feed *feed) {
     const struct wp_store *store = feed->snapshot.store;
     if (store->ending == WP_EXECUTING) /* its heap is gone, though its pid lives on */
         return;
-    feed->tally->types_running |= store->types_running & WICK_ALL;
     wp_snapshot_each_live(&feed->snapshot, add_live_block, feed);
     for (size_t i = 0; i < feed->counters.count; i++) {
         struct wp_share share;

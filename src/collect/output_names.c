@@ -100,7 +100,7 @@ int wp_outputs_check(const struct wp_options *options, const struct wp_naming *n
     int result = wp_view_check(options, error);
     for (const char *pattern = NULL; !result && (pattern = wp_output_next(options, pattern));) {
         char path[PATH_MAX];
-        enum wp_format format;
+        const struct wp_format *format = NULL;
         result = wp_format_of(pattern, options, &format, error)
                      ?: wp_output_name(pattern, naming, 1, path, error)
                      ?: wp_file_check_writable(path, error);

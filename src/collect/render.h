@@ -6,29 +6,35 @@
 #include "base/options.h"
 #include "pprof/profile.h"
 
-/* In the order of the `format` option's words. */
-enum wp_format {
-    WP_FORMAT_AUTO,
-    WP_FORMAT_PPROF,
-    WP_FORMAT_FOLDED,
-    WP_FORMAT_SVG,
-    WP_FORMAT_HTML,
-    WP_FORMAT_TXT,
-    WP_FORMAT_JSON,
+struct wp_diff;
+
+/* The writers append to `out`, and apply no filter. */
+struct wp_format {
+    const char *name;     /* as the `format` option has it */
+    const char *suffixes; /* with spaces around each; the first is the one to suggest */
+    const char *content_type;
+    bool is_binary;
+    int (*write)(const struct wp_profile *profile, const struct wp_options *options,
+                 struct wp_buffer *out, struct wp_error *error);
+    /* NULL refuses a diff. */
+    int (*write_diff)(const struct wp_diff *diff, const struct wp_options *options,
+                      struct wp_buffer *out, struct wp_error *error);
 };
 
 /* The format with this suffix, such as "svg" or "pb.gz". The error lists the suffixes. */
-int wp_format_named(const char *suffix, enum wp_format *format, struct wp_error *error);
+int wp_format_named(const char *suffix, const struct wp_format **format, struct wp_error *error);
 
-/* The format of a file: by its suffix, else by the `format` option, else pprof if it has no
- * suffix. Never WP_FORMAT_AUTO. */
-int wp_format_of(const char *path, const struct wp_options *options, enum wp_format *format,
-                 struct wp_error *error);
+/* The format of a file: by its suffix, else by the `format` option, else pprof if it has no suffix.
+ */
+int wp_format_of(const char *path, const struct wp_options *options,
+                 const struct wp_format **format, struct wp_error *error);
 
-/* Appends the profile to `out`. No filter is applied. */
-int wp_render(const struct wp_profile *profile, enum wp_format format,
-              const struct wp_options *options, struct wp_buffer *out, struct wp_error *error);
+/* What a report or a diff prints: NULL for the text, which then suits the terminal. */
+const struct wp_format *wp_format_printed(const struct wp_options *options);
 
-/* wp_format_of, wp_render and wp_file_write. */
+/* ".txt, .json", for a message. */
+const char *wp_format_suffixes(bool for_diff, char text[static 128]);
+
+/* Writes the profile in the format that its name calls for. */
 int wp_render_to_file(const struct wp_profile *profile, const char *path,
                       const struct wp_options *options, struct wp_error *error);

@@ -52,7 +52,7 @@ struct wp_tally {
     struct wp_symbolizer *symbolizer;
     uint32_t symbolized; /* locations before this one */
 
-    uint32_t types_ever, types_ever_off, types_running, hz, heap_rate;
+    uint32_t types_ever, types_ever_off, hz, heap_rate;
     uint64_t start_time, figures[WP_FIGURES];
 
     WP_VEC(struct wp_timed_share) events;
@@ -67,6 +67,3 @@ struct wp_tally {
     uint32_t max_labels, processes_named;
     struct wp_index binaries; /* mappings, by file and build id */
 };
-
-/* The columns of a group's count and amount; -1 for none. */
-extern const int8_t wp_group_columns[WP_GROUPS][2];

@@ -10,7 +10,7 @@
 /* A process may have turned cpu off for a while, and wall and threads cost a thread of our own. */
 static bool is_comparable(const struct wp_tally *tally) {
     return (tally->types_ever & ~tally->types_ever_off & WICK_CPU) &&
-           !(tally->types_ever & (WICK_WALL | WICK_THREADS));
+           !(tally->types_ever & WP_OBSERVED_TYPES);
 }
 
 /* A standard deviation at its largest, when every thread is shorter than a period. */

@@ -79,10 +79,12 @@ typedef char *const *strings;
 EXEC_HOOK(execve, (const char *path, strings argv, strings envp), (path, argv, envp))
 EXEC_HOOK(execvpe, (const char *file, strings argv, strings envp), (file, argv, envp))
 EXEC_HOOK(fexecve, (int fd, strings argv, strings envp), (fd, argv, envp))
-#if WP_GLIBC_SINCE(34)
-EXEC_HOOK(execveat, (int fd, const char *path, strings argv, strings envp, int flags),
-          (fd, path, argv, envp, flags))
-#endif
+WP_HOOK_IF_PRESENT(wp_absent_setting_errno, WP_HOOKS_ALWAYS, int, execveat,
+                   (int fd, const char *path, strings argv, strings envp, int flags),
+                   (fd, path, argv, envp, flags)) {
+    WP_PASS_FILTERS_ON(envp);
+    START(true, execveat, (fd, path, argv, envp, flags));
+}
 STARTING_HOOK(true, int, execv, (const char *path, strings argv), (path, argv))
 STARTING_HOOK(true, int, execvp, (const char *file, strings argv), (file, argv))
 STARTING_HOOK(false, int, system, (const char *command), (command))
@@ -91,12 +93,8 @@ SPAWN_HOOK(WP_HOOK_VERSION, "GLIBC_2.15", posix_spawn)
 SPAWN_HOOK(WP_HOOK_VERSION, "GLIBC_2.15", posix_spawnp)
 
 #ifdef __GLIBC__
-static int cannot_spawn(void) {
-    return ENOSYS;
-}
-
-SPAWN_HOOK(WP_HOOK_IF_PRESENT, cannot_spawn, pidfd_spawn)
-SPAWN_HOOK(WP_HOOK_IF_PRESENT, cannot_spawn, pidfd_spawnp)
+SPAWN_HOOK(WP_HOOK_IF_PRESENT, wp_absent_returning_code, pidfd_spawn)
+SPAWN_HOOK(WP_HOOK_IF_PRESENT, wp_absent_returning_code, pidfd_spawnp)
 #endif
 
 enum list_form { PLAIN, SEARCHING, WITH_ENVIRONMENT };

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "host/dynamic.h"
+#include "host/got.h"
 #include "host/process.h"
 #include "host/tls.h"
 
@@ -48,6 +49,15 @@ static void *look_up(const struct wp_hook *hook) {
     return (void *)hook->absent;
 }
 
+int wp_absent_returning_code(void) {
+    return ENOSYS;
+}
+
+int wp_absent_setting_errno(void) {
+    errno = ENOSYS;
+    return -1;
+}
+
 void wp_hook_bind(struct wp_hook *hook, wp_function *real) {
     hook->real = real;
     hook->resolved = true;
@@ -88,6 +98,17 @@ void wp_hooks_find_interposers(void) {
         EACH_HOOK (at)
             if (link != self && (*at)->exported && wp_dynamic_symbol(link, (*at)->name))
                 (*at)->is_shared = true;
+    }
+}
+
+void wp_hooks_hide_absent(void) {
+    const struct link_map *self = wp_dynamic_self();
+    EACH_HOOK (at) {
+        const ElfW(Sym) *symbol = self && (*at)->absent && (*at)->real == (*at)->absent
+                                      ? wp_dynamic_symbol(self, (*at)->name)
+                                      : NULL;
+        if (symbol) /* the loader passes over a symbol that has no address */
+            wp_got_overwrite(self, (uintptr_t *)&symbol->st_value, 0);
     }
 }
 

@@ -47,6 +47,7 @@ bool wp_hook_resolve(struct wp_hook *hook);
 
 /* These are ordinary code. */
 void wp_hooks_resolve_all(void);
+void wp_hooks_hide_absent(void);
 void wp_hooks_find_interposers(void);
 extern WP_HIDDEN bool wp_hooks_are_sanitized; /* one of those is a sanitizer */
 /* The groups that are on from now. */
@@ -111,7 +112,11 @@ void wp_hooks_each(void (*visit)(struct wp_hook *hook, void *context), void *con
 #define WP_HOOK(groups, type, function, parameters, arguments)                                     \
     WP_HOOK_VERSION(NULL, groups, type, function, parameters, arguments)
 
-/* For a function that only newer C libraries have. `stand_in` must fail with ENOSYS. */
+/* For a function that only newer C libraries have. Where it is absent the hook is hidden from
+ * dlsym, and a caller that has found it all the same gets one of these. */
+int wp_absent_returning_code(void);
+int wp_absent_setting_errno(void);
+#define WP_REAL_OR_NULL(name) (name##_hook.real == name##_hook.absent ? NULL : WP_REAL(name))
 #define WP_HOOK_IF_PRESENT(stand_in, groups, type, function, parameters, arguments)                \
     type wp_entry_##function parameters;                                                           \
     WP_EXPORT type wp_exported_##function parameters __asm__(#function)                            \
@@ -128,9 +133,3 @@ void wp_hooks_each(void (*visit)(struct wp_hook *hook, void *context), void *con
     WP_HOOK_RECORD(groups, type, function, parameters, arguments, .name = (symbol));               \
     WP_HOOK_ENTRY(type, function, parameters, arguments)                                           \
     static type function##_body parameters
-
-#ifdef __GLIBC__
-#define WP_GLIBC_SINCE(minor) (__GLIBC_MINOR__ >= (minor))
-#else
-#define WP_GLIBC_SINCE(minor) 0
-#endif

@@ -135,6 +135,7 @@ static void initialize(void) {
         reseed();
         wp_modules_init();
         wp_memory_init(wp_dynamic_is_under_valgrind());
+        wp_hooks_hide_absent();
         wp_hooks_find_interposers();
         if (wp_hooks_are_sanitized)
             wp_got_bypass_sanitizer();

@@ -36,15 +36,13 @@ FORKING_HOOK(daemon, (int keeps_directory, int keeps_streams), (keeps_directory,
 FORKING_HOOK(forkpty, (int *master, char *name, const void *settings, const void *size),
              (master, name, settings, size))
 
-#if WP_GLIBC_SINCE(34)
-WP_HOOK(WP_HOOKS_ALWAYS, pid_t, _Fork, (void), ()) {
+WP_HOOK_IF_PRESENT(wp_absent_setting_errno, WP_HOOKS_ALWAYS, pid_t, _Fork, (void), ()) {
     wp_process_count_child(1);
     pid_t pid = WP_REAL(_Fork)();
     if (!pid)
         wp_process_check_fork();
     return pid;
 }
-#endif
 
 #define EXIT_HOOK(name)                                                                            \
     WP_HOOK(WP_HOOKS_ALWAYS, void, name, (int status), (status)) {                                 \

@@ -50,12 +50,7 @@ MASKED_WAIT_HOOK(__ppoll_chk,
                  (fds, count, timeout, mask, room))
 #endif
 
-static int fail_as_absent(void) {
-    errno = ENOSYS;
-    return -1;
-}
-
-WP_HOOK_IF_PRESENT(fail_as_absent, WP_HOOKS_ALWAYS, int, epoll_pwait2,
+WP_HOOK_IF_PRESENT(wp_absent_setting_errno, WP_HOOKS_ALWAYS, int, epoll_pwait2,
                    (int fd, struct epoll_event *events, int count, const struct timespec *timeout,
                     const sigset_t *mask),
                    (fd, events, count, timeout, mask)) {

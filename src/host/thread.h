@@ -12,10 +12,6 @@
 #include "store/writer.h"
 #include "unwind/unwind.h"
 
-#if WP_GLIBC_SINCE(32)
-#include <sys/single_threaded.h>
-#endif
-
 enum { WP_MAX_THREADS = 65536, WP_THREAD_LABELS = 8, WP_SIGNAL_STACK_SIZE = 256 << 10 };
 
 enum wp_thread_state {
@@ -113,13 +109,11 @@ struct wp_range wp_thread_mapping(const struct wp_thread *thread); /* all of the
 struct wp_tls *wp_thread_borrow_tls(struct wp_thread *thread);
 void wp_thread_return_tls(struct wp_thread *thread, struct wp_tls *tls);
 
+extern WP_HIDDEN const char *wp_single_threaded;
+
 /* True only if the process has never had a second thread. */
 WP_INLINE bool wp_threads_alone(void) {
-#if WP_GLIBC_SINCE(32)
-    return __libc_single_threaded;
-#else
-    return false;
-#endif
+    return *wp_single_threaded;
 }
 
 /* The clock of a thread's CPU time. */

@@ -12,6 +12,9 @@
 /* Beyond this, glibc's pthread_setspecific allocates. */
 enum { KEYS_WITHOUT_MALLOC = 32 };
 
+extern const char __libc_single_threaded __attribute__((weak)); /* from glibc 2.32 */
+const char *wp_single_threaded = "";
+
 static pthread_key_t exit_key;
 static bool has_exit_key;
 static uintptr_t main_stack_top;
@@ -131,6 +134,8 @@ bool wp_thread_key_create(pthread_key_t *key, void (*destructor)(void *)) {
 }
 
 void wp_threads_init(void) {
+    if (&__libc_single_threaded)
+        wp_single_threaded = &__libc_single_threaded;
     main_stack_top = getauxval(AT_RANDOM);
     has_exit_key = wp_thread_key_create(&exit_key, end);
     wp_host_threads = 1;

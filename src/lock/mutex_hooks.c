@@ -72,11 +72,11 @@ static int call_timedlock(const struct wp_acquisition *acquisition) {
     return WP_REAL(pthread_mutex_timedlock)(acquisition->lock, acquisition->limit);
 }
 
-#if WP_GLIBC_SINCE(30)
 static int call_clocklock(const struct wp_acquisition *acquisition);
 
-WP_HOOK(ACQUIRING, int, pthread_mutex_clocklock,
-        (void *mutex, clockid_t clock, const struct timespec *limit), (mutex, clock, limit)) {
+WP_HOOK_IF_PRESENT(wp_absent_returning_code, ACQUIRING, int, pthread_mutex_clocklock,
+                   (void *mutex, clockid_t clock, const struct timespec *limit),
+                   (mutex, clock, limit)) {
     if (!wp_limit_is_valid(clock, limit))
         return WP_REAL(pthread_mutex_clocklock)(mutex, clock, limit);
     return acquire(&(struct wp_acquisition){
@@ -87,14 +87,13 @@ static int call_clocklock(const struct wp_acquisition *acquisition) {
     return WP_REAL(pthread_mutex_clocklock)(acquisition->lock, acquisition->clock,
                                             acquisition->limit);
 }
-#define LOCK_UNTIL WP_REAL(pthread_mutex_clocklock)
-#else
-#define LOCK_UNTIL NULL
-#endif
 
 static WP_NOINLINE int lock_contended(pthread_mutex_t *mutex) {
-    return wp_acquire_contended(&(struct wp_acquisition){
-        .lock = mutex, .kind = WP_WAIT_MUTEX, .call = call_lock, .call_until = LOCK_UNTIL});
+    return wp_acquire_contended(
+        &(struct wp_acquisition){.lock = mutex,
+                                 .kind = WP_WAIT_MUTEX,
+                                 .call = call_lock,
+                                 .call_until = WP_REAL_OR_NULL(pthread_mutex_clocklock)});
 }
 
 WP_HOOK(ACQUIRING, int, mtx_lock, (pthread_mutex_t * mutex), (mutex)) {

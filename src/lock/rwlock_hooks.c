@@ -6,11 +6,8 @@
 
 enum { ACQUIRING = WP_HOOKS_RELEASE | WP_HOOKS_WAIT };
 
-#if WP_GLIBC_SINCE(30)
-#define LOCK_UNTIL(mode) WP_REAL(pthread_rwlock_clock##mode##lock)
-#else
-#define LOCK_UNTIL(mode) NULL
-#endif
+#define LOCK_UNTIL(mode) WP_REAL_OR_NULL(pthread_rwlock_clock##mode##lock)
+#define HOOK_IF_PRESENT(...) WP_HOOK_IF_PRESENT(wp_absent_returning_code, __VA_ARGS__)
 
 static bool looks_taken(const void *lock, bool for_writing) {
     uint32_t word = *(const volatile uint32_t *)lock;
@@ -26,9 +23,9 @@ static bool looks_taken(const void *lock, bool for_writing) {
 enum { WRITES_rd = false, WRITES_wr = true };
 
 /* `real_arguments` are the call's arguments, taken from the acquisition `a`. */
-#define RWLOCK_HOOK(mode, name, parameters, arguments, real_arguments, is_valid, ...)              \
+#define RWLOCK_HOOK(HOOK, mode, name, parameters, arguments, real_arguments, is_valid, ...)        \
     static int call_##name(const struct wp_acquisition *a);                                        \
-    WP_HOOK(ACQUIRING, int, name, parameters, arguments) {                                         \
+    HOOK(ACQUIRING, int, name, parameters, arguments) {                                            \
         bool only_looks = wp_lock_settings.only_looks_at_rwlocks;                                  \
         if (!(is_valid) || (WP_UNLIKELY(only_looks) && !looks_taken(lock, WRITES_##mode)))         \
             return WP_REAL(name) arguments;                                                        \
@@ -43,22 +40,20 @@ enum { WRITES_rd = false, WRITES_wr = true };
     }
 
 #define CLOCK_HOOK(mode)                                                                           \
-    RWLOCK_HOOK(mode, pthread_rwlock_clock##mode##lock,                                            \
+    RWLOCK_HOOK(HOOK_IF_PRESENT, mode, pthread_rwlock_clock##mode##lock,                           \
                 (void *lock, clockid_t clock, const struct timespec *limit), (lock, clock, limit), \
                 (a->lock, a->clock, a->limit), wp_limit_is_valid(clock, limit), .clock = clock,    \
                 .limit = limit)
 #define TIMED_HOOK(mode)                                                                           \
-    RWLOCK_HOOK(mode, pthread_rwlock_timed##mode##lock,                                            \
+    RWLOCK_HOOK(WP_HOOK, mode, pthread_rwlock_timed##mode##lock,                                   \
                 (void *lock, const struct timespec *limit), (lock, limit), (a->lock, a->limit),    \
                 wp_limit_is_valid(CLOCK_REALTIME, limit), .limit = limit)
 #define PLAIN_HOOK(mode)                                                                           \
-    RWLOCK_HOOK(mode, pthread_rwlock_##mode##lock, (void *lock), (lock), (a->lock), true,          \
+    RWLOCK_HOOK(WP_HOOK, mode, pthread_rwlock_##mode##lock, (void *lock), (lock), (a->lock), true, \
                 .call_until = only_looks ? NULL : LOCK_UNTIL(mode))
 
-#if WP_GLIBC_SINCE(30)
 CLOCK_HOOK(rd)
 CLOCK_HOOK(wr)
-#endif
 TIMED_HOOK(rd)
 TIMED_HOOK(wr)
 PLAIN_HOOK(rd)

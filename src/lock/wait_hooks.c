@@ -14,15 +14,16 @@ typedef const struct timespec *time_limit;
     return result
 
 /* A holder also lets go of its mutex by waiting on a condition. */
-#define COND_HOOK(version, name, parameters, arguments)                                            \
-    WP_HOOK_VERSION(version, WP_HOOKS_RELEASE | WP_HOOKS_WAIT, int, name, parameters, arguments) { \
+#define COND_HOOK(HOOK, detail, name, parameters, arguments)                                       \
+    HOOK(detail, WP_HOOKS_RELEASE | WP_HOOKS_WAIT, int, name, parameters, arguments) {             \
         if (wp_mutex_may_have_waiters(mutex))                                                      \
             wp_release_contended(mutex, WP_WAIT_MUTEX, NULL);                                      \
         TIMED_CALL(WP_WAIT_COND, cond, WP_REAL(name) arguments, !result || result == ETIMEDOUT);   \
     }
 
-COND_HOOK("GLIBC_2.3.2", pthread_cond_wait, (void *cond, pthread_mutex_t *mutex), (cond, mutex))
-COND_HOOK("GLIBC_2.3.2", pthread_cond_timedwait,
+COND_HOOK(WP_HOOK_VERSION, "GLIBC_2.3.2", pthread_cond_wait, (void *cond, pthread_mutex_t *mutex),
+          (cond, mutex))
+COND_HOOK(WP_HOOK_VERSION, "GLIBC_2.3.2", pthread_cond_timedwait,
           (void *cond, pthread_mutex_t *mutex, time_limit limit), (cond, mutex, limit))
 
 WP_HOOK(WP_HOOKS_RELEASE | WP_HOOKS_WAIT, int, cnd_wait, (void *cond, pthread_mutex_t *mutex),
@@ -41,16 +42,17 @@ static bool is_available(sem_t *semaphore) {
     return !sem_getvalue(semaphore, &value) && value > 0;
 }
 
-#define SEMAPHORE_HOOK(name, parameters, arguments)                                                \
-    WP_HOOK(WP_HOOKS_WAIT, int, name, parameters, arguments) {                                     \
+#define SEMAPHORE_HOOK(HOOK, detail, name, parameters, arguments)                                  \
+    HOOK(detail, WP_HOOKS_WAIT, int, name, parameters, arguments) {                                \
         if (is_available(semaphore))                                                               \
             return WP_REAL(name) arguments;                                                        \
         TIMED_CALL(WP_WAIT_SEMAPHORE, semaphore, WP_REAL(name) arguments,                          \
                    !result || errno != EINVAL);                                                    \
     }
 
-SEMAPHORE_HOOK(sem_wait, (sem_t * semaphore), (semaphore))
-SEMAPHORE_HOOK(sem_timedwait, (sem_t * semaphore, time_limit limit), (semaphore, limit))
+SEMAPHORE_HOOK(WP_HOOK_VERSION, NULL, sem_wait, (sem_t * semaphore), (semaphore))
+SEMAPHORE_HOOK(WP_HOOK_VERSION, NULL, sem_timedwait, (sem_t * semaphore, time_limit limit),
+               (semaphore, limit))
 
 /* The last thread to arrive does not wait. Only glibc makes that the serial one. */
 #ifdef __GLIBC__
@@ -64,22 +66,21 @@ WP_HOOK(WP_HOOKS_WAIT, int, pthread_barrier_wait, (void *barrier), (barrier)) {
 }
 
 /* A thread is no lock, and a label for each would use up those that locks need. */
-#define JOIN_HOOK(name, parameters, arguments)                                                     \
-    WP_HOOK(WP_HOOKS_WAIT, int, name, parameters, arguments) {                                     \
+#define JOIN_HOOK(HOOK, detail, name, parameters, arguments)                                       \
+    HOOK(detail, WP_HOOKS_WAIT, int, name, parameters, arguments) {                                \
         TIMED_CALL(WP_WAIT_JOIN, NULL, WP_REAL(name) arguments, !result || result == ETIMEDOUT);   \
     }
 
-JOIN_HOOK(pthread_join, (pthread_t thread, void **value), (thread, value))
-JOIN_HOOK(pthread_timedjoin_np, (pthread_t thread, void **value, time_limit limit),
-          (thread, value, limit))
-JOIN_HOOK(thrd_join, (thrd_t thread, int *value), (thread, value))
+JOIN_HOOK(WP_HOOK_VERSION, NULL, pthread_join, (pthread_t thread, void **value), (thread, value))
+JOIN_HOOK(WP_HOOK_VERSION, NULL, pthread_timedjoin_np,
+          (pthread_t thread, void **value, time_limit limit), (thread, value, limit))
+JOIN_HOOK(WP_HOOK_VERSION, NULL, thrd_join, (thrd_t thread, int *value), (thread, value))
 
-#if WP_GLIBC_SINCE(31)
-COND_HOOK(NULL, pthread_cond_clockwait,
+COND_HOOK(WP_HOOK_IF_PRESENT, wp_absent_returning_code, pthread_cond_clockwait,
           (void *cond, pthread_mutex_t *mutex, clockid_t clock, time_limit limit),
           (cond, mutex, clock, limit))
-SEMAPHORE_HOOK(sem_clockwait, (sem_t * semaphore, clockid_t clock, time_limit limit),
-               (semaphore, clock, limit))
-JOIN_HOOK(pthread_clockjoin_np, (pthread_t thread, void **value, clockid_t clock, time_limit limit),
+SEMAPHORE_HOOK(WP_HOOK_IF_PRESENT, wp_absent_setting_errno, sem_clockwait,
+               (sem_t * semaphore, clockid_t clock, time_limit limit), (semaphore, clock, limit))
+JOIN_HOOK(WP_HOOK_IF_PRESENT, wp_absent_returning_code, pthread_clockjoin_np,
+          (pthread_t thread, void **value, clockid_t clock, time_limit limit),
           (thread, value, clock, limit))
-#endif

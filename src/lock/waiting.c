@@ -1,7 +1,10 @@
 #include "lock/waiting.h"
 
+#include <errno.h>
+
 #include "base/random.h"
 #include "host/dynamic.h"
+#include "host/raw_calls.h"
 #include "host/sample.h"
 #include "lock/ledger.h"
 #include "lock/mutex_state.h"
@@ -15,17 +18,32 @@ static void note_if_shared(struct wp_hook *hook, void *is_shared) {
         *(bool *)is_shared = true;
 }
 
+WP_INLINE bool has_clocked_locks(void) {
+    const struct wp_hook *hook = wp_hook_named("pthread_mutex_clocklock");
+    return hook->real != hook->absent;
+}
+
 static void choose_how_to_acquire(void) {
     bool is_shared = false;
     wp_hooks_each(note_if_shared, &is_shared);
     wp_lock_settings.mutexes_are_shared = is_shared;
     wp_lock_settings.only_looks_at_rwlocks = is_shared;
-#if defined(__GLIBC__) && !WP_GLIBC_SINCE(30)
+#ifdef __GLIBC__
     /* Before 2.30, which also brought this function, a try could lose another thread's wake-up. */
-    wp_lock_settings.only_looks_at_rwlocks |= !wp_dynamic_next("pthread_mutex_clocklock");
+    wp_lock_settings.only_looks_at_rwlocks |= !has_clocked_locks();
 #endif
     if (!is_shared)
         wp_lock_settings.plain_kind = WP_MUTEX_NO_ELISION;
+}
+
+/* This is how Rust's locks, C++20's waits and abseil sleep. */
+static long wait_on_futex(wp_syscall_function *real, long word, long op, long value, long limit,
+                          long word2, long bits) {
+    uint64_t start = wp_wait_begin(WP_WAIT_FUTEX, (void *)word);
+    long result = real(SYS_futex, word, op, value, limit, word2, bits);
+    wp_wait_end(WP_WAIT_FUTEX, (void *)word, start,
+                result >= 0 || errno == ETIMEDOUT || errno == EINTR);
+    return result;
 }
 
 bool wp_lock_configure(uint32_t types, uint32_t mutex_rate, uint64_t block_rate) {
@@ -36,6 +54,7 @@ bool wp_lock_configure(uint32_t types, uint32_t mutex_rate, uint64_t block_rate)
     wp_lock_settings.mutex_rate = mutex_rate;
     wp_lock_settings.block_rate = block_rate;
     wp_lock_settings.types = types;
+    wp_record_futex_wait = types & ~WICK_MUTEX ? wait_on_futex : NULL;
     return true;
 }
 

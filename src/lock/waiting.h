@@ -16,7 +16,7 @@ WP_INLINE uint32_t wp_lock_types(void) {
  * frame that stays for the whole wait. */
 WP_INLINE void wp_wait_publish(enum wp_wait_kind kind, const void *object) {
     struct wp_thread *thread = wp_tls.thread;
-    if (WP_LIKELY(!(wp_lock_types() & (WICK_WALL | WICK_THREADS))) || !thread)
+    if (WP_LIKELY(!(wp_lock_types() & WP_OBSERVED_TYPES)) || !thread)
         return;
     struct wp_wait_slot *slot = &thread->wait;
     uint32_t even = (slot->sequence + 1) & ~1u;

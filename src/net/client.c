@@ -27,7 +27,8 @@ enum { TIMEOUT_MILLISECONDS = 10000 };
     X(curl_easy_getinfo) X(curl_easy_strerror) X(curl_multi_init) X(curl_multi_cleanup)            \
     X(curl_multi_add_handle) X(curl_multi_remove_handle) X(curl_multi_perform) X(curl_multi_poll)  \
     X(curl_multi_info_read) X(curl_slist_append) X(curl_slist_free_all) X(curl_url)                \
-    X(curl_url_set) X(curl_url_cleanup)
+    X(curl_url_set) X(curl_url_cleanup) X(curl_url_get) X(curl_free) X(curl_mime_init)                 \
+    X(curl_mime_addpart) X(curl_mime_name) X(curl_mime_filename) X(curl_mime_data) X(curl_mime_free)
 // clang-format on
 
 static struct { CURL_FUNCTIONS(WP_LIBRARY_POINTER) } curl;
@@ -260,31 +261,61 @@ static int outcome(struct wp_client *client, CURLcode code, struct wp_error *err
     return (int)status;
 }
 
+static bool set_url(struct wp_client *client, const struct wp_post *post) {
+    struct wp_buffer base = {0};
+    wp_buffer_printf(&base, "%s%s", client->url.data, post->path);
+    CURLU *url = curl.curl_url();
+    bool ok = url && !base.failed && !post->query.failed &&
+              !curl.curl_url_set(url, CURLUPART_URL, base.data, 0);
+    for (size_t at = 0; ok && at < post->query.size; at += strlen(post->query.data + at) + 1)
+        ok = !curl.curl_url_set(url, CURLUPART_QUERY, post->query.data + at,
+                                CURLU_APPENDQUERY | CURLU_URLENCODE);
+    char *text = NULL;
+    ok = ok && !curl.curl_url_get(url, CURLUPART_URL, &text, 0) && !SET(client, CURLOPT_URL, text);
+    curl.curl_free(text);
+    curl.curl_url_cleanup(url);
+    wp_buffer_free(&base);
+    return ok;
+}
+
+static bool set_body(struct wp_client *client, const struct wp_post *post, curl_mime **form) {
+    if (!post->files[0].name)
+        return !SET(client, CURLOPT_POSTFIELDSIZE, (long)post->body.size) &&
+               !SET(client, CURLOPT_POSTFIELDS, post->body.data);
+    bool ok = (*form = curl.curl_mime_init(client->easy));
+    for (const struct wp_post_file *file = post->files;
+         ok && file < post->files + WP_COUNT(post->files) && file->name; file++) {
+        curl_mimepart *part = curl.curl_mime_addpart(*form);
+        /* The server ignores a part that has no file name. */
+        ok = part && !curl.curl_mime_name(part, file->name) &&
+             !curl.curl_mime_filename(part, file->name) &&
+             !curl.curl_mime_data(part, file->bytes->data, file->bytes->size);
+    }
+    return ok && !SET(client, CURLOPT_MIMEPOST, *form);
+}
+
 int wp_client_post(struct wp_client *client, const struct wp_post *post, struct wp_task *task,
                    struct wp_error *error) {
-    struct wp_buffer url = {0};
     struct curl_slist *headers = NULL;
+    curl_mime *form = NULL;
     int result = read_secrets(client, error);
     if (result)
         return result;
-    wp_buffer_puts(&url, client->url.data);
-    wp_buffer_append(&url, post->path.data, post->path.size);
     client->problem[0] = client->reply[0] = '\0';
     /* Not sooner: it opens descriptors that the program which `run` starts would inherit. */
     if (!client->multi)
         client->multi = curl.curl_multi_init();
-    if (!client->multi || url.failed || post->path.failed || post->body.failed ||
-        !list_headers(client, post, &headers) || SET(client, CURLOPT_URL, url.data) ||
-        SET(client, CURLOPT_HTTPHEADER, headers) ||
-        SET(client, CURLOPT_POSTFIELDSIZE, (long)post->body.size) ||
-        SET(client, CURLOPT_POSTFIELDS, post->body.data) ||
-        curl.curl_multi_add_handle(client->multi, client->easy)) {
+    if (!client->multi || post->body.failed || !list_headers(client, post, &headers) ||
+        !set_url(client, post) || SET(client, CURLOPT_HTTPHEADER, headers) ||
+        !set_body(client, post, &form) || curl.curl_multi_add_handle(client->multi, client->easy)) {
         result = out_of_memory(error);
     } else {
         result = outcome(client, transfer(client, task), error);
         curl.curl_multi_remove_handle(client->multi, client->easy);
     }
     curl.curl_slist_free_all(headers);
-    wp_buffer_free(&url);
+    if (form)
+        SET(client, CURLOPT_MIMEPOST, (curl_mime *)NULL);
+    curl.curl_mime_free(form);
     return result;
 }

@@ -8,10 +8,16 @@
 
 struct wp_client;
 
+/* With files, it is sent as a form, and `body` is only room for one of them. */
 struct wp_post {
-    struct wp_buffer path, body;
+    const char *path;
+    struct wp_buffer query; /* each "name=value" is ended by a NUL, and is not escaped */
     const char *headers[2]; /* or NULL */
-    char header_text[96];   /* room for one that is not static text */
+    struct wp_buffer body;
+    struct wp_post_file {
+        const char *name; /* NULL after the last */
+        const struct wp_buffer *bytes;
+    } files[2];
 };
 
 /* Checks the URL, credentials, headers and certificates, and connects to nothing. */

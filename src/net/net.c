@@ -73,7 +73,7 @@ int wp_net_answer(const struct wp_net_host *host, const struct wp_options *optio
                   const char *target, struct wp_http_response *response) {
     struct wp_request request = {.host = host, .options = options, .target = target};
     if (!wp_request_begin(&request)) {
-        struct timespec due = {request.due / WP_NET_SECOND, request.due % WP_NET_SECOND};
+        struct timespec due = {request.due / WP_SECOND, request.due % WP_SECOND};
         while (clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &due, NULL) == EINTR)
             continue;
         wp_request_finish(&request);

@@ -22,11 +22,6 @@ struct wp_net_host {
     struct wp_source *source;
     /* After an exec the owner may put another here, and leaves the old one in place. */
     const struct wp_net_program *_Atomic program;
-    /* Draws the page for a browser; these are wp_view_html and wp_view_svg. */
-    int (*html)(const struct wp_profile *profile, const struct wp_options *options,
-                struct wp_buffer *out, struct wp_error *error);
-    int (*svg)(const struct wp_profile *profile, const struct wp_options *options,
-               struct wp_buffer *out, struct wp_error *error);
     /* For an owner that may start again: where the pusher leaves its cursor, so that it does not
      * push everything twice. The cursor is NULL at first, and is the owner's. May be NULL. */
     struct wp_cursor **pushed;

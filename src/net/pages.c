@@ -26,17 +26,18 @@ void wp_page_index(struct wp_source *source, const char *prefix, struct wp_buffe
                         "body{margin:2em}td{padding-right:2em}</style>\n"
                         "<h1>wickprof</h1>\n<table>\n");
     add_row(out, prefix, "flamegraph", "Everything recorded so far, for a browser");
-    for (const struct wp_shape *shape = wp_shapes; shape < wp_shapes + WP_SHAPE_COUNT; shape++) {
+    for (const struct wp_shape *shape = wp_shapes; shape < wp_shapes + WP_GROUPS; shape++) {
         char types[256];
         wp_buffer_putc(out, '\n');
-        add_row(out, prefix, shape->route, shape->about);
+        add_row(out, prefix, shape->group->route, shape->group->about);
         if (!(shape->types & running))
             wp_buffer_puts(out, "off");
         else
             wp_buffer_printf(out, "<a href=\"%sflamegraph?types=%s\">graph</a>", prefix,
                              wp_types_format(shape->types, types, sizeof types));
         if (shape->types & running & ~WICK_CPU)
-            wp_buffer_printf(out, " <a href=\"%s%s?debug=1\">text</a>", prefix, shape->route);
+            wp_buffer_printf(out, " <a href=\"%s%s?debug=1\">text</a>", prefix,
+                             shape->group->route);
     }
     add_row(out, prefix, "allocs", "The same as heap, opening on everything allocated so far");
     add_row(out, prefix, "cmdline", "The program's arguments");

@@ -120,7 +120,7 @@ int wp_payload_make(const struct wp_profile *recorded, const struct wp_shape *sh
 }
 
 int wp_payload_keep_fresh(struct wp_payload *payload, struct wp_error *error) {
-    int64_t oldest = wp_net_clock(CLOCK_REALTIME) - MAX_AGE_SECONDS * WP_NET_SECOND;
+    int64_t oldest = (int64_t)wp_clock(CLOCK_REALTIME) - MAX_AGE_SECONDS * WP_SECOND;
     if (payload->time_nanos >= oldest)
         return 0;
     struct wp_profile *profile;

@@ -1,17 +1,15 @@
 #include "net/protocol.h"
 
 #include <inttypes.h>
-#include <stdio.h>
 #include <string.h>
 
-#include "base/hash.h"
 #include "net/push.pb-c.h"
 
 static void write_push(const struct wp_series *series, const struct wp_payload *payload,
                        struct wp_post *post) {
     /* Without __delta__, a 1.x server would take memory as cumulative and subtract. */
     struct wp_static_label pairs[WP_MAX_STATIC_LABELS + 3] = {
-        {"__name__", (char *)payload->shape->series},
+        {"__name__", (char *)payload->shape->group->series},
         {"__delta__", "false"},
         {"service_name", (char *)series->service}};
     memcpy(pairs + 3, series->labels, sizeof series->labels);
@@ -36,18 +34,9 @@ static void write_push(const struct wp_series *series, const struct wp_payload *
     char *room = wp_buffer_reserve(&post->body, wp_push__request__get_packed_size(&request));
     if (room)
         wp_buffer_commit(&post->body, wp_push__request__pack(&request, (uint8_t *)room));
-    wp_buffer_puts(&post->path, "/push.v1.PusherService/Push");
+    post->path = "/push.v1.PusherService/Push";
     post->headers[0] = "Content-Type: application/proto";
     post->headers[1] = "Connect-Protocol-Version: 1";
-}
-
-static void add_escaped(struct wp_buffer *out, const char *text) {
-    for (; *text; text++) {
-        if ((*text >= 'a' && *text <= 'z') || (*text >= '0' && *text <= '9'))
-            wp_buffer_putc(out, *text);
-        else
-            wp_buffer_printf(out, "%%%02X", (unsigned char)*text);
-    }
 }
 
 /* The server works out the profile's name from the display names, and mutex and block differ in
@@ -62,36 +51,18 @@ static void add_type_config(struct wp_buffer *out, const struct wp_shape *shape)
     wp_buffer_putc(out, '}');
 }
 
-/* The server ignores a part that has no file name. */
-static void begin_part(struct wp_buffer *out, const char *boundary, const char *name) {
-    wp_buffer_printf(out,
-                     "%s--%s\r\nContent-Disposition: form-data; name=\"%s\"; filename=\"%s\"\r\n"
-                     "Content-Type: application/octet-stream\r\n\r\n",
-                     out->size ? "\r\n" : "", boundary, name, name);
-}
-
 static void write_ingest(const struct wp_series *series, const struct wp_payload *payload,
                          struct wp_post *post) {
-    wp_buffer_printf(&post->path, "/ingest?name=%s%%7B", series->service);
-    for (size_t i = 0; i < series->label_count; i++) {
-        wp_buffer_printf(&post->path, "%s%s%%3D", i ? "%2C" : "", series->labels[i].key);
-        add_escaped(&post->path, series->labels[i].value);
-    }
-    wp_buffer_printf(&post->path, "%%7D&from=%" PRId64 "&until=%" PRId64 "&spyName=wickprof",
-                     payload->time_nanos, payload->time_nanos + payload->duration_nanos);
-
-    /* Bytes cannot be expected to hold their own hash, so it is a safe boundary. */
-    char boundary[32];
-    snprintf(boundary, sizeof boundary, "wickprof-%016" PRIx64,
-             wp_hash_bytes(0, payload->gzipped.data, payload->gzipped.size));
-    begin_part(&post->body, boundary, "profile");
-    wp_buffer_append(&post->body, payload->gzipped.data, payload->gzipped.size);
-    begin_part(&post->body, boundary, "sample_type_config");
+    post->path = "/ingest";
+    wp_buffer_printf(&post->query, "name=%s{", series->service);
+    for (size_t i = 0; i < series->label_count; i++)
+        wp_buffer_printf(&post->query, "%s%s=%s", i ? "," : "", series->labels[i].key,
+                         series->labels[i].value);
+    wp_buffer_printf(&post->query, "}%cfrom=%" PRId64 "%cuntil=%" PRId64 "%cspyName=wickprof%c", 0,
+                     payload->time_nanos, 0, payload->time_nanos + payload->duration_nanos, 0, 0);
     add_type_config(&post->body, payload->shape);
-    wp_buffer_printf(&post->body, "\r\n--%s--\r\n", boundary);
-    snprintf(post->header_text, sizeof post->header_text,
-             "Content-Type: multipart/form-data; boundary=%s", boundary);
-    post->headers[0] = post->header_text;
+    post->files[0] = (struct wp_post_file){"profile", &payload->gzipped};
+    post->files[1] = (struct wp_post_file){"sample_type_config", &post->body};
 }
 
 void wp_protocol_write(enum wp_push_api api, const struct wp_series *series,

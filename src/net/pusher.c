@@ -9,11 +9,11 @@
 #include "base/log.h"
 #include "net/protocol.h"
 
-#define DEFAULT_INTERVAL (10 * WP_NET_SECOND)
-#define FIRST_BACKOFF (500 * WP_NET_MILLISECOND)
-#define LONGEST_BACKOFF (30 * WP_NET_SECOND)
-#define BACKOFF_AT_EXIT (50 * WP_NET_MILLISECOND)
-#define PATIENCE (600 * WP_NET_SECOND)
+#define DEFAULT_INTERVAL (10 * WP_SECOND)
+#define FIRST_BACKOFF (500 * WP_MILLISECOND)
+#define LONGEST_BACKOFF (30 * WP_SECOND)
+#define BACKOFF_AT_EXIT (50 * WP_MILLISECOND)
+#define PATIENCE (600 * WP_SECOND)
 
 enum {
     MAX_QUEUED_SIZE = 8 << 20,
@@ -41,7 +41,7 @@ struct wp_pusher {
 };
 
 static int64_t now(void) {
-    return wp_net_clock(CLOCK_MONOTONIC);
+    return (int64_t)wp_now();
 }
 
 static size_t queue_length(const struct wp_pusher *pusher) {
@@ -75,7 +75,7 @@ static void collect(struct wp_pusher *pusher) {
         first = &(*first)->next;
     struct wp_payload **last = first;
     int result = source->read(source, pusher->cursor, types, &recorded, &error);
-    for (size_t i = 0; i < WP_SHAPE_COUNT && !result; i++) {
+    for (size_t i = 0; i < WP_GROUPS && !result; i++) {
         if (types & wp_shapes[i].types)
             result = wp_payload_make(recorded, &wp_shapes[i], types, pusher->options,
                                      &pusher->series, last, &error);
@@ -84,7 +84,7 @@ static void collect(struct wp_pusher *pusher) {
     }
     wp_profile_free(recorded);
     if (!result) {
-        source->advance(source, pusher->cursor);
+        wp_cursor_advance(pusher->cursor);
         return;
     }
     wp_payload_free(*first);
@@ -100,7 +100,7 @@ static int post_first(struct wp_pusher *pusher) {
     wp_series_name_service(&pusher->series, pusher->options, pusher->host->program->name);
     wp_protocol_write(pusher->options->push_api, &pusher->series, pusher->queue, &post);
     status = wp_client_post(pusher->client, &post, &pusher->task, &pusher->problem);
-    wp_buffer_free(&post.path);
+    wp_buffer_free(&post.query);
     wp_buffer_free(&post.body);
     return status;
 }
@@ -123,13 +123,13 @@ static bool send_first(struct wp_pusher *pusher) {
         if (pusher->backoff)
             wp_log(WP_LOG_INFO, "push: the server is taking profiles again");
     } else if (is_hopeless(pusher, status)) {
-        wp_log(WP_LOG_WARNING, "push: dropped a %s profile: %s", payload->shape->series,
+        wp_log(WP_LOG_WARNING, "push: dropped a %s profile: %s", payload->shape->group->series,
                pusher->problem.text);
     } else {
         return false;
     }
     pusher->backoff = pusher->refused_since = 0;
-    pusher->next_send = now() + (int64_t)payload->plain_size * WP_NET_SECOND / BYTES_PER_SECOND;
+    pusher->next_send = now() + (int64_t)payload->plain_size * WP_SECOND / BYTES_PER_SECOND;
     pusher->queue = payload->next;
     payload->next = NULL;
     wp_payload_free(payload);
@@ -204,7 +204,7 @@ int wp_pusher_start(const struct wp_net_host *host, const struct wp_options *opt
         result = wp_client_open(options, &pusher->client, error);
     pusher->kept_cursor = host->pushed;
     pusher->cursor = host->pushed ? *host->pushed : NULL;
-    if (!result && !pusher->cursor && !(pusher->cursor = host->source->open_cursor(host->source)))
+    if (!result && !pusher->cursor && !(pusher->cursor = wp_cursor_open()))
         result = wp_fail(error, ENOMEM, "out of memory");
     if (!result)
         result = wp_task_start(&pusher->task, "wickprof-push", push, pusher, error);
@@ -231,8 +231,8 @@ void wp_pusher_stop(struct wp_pusher *pusher) {
     wp_task_stop(&pusher->task, (int64_t)pusher->options->push_deadline);
     if (pusher->kept_cursor)
         *pusher->kept_cursor = pusher->cursor;
-    else if (pusher->cursor)
-        pusher->source->close_cursor(pusher->source, pusher->cursor);
+    else
+        wp_cursor_close(pusher->cursor);
     wp_payload_free(pusher->queue);
     wp_client_close(pusher->client);
     wp_series_free(&pusher->series);

@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "collect/render.h"
 #include "net/pages.h"
 #include "net/query.h"
 #include "net/task.h"
@@ -20,9 +21,7 @@
 enum { DEFAULT_CPU_SECONDS = 30, MAX_SECONDS = 3600 };
 
 static void close_window(struct wp_request *request) {
-    struct wp_source *source = request->host->source;
-    if (request->cursor)
-        source->close_cursor(source, request->cursor);
+    wp_cursor_close(request->cursor);
     wp_profile_free(request->profile);
     request->cursor = NULL;
     request->profile = NULL;
@@ -103,7 +102,7 @@ static int write_profile(struct wp_request *request, struct wp_error *error) {
     if (!is_cpu)
         profile->time_nanos += profile->duration_nanos;
     if (!has_data || !request->seconds)
-        profile->duration_nanos = request->seconds * WP_NET_SECOND;
+        profile->duration_nanos = request->seconds * WP_SECOND;
     describe_columns(request, ever, running);
     wp_shape_give_addresses(profile);
     if (profile->failed)
@@ -121,14 +120,14 @@ static int write_profile(struct wp_request *request, struct wp_error *error) {
 
 static int write_flame_graph(struct wp_request *request, struct wp_error *error) {
     const struct wp_net_host *host = request->host;
-    bool is_svg = strchr(request->name, '.');
-    int result =
-        host->source->read(host->source, request->cursor, request->types, &request->profile, error);
+    const struct wp_format *format = NULL;
+    int result = wp_format_named(strchr(request->name, '.') ?: "html", &format, error)
+                     ?: host->source->read(host->source, request->cursor, request->types,
+                                           &request->profile, error);
     if (result)
         return result;
-    request->response.content_type = is_svg ? "image/svg+xml" : HTML;
-    return (is_svg ? host->svg : host->html)(request->profile, request->options,
-                                             &request->response.body, error);
+    request->response.content_type = format->content_type;
+    return format->write(request->profile, request->options, &request->response.body, error);
 }
 
 void wp_request_finish(struct wp_request *request) {
@@ -140,20 +139,19 @@ void wp_request_finish(struct wp_request *request) {
 
 /* The cursor takes care of the counters. Go subtracts gauges too, so they start out negative. */
 static int open_window(struct wp_request *request, struct wp_error *error) {
-    struct wp_source *source = request->host->source;
-    if (!(request->cursor = source->open_cursor(source)))
+    if (!(request->cursor = wp_cursor_open()))
         return wp_fail(error, ENOMEM, "out of memory");
-    request->due = wp_net_clock(CLOCK_MONOTONIC) + request->seconds * WP_NET_SECOND;
+    request->due = (int64_t)wp_now() + request->seconds * WP_SECOND;
     int result = take(request, request->types & WP_GAUGE_TYPES, true, error);
     if (!result)
-        source->advance(source, request->cursor);
+        wp_cursor_advance(request->cursor);
     return result;
 }
 
 /* These two return false once they have refused the request. */
 static bool read_window(struct wp_request *request) {
     char text[32];
-    bool is_cpu = request->shape == &wp_shapes[WP_SHAPE_CPU];
+    bool is_cpu = request->shape == &wp_shapes[WP_GROUP_CPU];
     bool has_seconds = wp_query_value(request->target, "seconds", text, sizeof text);
     request->seconds = has_seconds ? wp_query_number(text) : 0;
     request->as_text = request->shape && !is_cpu &&
@@ -208,17 +206,17 @@ static bool is_route(const struct wp_request *request, const char *name) {
 }
 
 static bool find_profile(struct wp_request *request) {
-    static const struct {
+    const struct {
         const char *name;
         const struct wp_shape *shape;
-    } others[] = {{"allocs", &wp_shapes[WP_SHAPE_HEAP]},
-                  {"threads", &wp_shapes[WP_SHAPE_GOROUTINE]},
+    } others[] = {{"allocs", &wp_shapes[WP_GROUP_HEAP]},
+                  {"threads", &wp_shapes[WP_GROUP_THREADS]},
                   {"flamegraph", NULL},
                   {"flamegraph.svg", NULL}};
-    for (size_t i = 0; i < WP_SHAPE_COUNT + WP_COUNT(others); i++) {
-        bool own = i < WP_SHAPE_COUNT;
-        request->name = own ? wp_shapes[i].route : others[i - WP_SHAPE_COUNT].name;
-        request->shape = own ? &wp_shapes[i] : others[i - WP_SHAPE_COUNT].shape;
+    for (size_t i = 0; i < WP_GROUPS + WP_COUNT(others); i++) {
+        bool own = i < WP_GROUPS;
+        request->name = own ? wp_shapes[i].group->route : others[i - WP_GROUPS].name;
+        request->shape = own ? &wp_shapes[i] : others[i - WP_GROUPS].shape;
         if (is_route(request, request->name))
             return true;
     }

@@ -122,8 +122,8 @@ static bool tidy(const struct wp_series *series, struct wp_profile *profile,
 }
 
 static bool has_room_for(struct wp_series *series, uint64_t hash, bool *failed) {
-    int64_t now = wp_net_clock(CLOCK_MONOTONIC_COARSE);
-    if (now - series->seen_since > SERIES_LIFE_SECONDS * WP_NET_SECOND || !series->seen_since) {
+    int64_t now = (int64_t)wp_clock(CLOCK_MONOTONIC_COARSE);
+    if (now - series->seen_since > SERIES_LIFE_SECONDS * WP_SECOND || !series->seen_since) {
         wp_index_free(&series->seen);
         series->seen = (struct wp_index){0};
         series->seen_since = now;

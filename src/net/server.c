@@ -80,7 +80,7 @@ static void on_connection(void *user, struct MHD_Connection *connection, void **
             .connection = connection,
             .fd = mhd.MHD_get_connection_info(connection, MHD_CONNECTION_INFO_CONNECTION_FD)
                       ->connect_fd,
-            .since = wp_net_clock(CLOCK_MONOTONIC),
+            .since = (int64_t)wp_now(),
             .request = {.host = server->host, .options = server->options},
         };
         *context = client;
@@ -156,7 +156,7 @@ static enum MHD_Result respond(struct wp_server *server, struct client *client) 
     ok = ok && mhd.MHD_queue_response(client->connection, answer->status, response);
     mhd.MHD_destroy_response(response);
     client->state = RECEIVING;
-    client->since = wp_net_clock(CLOCK_MONOTONIC);
+    client->since = (int64_t)wp_now();
     return ok ? MHD_YES : MHD_NO;
 }
 
@@ -226,9 +226,9 @@ static int64_t time_limit(const struct client *client, bool full) {
     if (client->state == WAITING)
         return client->request.due;
     if (client->state == RECEIVING)
-        return client->since + SECONDS_TO_RECEIVE * WP_NET_SECOND;
+        return client->since + SECONDS_TO_RECEIVE * WP_SECOND;
     if (client->state == CONNECTED || client->state == ASKING)
-        return client->since + (full ? SECONDS_TO_ASK_WHEN_FULL : SECONDS_TO_ASK) * WP_NET_SECOND;
+        return client->since + (full ? SECONDS_TO_ASK_WHEN_FULL : SECONDS_TO_ASK) * WP_SECOND;
     return INT64_MAX;
 }
 
@@ -250,7 +250,7 @@ static void wait_for_work(struct wp_server *server) {
     poll(watched, WP_COUNT(watched), (int)timeout);
 
     /* Only someone who has had every chance to speak is dropped: we may have been the slow one. */
-    int64_t now = wp_net_clock(CLOCK_MONOTONIC);
+    int64_t now = (int64_t)wp_now();
     server->run_again = false;
     watch = watched + 2;
     EACH_CLIENT(client, server) {

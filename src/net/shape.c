@@ -5,74 +5,43 @@
 
 #include "base/hash.h"
 #include "net/task.h"
+#include "pprof/comments.h"
 #include "pprof/vocabulary.h"
 
 #define SAMPLES_COLUMN "samples"
 
-const struct wp_shape wp_shapes[WP_SHAPE_COUNT] = {
-    [WP_SHAPE_CPU] = {"profile",
-                      "process_cpu",
-                      "Where threads run, over the next 30 seconds",
-                      WICK_CPU,
-                      "cpu",
-                      "nanoseconds",
-                      {{SAMPLES_COLUMN, "count", WP_CPU}, {"cpu", "nanoseconds", WP_CPU}}},
-    [WP_SHAPE_HEAP] = {"heap",
-                       "memory",
-                       "Who allocated the live heap, and everything so far",
-                       WICK_HEAP,
-                       "space",
-                       "bytes",
-                       {{"alloc_objects", "count", WP_ALLOC_OBJECTS},
-                        {"alloc_space", "bytes", WP_ALLOC_SPACE},
-                        {"inuse_objects", "count", WP_INUSE_OBJECTS},
-                        {"inuse_space", "bytes", WP_INUSE_SPACE}}},
-    [WP_SHAPE_MUTEX] = {"mutex",
-                        "mutex",
-                        "Who held the locks that others waited for",
-                        WICK_MUTEX,
-                        "contentions",
-                        "count",
-                        {{"contentions", "count", WP_MUTEX_COUNT},
-                         {"delay", "nanoseconds", WP_MUTEX_DURATION}}},
-    [WP_SHAPE_BLOCK] = {"block",
-                        "block",
-                        "Who waited for locks, conditions and other threads",
-                        WICK_BLOCK,
-                        "contentions",
-                        "count",
-                        {{"contentions", "count", WP_BLOCK_COUNT},
-                         {"delay", "nanoseconds", WP_BLOCK_DURATION}}},
-    [WP_SHAPE_GOROUTINE] = {"goroutine",
-                            "goroutine",
-                            "Where each thread is now",
-                            WICK_THREADS,
-                            "goroutine",
-                            "count",
-                            {{"goroutine", "count", WP_THREADS}}},
-    [WP_SHAPE_WALL] = {"wall",
-                       "wall",
-                       "Where threads have been, running or not",
-                       WICK_WALL,
-                       "wall",
-                       "nanoseconds",
-                       {{"wall", "nanoseconds", WP_WALL}}},
-};
+static struct wp_shape shapes[WP_GROUPS];
+const struct wp_shape *const wp_shapes = shapes;
+
+__attribute__((constructor)) static void list_shapes(void) {
+    for (unsigned group = 0; group < WP_GROUPS; group++) {
+        shapes[group] = (struct wp_shape){&wp_group_info[group], .types = wp_group_types(group)};
+        struct wp_shape_column *column = shapes[group].columns;
+        for (unsigned i = 0; i < WP_TYPE_COUNT; i++) {
+            const struct wp_type_info *type = &wp_type_info[i];
+            if (type->group == group && wp_group_info[group].go_counts_samples &&
+                column == shapes[group].columns)
+                *column++ = (struct wp_shape_column){SAMPLES_COLUMN, "count", i};
+            if (type->group == group)
+                *column++ = (struct wp_shape_column){type->go_name ?: type->name, type->unit, i};
+        }
+    }
+}
 
 bool wp_is_span_label(const char *key) {
     return !strcmp(key, WP_LABEL_SPAN) || !strcmp(key, WP_LABEL_TRACE);
 }
 
-/* The number in a "key=number" comment. */
-static int64_t figure(const struct wp_profile *profile, const char *key, int64_t fallback) {
-    for (size_t i = 0; i < profile->comments.count; i++) {
-        const char *comment = wp_profile_string(profile, profile->comments.items[i]);
-        int64_t number =
-            strncmp(comment, key, strlen(key)) ? 0 : strtoll(comment + strlen(key), NULL, 10);
-        if (number > 0)
-            return number;
-    }
-    return fallback;
+static int64_t period_at(const struct wp_shape *shape, int64_t rate) {
+    return strcmp(shape->group->period.unit, "nanoseconds") ? rate : WP_SECOND / rate;
+}
+
+static int64_t chosen_period(const struct wp_shape *shape, const struct wp_options *options) {
+    const char *name = shape->group->rate;
+    if (!name)
+        return 1;
+    const struct wp_option *option = wp_option_find(name, strlen(name), WP_IN_LIBRARY);
+    return period_at(shape, (int64_t) * (const uint64_t *)((const char *)options + option->offset));
 }
 
 struct wp_profile *wp_shape_new(const struct wp_shape *shape, uint32_t types,
@@ -83,13 +52,11 @@ struct wp_profile *wp_shape_new(const struct wp_shape *shape, uint32_t types,
     for (const struct wp_shape_column *column = shape->columns; column->name; column++)
         if (types & 1u << column->from)
             wp_profile_add_column(profile, column->name, column->unit);
-    profile->period_type.type = wp_profile_add_string(profile, shape->period_type);
-    profile->period_type.unit = wp_profile_add_string(profile, shape->period_unit);
-    profile->period = shape->types == WICK_CPU    ? WP_NET_SECOND / (int64_t)options->hz
-                      : shape->types == WICK_WALL ? WP_NET_SECOND / (int64_t)options->wall_hz
-                      : shape->types == WICK_HEAP ? (int64_t)options->heap_rate
-                                                  : 1;
-    profile->time_nanos = wp_net_clock(CLOCK_REALTIME);
+    profile->period_type.type =
+        wp_profile_add_string(profile, shape->group->go_period ?: shape->group->period.type);
+    profile->period_type.unit = wp_profile_add_string(profile, shape->group->period.unit);
+    profile->period = chosen_period(shape, options);
+    profile->time_nanos = (int64_t)wp_clock(CLOCK_REALTIME);
     if (!profile->failed)
         return profile;
     wp_profile_free(profile);
@@ -98,11 +65,9 @@ struct wp_profile *wp_shape_new(const struct wp_shape *shape, uint32_t types,
 
 static void take_header(const struct wp_shape *shape, const struct wp_profile *from,
                         struct wp_profile *to) {
-    int64_t hz = figure(from, "hz=", 0);
-    if (shape->types == WICK_CPU && hz && hz <= WP_NET_SECOND)
-        to->period = WP_NET_SECOND / hz;
-    if (shape->types == WICK_HEAP)
-        to->period = figure(from, "heap_rate=", to->period);
+    int64_t rate = shape->group->rate ? wp_comments_setting(from, shape->group->rate) : 0;
+    if (rate > 0 && period_at(shape, rate))
+        to->period = period_at(shape, rate);
     to->time_nanos = from->time_nanos;
     to->duration_nanos = from->duration_nanos;
     to->comments.count = 0;

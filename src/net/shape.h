@@ -6,28 +6,16 @@
 #include "pprof/copy.h"
 
 struct wp_shape {
-    const char *route;  /* under /debug/pprof/ */
-    const char *series; /* Pyroscope's __name__ */
-    const char *about;
+    const struct wp_group_info *group;
     uint32_t types;
-    const char *period_type, *period_unit;
     struct wp_shape_column {
         const char *name, *unit; /* the name is NULL after the last */
         enum wp_type from;
-    } columns[5];
+    } columns[WP_TYPE_COUNT + 2];
 };
 
-enum {
-    WP_SHAPE_CPU,
-    WP_SHAPE_HEAP,
-    WP_SHAPE_MUTEX,
-    WP_SHAPE_BLOCK,
-    WP_SHAPE_GOROUTINE,
-    WP_SHAPE_WALL,
-    WP_SHAPE_COUNT
-};
-
-extern const struct wp_shape wp_shapes[WP_SHAPE_COUNT];
+/* One for each group. */
+extern const struct wp_shape *const wp_shapes;
 
 /* An empty profile with the shape's columns for `types`, or NULL for lack of memory. */
 struct wp_profile *wp_shape_new(const struct wp_shape *shape, uint32_t types,

@@ -10,15 +10,9 @@
 
 #include "base/patience.h"
 
-int64_t wp_net_clock(clockid_t clock) {
-    struct timespec now;
-    clock_gettime(clock, &now);
-    return now.tv_sec * WP_NET_SECOND + now.tv_nsec;
-}
-
 int wp_milliseconds_until(int64_t time) {
-    int64_t left = time - wp_net_clock(CLOCK_MONOTONIC);
-    return left <= 0 ? 0 : (int)WP_MIN(left / WP_NET_MILLISECOND + 1, INT_MAX);
+    int64_t left = time - (int64_t)wp_now();
+    return left <= 0 ? 0 : (int)WP_MIN(left / WP_MILLISECOND + 1, INT_MAX);
 }
 
 int wp_task_start(struct wp_task *task, const char *name, void *(*run)(void *), void *argument,
@@ -47,11 +41,11 @@ int wp_task_start(struct wp_task *task, const char *name, void *(*run)(void *), 
 void wp_task_stop(struct wp_task *task, int64_t grace) {
     if (!task->started)
         return;
-    task->deadline = wp_net_clock(CLOCK_MONOTONIC) + grace;
+    task->deadline = (int64_t)wp_now() + grace;
     eventfd_write(task->stop_fd, 1);
     for (uint64_t patience = wp_patience; pthread_tryjoin_np(task->thread, NULL);) {
         if (wp_patience < patience) /* told to end, meanwhile */
-            task->deadline = wp_net_clock(CLOCK_MONOTONIC);
+            task->deadline = (int64_t)wp_now();
         usleep(500);
     }
     close(task->stop_fd);

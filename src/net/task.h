@@ -7,10 +7,8 @@
 #include <stdint.h>
 #include <time.h>
 
+#include "base/clock.h"
 #include "base/error.h"
-
-#define WP_NET_MILLISECOND INT64_C(1000000)
-#define WP_NET_SECOND INT64_C(1000000000)
 
 /* Times are CLOCK_MONOTONIC nanoseconds. A zeroed task has not started. */
 struct wp_task {
@@ -33,8 +31,6 @@ void wp_task_wake(struct wp_task *task);
 /* For the task itself: sleeps until `time`, or until the request to stop arrives. Once it has
  * arrived, sleeps no later than the deadline. */
 void wp_task_sleep_until(struct wp_task *task, int64_t time);
-
-int64_t wp_net_clock(clockid_t clock);
 
 /* A timeout for poll: rounded up, never negative. */
 int wp_milliseconds_until(int64_t time);

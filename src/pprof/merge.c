@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "pprof/comments.h"
 #include "pprof/copy.h"
 
 enum { PAGE = 4096 };
@@ -100,15 +101,12 @@ static int route_columns(struct wp_merge *merge, const struct wp_profile *from,
 
 /* The length of "key=" when the comment is one of vocabulary.h's counts, else 0. */
 static size_t count_prefix(const char *comment, uint64_t *count) {
-    size_t key = strspn(comment, "abcdefghijklmnopqrstuvwxyz_");
-    if (comment[key] != '=')
-        return 0;
-    const char *digits = comment + key + 1;
-    bool is_count = strstr(comment, "_samples=") || !strncmp(comment, "lost_", strlen("lost_"));
-    if (!is_count || digits[strspn(digits, "0123456789")])
-        return 0;
-    *count = strtoull(digits, NULL, 10);
-    return key + 1;
+    int64_t number = 0;
+    size_t key = wp_comment_parse(comment, &number);
+    *count = (uint64_t)number;
+    return key && (strstr(comment, "_samples=") || !strncmp(comment, "lost_", strlen("lost_")))
+               ? key + 1
+               : 0;
 }
 
 static void merge_comment(struct wp_profile *sum, const char *comment) {

@@ -7,10 +7,8 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "pprof/cursor.h"
 #include "pprof/profile.h"
-
-/* One consumer's baseline; only one thread uses it at a time. */
-struct wp_cursor;
 
 /* Beside the WICK_ flags in a read's `types`. A source may ignore them. */
 #define WP_READ_ENDED 0x10000000u     /* with the last live heap of each process that has ended */
@@ -21,19 +19,12 @@ struct wp_source {
     /* The WICK_ flags of every type that was ever started, and of those running now. */
     void (*types)(struct wp_source *source, uint32_t *ever, uint32_t *running);
 
-    /* A cursor at the start of recording, or NULL for lack of memory. */
-    struct wp_cursor *(*open_cursor)(struct wp_source *source);
-    void (*close_cursor)(struct wp_source *source, struct wp_cursor *cursor);
-
     /* Gives a symbolized profile, for the caller to free, with a column for each of `types` that
      * was ever started, under wickprof's names. It holds the change since the cursor, or with a
      * NULL cursor everything; time_nanos and duration_nanos span that. Gauges are absolute and
      * count live processes only. An address keeps its meaning from one read to the next. */
     int (*read)(struct wp_source *source, struct wp_cursor *cursor, uint32_t types,
                 struct wp_profile **profile, struct wp_error *error);
-
-    /* Moves the cursor to its latest read. Until then the next read holds the same counts. */
-    void (*advance)(struct wp_source *source, struct wp_cursor *cursor);
 
     /* Appends the name of the function at an address of the main process, or returns false. */
     bool (*name_address)(struct wp_source *source, uint64_t address, struct wp_buffer *name);

@@ -9,7 +9,7 @@
 #include <stdatomic.h>
 #include <stdint.h>
 
-#include "base/compiler.h"
+#include "base/sample_types.h"
 
 #define WP_STORE_MAGIC UINT64_C(0x726f74736b636977) /* "wickstor" */
 #define WP_STORE_NAME "wickprof-store"              /* of the memfd, as /proc/PID/maps shows it */
@@ -42,16 +42,6 @@ enum wp_entry_kind {
     WP_ENTRY_NOTE,    /* key: a warning for the user */
     WP_ENTRY_SLOT,    /* key: a uint32_t; payload: wp_thread_slot */
     WP_ENTRY_KINDS
-};
-
-/* What a counter's two values mean. */
-enum wp_group {
-    WP_GROUP_CPU,   /* samples, nanoseconds */
-    WP_GROUP_HEAP,  /* objects, bytes */
-    WP_GROUP_MUTEX, /* waits, nanoseconds */
-    WP_GROUP_BLOCK, /* waits, nanoseconds */
-    WP_GROUP_WALL,  /* samples, nanoseconds */
-    WP_GROUPS
 };
 
 enum wp_wait_kind {

@@ -11,10 +11,15 @@ static _Atomic uint32_t pins;
 static const struct link_map *first_link;
 static struct wp_module executable;
 
-#ifdef DLFO_EH_SEGMENT_TYPE
-/* Weak, so that a library built with glibc 2.35 or later still loads on an older one. */
-#pragma weak _dl_find_object
-#endif
+/* glibc's _dl_find_object, from 2.35. Declared here, so that an older one can build us. */
+struct found_object {
+    unsigned long long flags;
+    void *start, *end;
+    const struct link_map *link;
+    unsigned long long rest[12];
+};
+extern int find_object(void *address, struct found_object *found) __asm__("_dl_find_object")
+    __attribute__((weak));
 
 static int note_executable(struct dl_phdr_info *info, size_t size, void *unused) {
     (void)size, (void)unused;
@@ -48,19 +53,15 @@ static bool describe(const struct link_map *link, uintptr_t start, struct wp_mod
            wp_memory_readable((uintptr_t)module->headers, elf->e_phnum * sizeof(ElfW(Phdr)));
 }
 
-#ifdef DLFO_EH_SEGMENT_TYPE
 static bool ask_loader(uintptr_t address, struct wp_module *module) {
-    struct dl_find_object found;
-    return !_dl_find_object((void *)address, &found) &&
-           describe(found.dlfo_link_map, (uintptr_t)found.dlfo_map_start, module);
+    struct found_object found;
+    return !find_object((void *)address, &found) &&
+           describe(found.link, (uintptr_t)found.start, module);
 }
-#endif
 
 bool wp_module_of_link(const struct link_map *link, struct wp_module *module) {
-#ifdef DLFO_EH_SEGMENT_TYPE
-    if (_dl_find_object && link != first_link)
+    if (find_object && link != first_link)
         return ask_loader((uintptr_t)link->l_ld, module);
-#endif
     /* A shared object's first segment is at address 0, unless it was prelinked. */
     return (link == first_link || wp_memory_readable(link->l_addr, sizeof(ElfW(Ehdr)))) &&
            describe(link, link->l_addr, module);
@@ -85,10 +86,8 @@ static bool search_links(uintptr_t address, struct wp_module *module) {
 }
 
 bool wp_module_find(uintptr_t address, struct wp_module *module) {
-#ifdef DLFO_EH_SEGMENT_TYPE
-    if (_dl_find_object)
+    if (find_object)
         return ask_loader(address, module);
-#endif
     return search_links(address, module);
 }
 

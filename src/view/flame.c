@@ -1,12 +1,8 @@
 #include "view/flame.h"
 
-#include <errno.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-
-#include "view/notes.h"
-#include "view/view.h"
 
 /* Adds to the leaves only. */
 static void add_part(struct wp_flame *flame, const struct wp_part *part, double scale,
@@ -109,23 +105,4 @@ void wp_flame_lay_out_diff(struct wp_flame *flame, const struct wp_part *before,
 void wp_flame_free(struct wp_flame *flame) {
     wp_tree_free(&flame->tree);
     free(flame->boxes.items);
-}
-
-int wp_view_svg(const struct wp_profile *profile, const struct wp_options *options,
-                struct wp_buffer *out, struct wp_error *error) {
-    if (!profile->column_count)
-        return wp_fail(error, EINVAL, "the profile has no sample types to draw");
-    struct wp_stacks stacks;
-    struct wp_buffer warnings = {0};
-    struct wp_flame flame = {&stacks, options,
-                             .measure = wp_measure_of(profile, wp_view_main_column(profile))};
-    if (wp_stacks_begin(&stacks, profile, false)) {
-        wp_put_warnings(&warnings, &stacks, false);
-        wp_flame_lay_out(&flame);
-    }
-    if (!stacks.failed)
-        wp_flame_write(&flame, &warnings, out);
-    wp_flame_free(&flame);
-    wp_buffer_free(&warnings);
-    return wp_stacks_end(&stacks, out, error);
 }

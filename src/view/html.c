@@ -152,7 +152,7 @@ static void put_column(struct document *document, size_t column) {
         [WP_UNIT_COUNT] = "count", [WP_UNIT_TIME] = "time", [WP_UNIT_BYTES] = "bytes"};
     struct wp_buffer *out = document->out;
     struct wp_measure measure = wp_measure_of(document->stacks.profile, column);
-    struct wp_palette palette = wp_palette_of(document->options, measure.subject);
+    struct wp_palette palette = wp_palette_of(document->options, measure.topic);
     measure.count_column = -1;
     wp_json_element(out);
     wp_json_text(out, "name", measure.name);
@@ -161,7 +161,7 @@ static void put_column(struct document *document, size_t column) {
     wp_json_integer(out, "scale", (int64_t)measure.unit.scale);
     wp_json_integer(out, "hue", palette.hue);
     wp_json_integer(out, "span", palette.span);
-    wp_json_integer(out, "order", (int64_t)measure.subject * 2 + measure.is_count);
+    wp_json_integer(out, "order", (int64_t)measure.topic * 2 + measure.is_count);
     wp_json_flag(out, "main", column == wp_view_main_column(document->stacks.profile));
     wp_json_flag(out, "hasWrappers", measure.wrapper);
     wp_json_array(out, "parts");

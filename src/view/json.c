@@ -2,9 +2,8 @@
 
 #include <string.h>
 
-#include "view/locks.h"
 #include "view/notes.h"
-#include "view/states.h"
+#include "view/sections.h"
 #include "view/tally.h"
 #include "view/text.h"
 #include "view/view.h"
@@ -59,27 +58,6 @@ struct writer {
     size_t rows;
 };
 
-static void put_states(struct writer *writer, const struct wp_measure *measure,
-                       const struct wp_part *part) {
-    struct wp_buffer *out = writer->out;
-    struct wp_states states;
-    wp_states_find(&states, &writer->stacks, measure, part);
-    wp_json_array(out, "states");
-    for (size_t i = 0; i < WP_MIN(states.list.count, writer->rows); i++) {
-        const struct wp_state *state = &states.list.items[i];
-        wp_json_element(out);
-        wp_json_integer(out, "value", state->value);
-        wp_json_text(out, "state", state->doing);
-        wp_json_text(out, "lock", state->lock);
-        wp_json_integer(out, "longest_wait_nanos", state->longest_wait);
-        wp_json_flag(out, "stuck", state->stuck);
-        wp_json_site(out, &writer->stacks, state->sites[0]);
-        wp_buffer_putc(out, '}');
-    }
-    wp_buffer_putc(out, ']');
-    wp_states_free(&states);
-}
-
 static void put_table(struct writer *writer, const struct wp_measure *measure,
                       const struct wp_part *part) {
     struct wp_buffer *out = writer->out;
@@ -99,8 +77,9 @@ static void put_table(struct writer *writer, const struct wp_measure *measure,
         wp_buffer_putc(out, '}');
     }
     wp_buffer_putc(out, ']');
-    if (measure->subject == WP_SUBJECT_WALL || measure->subject == WP_SUBJECT_THREADS)
-        put_states(writer, measure, part);
+    const struct wp_section *section = wp_section_for(measure);
+    if (section->json_part)
+        section->json_part(out, &writer->stacks, measure, part, writer->rows);
     wp_buffer_putc(out, '}');
 }
 
@@ -121,47 +100,12 @@ static void put_types(struct writer *writer) {
     wp_buffer_putc(writer->out, ']');
 }
 
-static void put_cost(struct wp_buffer *out, const struct wp_locks *locks, struct wp_cost cost) {
-    if (locks->has_time)
-        wp_json_integer(out, "wait_nanos", cost.nanoseconds);
-    if (locks->has_count)
-        wp_json_integer(out, "count", cost.count);
-}
-
-static void put_locks(struct writer *writer, const struct wp_locks *locks, const char *key,
-                      size_t first, size_t count) {
-    static const char *const roles[WP_ROLE_COUNT] = {"holders", "waiters", "sites"};
-    struct wp_buffer *out = writer->out;
-    wp_json_array(out, key);
-    for (size_t i = 0; i < WP_MIN(count, writer->rows); i++) {
-        const struct wp_lock *lock = &locks->list.items[first + i];
-        wp_json_element(out);
-        wp_json_text(out, "lock", lock->name);
-        wp_json_text(out, "kind", lock->kind);
-        put_cost(out, locks, lock->cost);
-        size_t at = 0;
-        for (enum wp_role role = 0; role < WP_ROLE_COUNT; role++) {
-            wp_json_array(out, roles[role]);
-            for (; at < lock->party_count && lock->parties[at].role == role; at++) {
-                wp_json_element(out);
-                wp_json_site(out, &writer->stacks, lock->parties[at].site);
-                put_cost(out, locks, lock->parties[at].cost);
-                wp_buffer_putc(out, '}');
-            }
-            wp_buffer_putc(out, ']');
-        }
-        wp_buffer_putc(out, '}');
-    }
-    wp_buffer_putc(out, ']');
-}
-
 int wp_view_json(const struct wp_profile *profile, const struct wp_options *options,
                  struct wp_buffer *out, struct wp_error *error) {
     struct writer writer = {out, .options = options,
                             .rows = options->rows ? options->rows : SIZE_MAX};
     if (wp_stacks_begin(&writer.stacks, profile, false)) {
         struct wp_buffer warnings = {0};
-        struct wp_locks locks;
         wp_buffer_putc(out, '{');
         wp_json_text(out, "program", wp_program_name(profile));
         wp_json_integer(out, "time_nanos", profile->time_nanos);
@@ -170,14 +114,22 @@ int wp_view_json(const struct wp_profile *profile, const struct wp_options *opti
         wp_json_key(out, "warnings");
         wp_put_json_warnings(out, &warnings);
         put_types(&writer);
-        wp_locks_find(&locks, &writer.stacks);
-        put_locks(&writer, &locks, "locks", 0, locks.contended_count);
-        put_locks(&writer, &locks, "other_waits", locks.contended_count,
-                  locks.list.count - locks.contended_count);
+        for (const struct wp_section *const *section = wp_sections; *section; section++)
+            if ((*section)->json_whole)
+                (*section)->json_whole(out, &writer.stacks, writer.rows);
         wp_buffer_puts(out, "}\n");
-        wp_locks_free(&locks);
         wp_buffer_free(&warnings);
     }
     wp_tally_free(&writer.tally);
     return wp_stacks_end(&writer.stacks, out, error);
+}
+
+void wp_put_json_warnings(struct wp_buffer *out, const struct wp_buffer *warnings) {
+    out->failed |= warnings->failed;
+    wp_buffer_putc(out, '[');
+    WP_EACH_WARNING(warning, warnings) {
+        wp_buffer_puts(out, warning == warnings->data ? "" : ",");
+        wp_put_json(out, warning);
+    }
+    wp_buffer_putc(out, ']');
 }

@@ -19,3 +19,6 @@ void wp_json_site(struct wp_buffer *out, const struct wp_stacks *stacks, uint32_
 /* Begins an array that is a member, and an object that is an element. */
 void wp_json_array(struct wp_buffer *out, const char *key);
 void wp_json_element(struct wp_buffer *out);
+
+/* Appends an array of warnings, as wp_put_warnings makes them. */
+void wp_put_json_warnings(struct wp_buffer *out, const struct wp_buffer *warnings);

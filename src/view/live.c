@@ -1,6 +1,7 @@
 #include "view/live.h"
 
 #include <errno.h>
+#include <string.h>
 
 #include "base/sample_types.h"
 #include "view/columns.h"
@@ -9,22 +10,29 @@
 #include "view/report.h"
 #include "view/view.h"
 
-enum { OVERVIEW, GROWTH = 4, MENU_LINES = 2, HEADING_LINES = 2 };
+enum { OVERVIEW, MENU_LINES = 2, HEADING_LINES = 2 };
 
 /* A view's key is its position + 1. */
-static const struct view {
+static struct view {
     const char *name;
     uint32_t types;
-} views[] = {
-    [OVERVIEW] = {"all", WICK_ALL},
-    {"cpu", WICK_CPU},
-    {"alloc", WP_ALLOC_TYPES},
-    {"live", WP_INUSE_TYPES},
-    [GROWTH] = {"growth", WP_INUSE_TYPES},
-    {"locks", WICK_MUTEX | WICK_BLOCK},
-    {"wall", WICK_WALL},
-    {"threads", WICK_THREADS},
-};
+} views[WP_TYPE_COUNT + 2] = {[OVERVIEW] = {"all", WICK_ALL}};
+static size_t view_count = 1, growth_view;
+
+/* One for each tab that a type names, and after the live heap's, one for how that has grown. */
+__attribute__((constructor)) static void list_views(void) {
+    for (unsigned type = 0; type < WP_TYPE_COUNT; type++) {
+        const char *tab = wp_type_info[type].tab;
+        size_t at = 0;
+        while (tab && at < view_count && strcmp(views[at].name, tab) != 0)
+            at++;
+        if (tab)
+            views[at] = (struct view){tab, views[at].types | 1u << type};
+        view_count += at == view_count;
+        if (type == WP_INUSE_SPACE)
+            views[growth_view = view_count++] = (struct view){"growth", WP_INUSE_TYPES};
+    }
+}
 
 static uint32_t types_of(const struct wp_live *live, size_t view) {
     uint32_t ever, running;
@@ -50,22 +58,22 @@ static int catch_up(struct wp_live *live, struct wp_cursor *cursor, struct wp_er
     struct wp_profile *passed = NULL;
     int result = read_filtered(live, cursor, WICK_ALL, &passed, error);
     if (!result)
-        live->source->advance(live->source, cursor);
+        wp_cursor_advance(cursor);
     wp_profile_free(passed);
     return result;
 }
 
 static int reset(struct wp_live *live, struct wp_error *error) {
     int result = catch_up(live, live->since_reset, error);
-    if (!result && types_of(live, GROWTH))
+    if (!result && types_of(live, growth_view))
         result = read_filtered(live, NULL, WP_INUSE_TYPES, &live->baseline, error);
     return result;
 }
 
 int wp_live_begin(struct wp_live *live, struct wp_source *source, struct wp_options *options,
                   struct wp_error *error) {
-    *live = (struct wp_live){source, options, WICK_ALL, .since_update = source->open_cursor(source),
-                             .since_reset = source->open_cursor(source)};
+    *live = (struct wp_live){source, options, WICK_ALL, .since_update = wp_cursor_open(),
+                             .since_reset = wp_cursor_open()};
     if (!live->since_update || !live->since_reset)
         return wp_fail(error, ENOMEM, "out of memory");
     int result = *options->types ? wp_types_parse(options->types, &live->types, error) : 0;
@@ -79,10 +87,8 @@ int wp_live_begin(struct wp_live *live, struct wp_source *source, struct wp_opti
 }
 
 void wp_live_end(struct wp_live *live) {
-    if (live->since_update)
-        live->source->close_cursor(live->source, live->since_update);
-    if (live->since_reset)
-        live->source->close_cursor(live->source, live->since_reset);
+    wp_cursor_close(live->since_update);
+    wp_cursor_close(live->since_reset);
     wp_profile_free(live->latest);
     wp_profile_free(live->baseline);
 }
@@ -93,25 +99,25 @@ int wp_live_update(struct wp_live *live, struct wp_error *error) {
     struct wp_cursor *cursor = live->accumulates ? live->since_reset : live->since_update;
     int result = read_filtered(live, cursor, WICK_ALL, &live->latest, error);
     if (!result && !live->accumulates)
-        live->source->advance(live->source, cursor);
-    if (!result && !live->baseline && types_of(live, GROWTH)) /* it was started since */
+        wp_cursor_advance(cursor);
+    if (!result && !live->baseline && types_of(live, growth_view)) /* it was started since */
         result = read_filtered(live, NULL, WP_INUSE_TYPES, &live->baseline, error);
     return result;
 }
 
 static void step(struct wp_live *live, size_t by) {
     do
-        live->view = (live->view + by) % WP_COUNT(views);
+        live->view = (live->view + by) % view_count;
     while (live->view != OVERVIEW && !types_of(live, live->view));
 }
 
 int wp_live_press(struct wp_live *live, int key, struct wp_error *error) {
-    if (key >= '1' && key < '1' + (int)WP_COUNT(views) && types_of(live, (size_t)key - '1'))
+    if (key >= '1' && key < '1' + (int)view_count && types_of(live, (size_t)key - '1'))
         live->view = (size_t)key - '1';
     else if (key == '\t' || key == WP_KEY_RIGHT)
         step(live, 1);
     else if (key == WP_KEY_LEFT)
-        step(live, WP_COUNT(views) - 1);
+        step(live, view_count - 1);
     else if (key == 's')
         live->options->sort = !live->options->sort;
     else if (key == ' ')
@@ -126,7 +132,7 @@ int wp_live_press(struct wp_live *live, int key, struct wp_error *error) {
 
 static void put_menu(struct wp_page *page, const struct wp_live *live) {
     wp_page_line(page, 0);
-    for (size_t view = 0; view < WP_COUNT(views); view++)
+    for (size_t view = 0; view < view_count; view++)
         if (types_of(live, view))
             wp_page_put(page, view == live->view ? WP_TITLE : WP_PLAIN,
                         view == live->view ? "[%zu %s]" : " %zu %s ", view + 1, views[view].name);
@@ -145,7 +151,7 @@ static void put_heading(struct wp_page *page, const struct wp_live *live, const 
         wp_page_put(page, WP_BOLD, " (%s)", wp_program_name(latest));
     if (!latest) {
         wp_page_put(page, WP_PLAIN, ": sampling");
-    } else if (live->view == GROWTH && live->baseline) {
+    } else if (live->view == growth_view && live->baseline) {
         double end = (double)latest->time_nanos + (double)latest->duration_nanos;
         double start = (double)live->baseline->time_nanos + (double)live->baseline->duration_nanos;
         wp_page_put(page, WP_PLAIN, ": heap growth in %s",
@@ -169,7 +175,7 @@ static int draw_tables(struct wp_live *live, const struct wp_screen *screen, str
     struct wp_profile *shown = wp_columns_copy(live->latest, chosen);
     struct wp_diff diff = {0};
     int result = shown ? 0 : wp_fail(error, ENOMEM, "out of memory");
-    if (!result && live->view != GROWTH) {
+    if (!result && live->view != growth_view) {
         result = wp_report_write(shown, live->options, screen, out, error);
     } else if (!result && live->baseline && shown->column_count) {
         result = wp_diff_join(&diff, live->baseline, shown, true, error);

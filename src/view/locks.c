@@ -73,8 +73,8 @@ static void add_waits(struct wp_locks *locks, struct wp_stacks *stacks,
         size_t skip = wp_stacks_skip(stacks, wp_stacks_load(stacks, sample), measure->wrapper);
         unsigned traits = wp_wait_traits(stacks, skip);
         wait.site = stacks->stack[skip];
-        if (measure->subject != WP_SUBJECT_DELAY)
-            wait.role = measure->subject == WP_SUBJECT_HOLDING ? WP_ROLE_HOLDER : WP_ROLE_WAITER;
+        if (measure->topic != WP_TOPIC_DELAY)
+            wait.role = measure->topic == WP_TOPIC_HOLDING ? WP_ROLE_HOLDER : WP_ROLE_WAITER;
         else if (traits & (WP_TRAIT_ACQUIRES | WP_TRAIT_IDLES))
             wait.role = WP_ROLE_WAITER;
         else

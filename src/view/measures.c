@@ -6,29 +6,21 @@
 #include "view/view.h"
 #include "view/wrappers.h"
 
-static const struct meaning {
+struct meaning {
     const char *name, *title, *count;
-    enum wp_subject subject;
+    enum wp_topic topic;
     uint32_t types; /* wickprof's types that it stands for */
-} meanings[] = {
-    {"cpu", "CPU", "samples", WP_SUBJECT_CPU, WICK_CPU},
-    {"alloc_space", "Allocated", "alloc_objects", WP_SUBJECT_ALLOCATED, WICK_ALLOC_SPACE},
-    {"alloc_objects", "Allocations", NULL, WP_SUBJECT_ALLOCATED, WICK_ALLOC_OBJECTS},
-    {"inuse_space", "Live heap", "inuse_objects", WP_SUBJECT_LIVE, WICK_INUSE_SPACE},
-    {"inuse_objects", "Live objects", NULL, WP_SUBJECT_LIVE, WICK_INUSE_OBJECTS},
-    {"space", "Heap", "objects", WP_SUBJECT_LIVE, WICK_INUSE_SPACE},
-    {"objects", "Objects", NULL, WP_SUBJECT_LIVE, WICK_INUSE_OBJECTS},
-    {"mutex_duration", "Wait caused", "mutex_count", WP_SUBJECT_HOLDING, WICK_MUTEX_DURATION},
-    {"mutex_count", "Waits caused", NULL, WP_SUBJECT_HOLDING, WICK_MUTEX_COUNT},
-    {"block_duration", "Time blocked", "block_count", WP_SUBJECT_WAITING, WICK_BLOCK_DURATION},
-    {"block_count", "Times blocked", NULL, WP_SUBJECT_WAITING, WICK_BLOCK_COUNT},
-    {"delay", "Delay", "contentions", WP_SUBJECT_DELAY, WICK_MUTEX_DURATION | WICK_BLOCK_DURATION},
-    {"contentions", "Contentions", NULL, WP_SUBJECT_DELAY, WICK_MUTEX_COUNT | WICK_BLOCK_COUNT},
-    {"wall", "Wall time", "samples", WP_SUBJECT_WALL, WICK_WALL},
-    {"threads", "Threads", NULL, WP_SUBJECT_THREADS, WICK_THREADS},
-    {"goroutine", "Goroutines", NULL, WP_SUBJECT_THREADS, WICK_THREADS},
-    {"goroutines", "Goroutines", NULL, WP_SUBJECT_THREADS, WICK_THREADS},
-    {"samples", "Samples", NULL, WP_SUBJECT_OTHER, 0},
+};
+
+/* Other profilers' columns. */
+static const struct meaning foreign[] = {
+    {"space", "Heap", "objects", WP_TOPIC_LIVE, WICK_INUSE_SPACE},
+    {"objects", "Objects", NULL, WP_TOPIC_LIVE, WICK_INUSE_OBJECTS},
+    {"delay", "Delay", "contentions", WP_TOPIC_DELAY, WICK_MUTEX_DURATION | WICK_BLOCK_DURATION},
+    {"contentions", "Contentions", NULL, WP_TOPIC_DELAY, WICK_MUTEX_COUNT | WICK_BLOCK_COUNT},
+    {"goroutine", "Goroutines", NULL, WP_TOPIC_THREADS, WICK_THREADS},
+    {"goroutines", "Goroutines", NULL, WP_TOPIC_THREADS, WICK_THREADS},
+    {"samples", "Samples", NULL, WP_TOPIC_OTHER, 0},
 };
 
 static const char *column_name(const struct wp_profile *profile, size_t column) {
@@ -36,29 +28,34 @@ static const char *column_name(const struct wp_profile *profile, size_t column) 
 }
 
 static struct meaning meaning_of(const char *name) {
-    for (size_t i = 0; i < WP_COUNT(meanings); i++)
-        if (!strcmp(name, meanings[i].name))
-            return meanings[i];
-    return (struct meaning){name, name, NULL, WP_SUBJECT_OTHER, 0};
+    for (const struct wp_type_info *type = wp_type_info; type < wp_type_info + WP_TYPE_COUNT;
+         type++)
+        if (!strcmp(name, type->name))
+            return (struct meaning){type->name, type->title, type->counted_by, type->topic,
+                                    1u << (type - wp_type_info)};
+    for (size_t i = 0; i < WP_COUNT(foreign); i++)
+        if (!strcmp(name, foreign[i].name))
+            return foreign[i];
+    return (struct meaning){name, name, NULL, WP_TOPIC_OTHER, 0};
 }
 
 struct wp_measure wp_measure_of(const struct wp_profile *profile, size_t column) {
     struct meaning meaning = meaning_of(column_name(profile, column));
-    enum wp_subject subject = meaning.subject;
+    enum wp_topic topic = meaning.topic;
     struct wp_measure measure = {
         .column = column,
         .name = meaning.name,
         .unit_name = wp_profile_string(profile, profile->columns[column].unit),
         .title = meaning.title,
-        .subject = subject,
+        .topic = topic,
         .types = meaning.types,
-        .is_gauge = subject == WP_SUBJECT_LIVE || subject == WP_SUBJECT_THREADS,
+        .is_gauge = meaning.types & WP_GAUGE_TYPES,
         .count_column = meaning.count ? wp_profile_find_column(profile, meaning.count) : -1,
     };
     measure.unit = wp_unit_named(measure.unit_name);
-    if (subject == WP_SUBJECT_ALLOCATED || subject == WP_SUBJECT_LIVE)
+    if (topic == WP_TOPIC_ALLOCATED || topic == WP_TOPIC_LIVE)
         measure.wrapper = WP_TRAIT_HEAP_WRAPPER;
-    else if (subject != WP_SUBJECT_CPU && subject != WP_SUBJECT_OTHER)
+    else if (topic != WP_TOPIC_CPU && topic != WP_TOPIC_OTHER)
         measure.wrapper = WP_TRAIT_LOCK_WRAPPER;
     for (size_t i = 0; i < profile->column_count; i++) {
         const char *count = meaning_of(column_name(profile, i)).count;
@@ -75,7 +72,7 @@ size_t wp_measures_list(const struct wp_profile *profile,
         if (measure.is_count)
             continue;
         size_t at = count++;
-        for (; at && measures[at - 1].subject > measure.subject; at--)
+        for (; at && measures[at - 1].topic > measure.topic; at--)
             measures[at] = measures[at - 1];
         measures[at] = measure;
     }

@@ -1,27 +1,15 @@
 /* What a profile's columns mean, under wickprof's names or Go's. Ordinary code. */
 #pragma once
 
+#include "base/sample_types.h"
 #include "pprof/profile.h"
 #include "view/units.h"
-
-/* In the order of the report. */
-enum wp_subject {
-    WP_SUBJECT_CPU,
-    WP_SUBJECT_ALLOCATED,
-    WP_SUBJECT_LIVE,
-    WP_SUBJECT_HOLDING,
-    WP_SUBJECT_WAITING,
-    WP_SUBJECT_DELAY, /* Go's name for either of those two */
-    WP_SUBJECT_WALL,
-    WP_SUBJECT_THREADS,
-    WP_SUBJECT_OTHER,
-};
 
 struct wp_measure {
     size_t column;
     const char *name, *unit_name; /* the profile's */
     const char *title;
-    enum wp_subject subject;
+    enum wp_topic topic;
     uint32_t types; /* the WICK_ flags that it stands for */
     struct wp_unit unit;
     unsigned wrapper; /* the wp_trait of the frames to skip, or 0 */
@@ -37,7 +25,7 @@ size_t wp_measures_list(const struct wp_profile *profile,
                         struct wp_measure measures[static WP_MAX_COLUMNS]);
 
 WP_INLINE bool wp_measure_is_wait(const struct wp_measure *measure) {
-    return measure->subject >= WP_SUBJECT_HOLDING && measure->subject <= WP_SUBJECT_DELAY;
+    return measure->topic >= WP_TOPIC_HOLDING && measure->topic <= WP_TOPIC_DELAY;
 }
 
 int64_t wp_column_total(const struct wp_profile *profile, size_t column);

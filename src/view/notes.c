@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pprof/comments.h"
 #include "pprof/vocabulary.h"
 #include "view/parts.h"
 #include "view/states.h"
@@ -66,26 +67,12 @@ struct wp_phrase wp_extent(struct wp_stacks *stacks) {
     return extent;
 }
 
-/* The sum of the "key=number" comments, of which a merged profile has several; -1 for none. */
-static int64_t figure(const struct wp_profile *profile, const char *key) {
-    int64_t sum = -1;
-    size_t length = strlen(key);
-    for (size_t i = 0; i < profile->comments.count; i++) {
-        const char *comment = wp_profile_string(profile, profile->comments.items[i]);
-        if (!strncmp(comment, key, length) && comment[length] == '=') {
-            sum = WP_MAX(sum, 0);
-            wp_add(&sum, strtoll(comment + length + 1, NULL, 10));
-        }
-    }
-    return sum;
-}
-
 /* How many samples are behind a column; infinite if unknown. The recorder's own figure knows
  * nothing of filters, and the period nothing of heavy samples, so the smaller one holds. */
 static double samples_behind(const struct wp_profile *profile, const struct wp_measure *measure,
                              const char *key, double period) {
     double total = (double)wp_column_total(profile, measure->column) * measure->unit.scale;
-    int64_t recorded = figure(profile, key);
+    int64_t recorded = wp_comments_count(profile, key);
     double samples = period > 0 && total > 0 ? ceil(total / period) : INFINITY;
     /* A block much larger than the period is always sampled, so few of those are no loss. */
     if (measure->unit.kind == WP_UNIT_BYTES && isfinite(samples) && samples >= FEW_SAMPLES)
@@ -97,21 +84,22 @@ static void warn_of_few(struct wp_buffer *out, const struct wp_profile *profile,
                         const struct wp_measure *measures, size_t count) {
     struct wp_unit unit = wp_unit_named(wp_profile_string(profile, profile->period_type.unit));
     double cpu = INFINITY, heap = INFINITY, period = (double)profile->period * unit.scale;
-    double rate = unit.kind == WP_UNIT_BYTES ? period : (double)figure(profile, "heap_rate");
+    double rate =
+        unit.kind == WP_UNIT_BYTES ? period : (double)wp_comments_count(profile, "heap_rate");
     for (const struct wp_measure *measure = measures; measure < measures + count; measure++) {
         enum wp_unit_kind kind = measure->unit.kind;
-        if (measure->subject == WP_SUBJECT_CPU)
+        if (measure->topic == WP_TOPIC_CPU)
             cpu = samples_behind(profile, measure, "cpu_samples", unit.kind == kind ? period : 0);
         else if (!strcmp(measure->name, "samples"))
             cpu = fmin(cpu, samples_behind(profile, measure, "cpu_samples", 1));
-        else if ((measure->subject == WP_SUBJECT_ALLOCATED ||
-                  measure->subject == WP_SUBJECT_LIVE) &&
+        else if ((measure->topic == WP_TOPIC_ALLOCATED || measure->topic == WP_TOPIC_LIVE) &&
                  rate > 1 && isinf(heap))
             heap =
                 samples_behind(profile, measure, "heap_samples", kind == WP_UNIT_BYTES ? rate : 0);
     }
     /* Our options are no remedy for another profiler's file. */
-    bool ours = figure(profile, "cpu_samples") >= 0 || figure(profile, "heap_samples") >= 0;
+    bool ours = wp_comments_count(profile, "cpu_samples") >= 0 ||
+                wp_comments_count(profile, "heap_samples") >= 0;
     if (cpu < FEW_SAMPLES)
         wp_warn(out, "Only %.0f %ssample%s, so shares are rough: run longer or %s.", cpu,
                 ours ? "CPU " : "", cpu == 1 ? "" : "s", ours ? "raise --hz" : "sample more often");
@@ -130,14 +118,16 @@ static void warn_of_lost(struct wp_buffer *out, const struct wp_profile *profile
          "samples found the store full and show as " WP_FRAME_OVERFLOW ": raise --max-memory."},
         {"lost_timestamps", "samples lost their times: raise --timestamps."},
     };
-    static const char *const kinds[] = {"cpu_samples", "heap_samples", "mutex_samples",
-                                        "block_samples", "wall_samples"};
     for (size_t i = 0; i < WP_COUNT(losses); i++)
-        if (figure(profile, losses[i].key) > 0)
-            wp_warn(out, "%" PRId64 " %s", figure(profile, losses[i].key), losses[i].text);
-    double all = 0, truncated = (double)figure(profile, "truncated_samples");
-    for (size_t i = 0; i < WP_COUNT(kinds); i++)
-        all += fmax((double)figure(profile, kinds[i]), 0);
+        if (wp_comments_count(profile, losses[i].key) > 0)
+            wp_warn(out, "%" PRId64 " %s", wp_comments_count(profile, losses[i].key),
+                    losses[i].text);
+    double all = 0, truncated = (double)wp_comments_count(profile, "truncated_samples");
+    for (size_t group = 0; group < WP_GROUPS; group++) {
+        char key[64];
+        snprintf(key, sizeof key, "%s_samples", wp_group_info[group].name);
+        all += fmax((double)wp_comments_count(profile, key), 0);
+    }
     if (all > 0 && truncated >= all * MUCH_TRUNCATED)
         wp_warn(out,
                 "%s of stacks are " WP_FRAME_TRUNCATED ", so callers' totals are low: raise "
@@ -234,20 +224,10 @@ void wp_put_warnings(struct wp_buffer *out, struct wp_stacks *stacks, bool live)
         /* Waits are mostly idle threads, whose names matter little beside other types. */
         if (!i || !wp_measure_is_wait(&measures[i]))
             said = said || warn_of_unnamed(out, stacks, &measures[i]);
-        if (measures[i].subject == WP_SUBJECT_CPU)
+        if (measures[i].topic == WP_TOPIC_CPU)
             warn_of_unsampled(out, stacks, &measures[i]);
-        if (measures[i].subject == WP_SUBJECT_THREADS)
+        if (measures[i].topic == WP_TOPIC_THREADS)
             warn_of_stuck(out, stacks, &measures[i]);
     }
     stacks->failed |= out->failed;
-}
-
-void wp_put_json_warnings(struct wp_buffer *out, const struct wp_buffer *warnings) {
-    out->failed |= warnings->failed;
-    wp_buffer_putc(out, '[');
-    WP_EACH_WARNING(warning, warnings) {
-        wp_buffer_puts(out, warning == warnings->data ? "" : ",");
-        wp_put_json(out, warning);
-    }
-    wp_buffer_putc(out, ']');
 }

@@ -25,6 +25,3 @@ void wp_put_comment_warnings(struct wp_buffer *out, const struct wp_profile *pro
 #define WP_EACH_WARNING(warning, buffer)                                                           \
     for (const char *warning = (buffer)->data;                                                     \
          warning && warning < (buffer)->data + (buffer)->size; warning += strlen(warning) + 1)
-
-/* Appends a JSON array of such warnings. */
-void wp_put_json_warnings(struct wp_buffer *out, const struct wp_buffer *warnings);

@@ -8,14 +8,14 @@
 /* The words of the `palette` option. */
 enum { AUTO, WARM, GREEN, BLUE, LIBRARY };
 
-struct wp_palette wp_palette_of(const struct wp_options *options, enum wp_subject subject) {
+struct wp_palette wp_palette_of(const struct wp_options *options, enum wp_topic topic) {
     static const struct wp_palette palettes[] = {
         [WARM] = {4, 44}, [GREEN] = {88, 76}, [BLUE] = {190, 66}, [LIBRARY] = {0, 360}};
     if (options->palette != AUTO)
         return palettes[options->palette];
-    if (subject == WP_SUBJECT_CPU || subject == WP_SUBJECT_OTHER)
+    if (topic == WP_TOPIC_CPU || topic == WP_TOPIC_OTHER)
         return palettes[WARM];
-    return palettes[subject == WP_SUBJECT_ALLOCATED || subject == WP_SUBJECT_LIVE ? GREEN : BLUE];
+    return palettes[topic == WP_TOPIC_ALLOCATED || topic == WP_TOPIC_LIVE ? GREEN : BLUE];
 }
 
 int wp_shade_of(const struct wp_options *options, const struct wp_name *name) {

@@ -10,7 +10,7 @@ struct wp_palette {
     int hue, span;
 };
 
-struct wp_palette wp_palette_of(const struct wp_options *options, enum wp_subject subject);
+struct wp_palette wp_palette_of(const struct wp_options *options, enum wp_topic topic);
 
 /* A name's place in any palette, from 0 to WP_SHADES - 1, or -1 for grey: not a function. */
 enum { WP_SHADES = 256 };

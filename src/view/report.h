@@ -9,10 +9,3 @@ enum { WP_AMOUNT_CELL = 10, WP_SHARE_CELL = 7 };
 /* wp_view_report for a given screen. */
 int wp_report_write(const struct wp_profile *profile, const struct wp_options *options,
                     const struct wp_screen *screen, struct wp_buffer *out, struct wp_error *error);
-
-/* Contended locks, and then idle waits. */
-void wp_report_locks(struct wp_page *page, struct wp_stacks *stacks);
-
-/* Ends the title of a part of wall or threads, and adds its rows from `rank` on. */
-void wp_report_states(struct wp_page *page, struct wp_stacks *stacks,
-                      const struct wp_measure *measure, const struct wp_part *part, size_t rank);

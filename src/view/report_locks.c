@@ -1,6 +1,9 @@
+/* The section for contended locks, and then idle waits. */
 #include "view/report.h"
 
+#include "view/json.h"
 #include "view/locks.h"
+#include "view/sections.h"
 
 /* A lock takes three lines, so the next one comes this many ranks later. */
 enum { LOCK_RANKS = 3, COUNT_CELL = 8, KIND_CELL = 10 };
@@ -118,10 +121,64 @@ static void put_idle(struct wp_page *page, const struct wp_stacks *stacks,
     }
 }
 
-void wp_report_locks(struct wp_page *page, struct wp_stacks *stacks) {
+static void put_tables(struct wp_page *page, struct wp_stacks *stacks) {
     struct wp_locks locks;
     wp_locks_find(&locks, stacks);
     put_contention(page, stacks, &locks);
     put_idle(page, stacks, &locks);
     wp_locks_free(&locks);
 }
+
+static bool put_text(struct wp_page *page, struct wp_stacks *stacks,
+                     const struct wp_options *options, const struct wp_measure *measure) {
+    (void)options, (void)measure;
+    put_tables(page, stacks);
+    return true;
+}
+
+static void put_json_cost(struct wp_buffer *out, const struct wp_locks *locks,
+                          struct wp_cost cost) {
+    if (locks->has_time)
+        wp_json_integer(out, "wait_nanos", cost.nanoseconds);
+    if (locks->has_count)
+        wp_json_integer(out, "count", cost.count);
+}
+
+static void put_json_locks(struct wp_buffer *out, struct wp_stacks *stacks,
+                           const struct wp_locks *locks, const char *key, size_t first,
+                           size_t count, size_t rows) {
+    static const char *const roles[WP_ROLE_COUNT] = {"holders", "waiters", "sites"};
+    wp_json_array(out, key);
+    for (size_t i = 0; i < WP_MIN(count, rows); i++) {
+        const struct wp_lock *lock = &locks->list.items[first + i];
+        wp_json_element(out);
+        wp_json_text(out, "lock", lock->name);
+        wp_json_text(out, "kind", lock->kind);
+        put_json_cost(out, locks, lock->cost);
+        size_t at = 0;
+        for (enum wp_role role = 0; role < WP_ROLE_COUNT; role++) {
+            wp_json_array(out, roles[role]);
+            for (; at < lock->party_count && lock->parties[at].role == role; at++) {
+                wp_json_element(out);
+                wp_json_site(out, stacks, lock->parties[at].site);
+                put_json_cost(out, locks, lock->parties[at].cost);
+                wp_buffer_putc(out, '}');
+            }
+            wp_buffer_putc(out, ']');
+        }
+        wp_buffer_putc(out, '}');
+    }
+    wp_buffer_putc(out, ']');
+}
+
+static void put_json(struct wp_buffer *out, struct wp_stacks *stacks, size_t rows) {
+    struct wp_locks locks;
+    wp_locks_find(&locks, stacks);
+    put_json_locks(out, stacks, &locks, "locks", 0, locks.contended_count, rows);
+    put_json_locks(out, stacks, &locks, "other_waits", locks.contended_count,
+                   locks.list.count - locks.contended_count, rows);
+    wp_locks_free(&locks);
+}
+
+const struct wp_section wp_locks_section = {wp_measure_is_wait, put_text, .json_whole = put_json,
+                                            .covers_all = true};

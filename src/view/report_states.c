@@ -1,5 +1,9 @@
+/* The section that says what threads were doing. */
 #include "view/report.h"
 
+#include "pprof/vocabulary.h"
+#include "view/json.h"
+#include "view/sections.h"
 #include "view/states.h"
 #include "view/text.h"
 
@@ -45,8 +49,10 @@ static void put_details(struct wp_page *page, const struct wp_state *state, bool
     }
 }
 
-void wp_report_states(struct wp_page *page, struct wp_stacks *stacks,
-                      const struct wp_measure *measure, const struct wp_part *part, size_t rank) {
+static void put_part(struct wp_page *page, struct wp_stacks *stacks,
+                     const struct wp_options *options, const struct wp_measure *measure,
+                     const struct wp_part *part, size_t rank, bool is_first) {
+    (void)options, (void)is_first;
     struct wp_states states;
     wp_states_find(&states, stacks, measure, part);
     double whole = (double)part->total;
@@ -76,3 +82,38 @@ void wp_report_states(struct wp_page *page, struct wp_stacks *stacks,
     }
     wp_states_free(&states);
 }
+
+static bool applies(const struct wp_measure *measure) {
+    return measure->topic == WP_TOPIC_WALL || measure->topic == WP_TOPIC_THREADS;
+}
+
+static bool put_text(struct wp_page *page, struct wp_stacks *stacks,
+                     const struct wp_options *options, const struct wp_measure *measure) {
+    /* Another profiler's wall time may not say who was running. */
+    bool has_states = measure->is_gauge || wp_profile_find_string(stacks->profile, WP_LABEL_STATE);
+    wp_section_put_parts(page, stacks, options, measure, has_states ? put_part : wp_put_functions,
+                         0);
+    return has_states && !measure->is_gauge;
+}
+
+static void put_json(struct wp_buffer *out, struct wp_stacks *stacks,
+                     const struct wp_measure *measure, const struct wp_part *part, size_t rows) {
+    struct wp_states states;
+    wp_states_find(&states, stacks, measure, part);
+    wp_json_array(out, "states");
+    for (size_t i = 0; i < WP_MIN(states.list.count, rows); i++) {
+        const struct wp_state *state = &states.list.items[i];
+        wp_json_element(out);
+        wp_json_integer(out, "value", state->value);
+        wp_json_text(out, "state", state->doing);
+        wp_json_text(out, "lock", state->lock);
+        wp_json_integer(out, "longest_wait_nanos", state->longest_wait);
+        wp_json_flag(out, "stuck", state->stuck);
+        wp_json_site(out, stacks, state->sites[0]);
+        wp_buffer_putc(out, '}');
+    }
+    wp_buffer_putc(out, ']');
+    wp_states_free(&states);
+}
+
+const struct wp_section wp_states_section = {applies, put_text, .json_part = put_json};

@@ -1,4 +1,5 @@
 /* wp_flame_write: a picture that is whole without its script, which adds zoom and search. */
+#include <errno.h>
 #include <math.h>
 #include <string.h>
 
@@ -8,6 +9,7 @@
 #include "view/notes.h"
 #include "view/palette.h"
 #include "view/text.h"
+#include "view/view.h"
 
 /* In pixels. web/flame.js has the same margin, inset and glyph. */
 enum { MARGIN = 12, ROW = 18, INSET = 4, HEADER = 62, NOTE = 16, FOOTER = 32 };
@@ -130,7 +132,7 @@ void wp_flame_write(const struct wp_flame *flame, struct wp_buffer *warnings,
     if (flame->pruned)
         wp_warn(warnings, "The narrowest or deepest frames are left out: use --focus or HTML.");
     struct picture picture = {flame, out, .top = HEADER,
-                              .palette = wp_palette_of(flame->options, flame->measure.subject)};
+                              .palette = wp_palette_of(flame->options, flame->measure.topic)};
     WP_EACH_WARNING(warning, warnings) {
         picture.top += NOTE;
     }
@@ -155,4 +157,23 @@ void wp_flame_write(const struct wp_flame *flame, struct wp_buffer *warnings,
                      MARGIN, picture.height - 11, wp_flame_script);
     out->failed |= picture.label.failed || warnings->failed;
     wp_buffer_free(&picture.label);
+}
+
+int wp_view_svg(const struct wp_profile *profile, const struct wp_options *options,
+                struct wp_buffer *out, struct wp_error *error) {
+    if (!profile->column_count)
+        return wp_fail(error, EINVAL, "the profile has no sample types to draw");
+    struct wp_stacks stacks;
+    struct wp_buffer warnings = {0};
+    struct wp_flame flame = {&stacks, options,
+                             .measure = wp_measure_of(profile, wp_view_main_column(profile))};
+    if (wp_stacks_begin(&stacks, profile, false)) {
+        wp_put_warnings(&warnings, &stacks, false);
+        wp_flame_lay_out(&flame);
+    }
+    if (!stacks.failed)
+        wp_flame_write(&flame, &warnings, out);
+    wp_flame_free(&flame);
+    wp_buffer_free(&warnings);
+    return wp_stacks_end(&stacks, out, error);
 }

@@ -111,12 +111,9 @@ Test(neighbours, starting_is_safe_beside_dlclose) {
     cr_assert_str_eq(shell_ok("starts_in_loader $LIB").out, "ok\n");
 }
 
-Test(neighbours, a_function_that_the_c_library_lacks_fails_as_absent) {
+Test(neighbours, a_function_is_found_only_if_the_c_library_has_it) {
     need_program("python3");
-    const char *script =
-        "import ctypes, sys; fd = ctypes.c_int(); argv = (ctypes.c_char_p * 2)(b\"true\");"
-        "print(hasattr(ctypes.CDLL(\"libc.so.6\"), \"pidfd_spawnp\"), "
-        "ctypes.CDLL(None).pidfd_spawnp(ctypes.byref(fd), argv[0], None, None, argv, None))";
-    const char *said = shell_ok("%s python3 -c '%s'", PROFILED(0), script).out;
-    cr_assert(!strcmp(said, "True 0\n") || !strcmp(said, "False 38\n"), "%s", said);
+    const char *look = "python3 -c 'import ctypes; print([hasattr(ctypes.CDLL(None), name) for "
+                       "name in (\"pidfd_spawn\", \"epoll_pwait2\", \"sem_clockwait\")])'";
+    cr_assert_str_eq(shell_ok("%s %s", PROFILED(0), look).out, shell_ok("%s", look).out);
 }

@@ -14,10 +14,6 @@
 
 enum { MAX_ROWS = 50000 };
 
-struct wp_cursor {
-    int64_t baseline[MAX_ROWS], latest[MAX_ROWS], time, latest_time;
-};
-
 struct wp_options options;
 struct fake fake;
 _Thread_local bool in_source;
@@ -89,21 +85,23 @@ static int read_source(struct wp_source *source, struct wp_cursor *cursor, uint3
         if (types & fake.ever & 1u << type)
             wp_profile_add_column(profile, wp_type_info[type].name, wp_type_info[type].unit);
     wp_profile_add_comment(profile, "hz=250");
-    int64_t now = wp_net_clock(CLOCK_REALTIME);
-    profile->time_nanos = cursor ? cursor->time : now - 100 * WP_NET_SECOND;
+    int64_t now = (int64_t)wp_clock(CLOCK_REALTIME);
+    const struct wp_mark *passed = wp_cursor_passed(cursor);
+    profile->time_nanos = cursor ? passed->time : now - 100 * WP_SECOND;
     profile->duration_nanos = now - profile->time_nanos;
-    if (cursor)
-        cursor->latest_time = now;
 
     pause_source();
+    static int64_t seen[MAX_ROWS];
     for (size_t i = 0; i < row_count; i++) {
         int column = wp_profile_find_column(profile, wp_type_info[rows[i].type].name);
-        int64_t change = rows[i].value;
-        if (cursor && column >= 0 && !(WP_GAUGE_TYPES & 1u << rows[i].type))
-            change = (cursor->latest[i] = rows[i].value) - cursor->baseline[i];
+        int64_t before = i < passed->values.count ? passed->values.items[i] : 0,
+                change = rows[i].value - before;
+        seen[i] = column < 0 || (WP_GAUGE_TYPES & 1u << rows[i].type) ? before : rows[i].value;
         if (column >= 0 && change)
             add_row(profile, &rows[i])[column] += change;
     }
+    if (cursor)
+        wp_cursor_mark(cursor, seen, row_count, now);
     resume_source();
     in_source = false;
     (void)source;
@@ -116,26 +114,28 @@ static void get_types(struct wp_source *source, uint32_t *ever, uint32_t *runnin
     *running = fake.running;
 }
 
-static struct wp_cursor *open_cursor(struct wp_source *source) {
-    (void)source;
-    struct wp_cursor *cursor = calloc(1, sizeof *cursor);
-    if (!cursor)
-        return NULL;
-    cursor->time = wp_net_clock(CLOCK_REALTIME) - fake.age;
-    fake.open_cursors++;
+/* The linker sends src/net's calls here, so that they can be counted. */
+struct wp_cursor *__real_wp_cursor_open(void), *__wrap_wp_cursor_open(void);
+void __real_wp_cursor_close(struct wp_cursor *cursor),
+    __wrap_wp_cursor_close(struct wp_cursor *cursor);
+void __real_wp_cursor_advance(struct wp_cursor *cursor),
+    __wrap_wp_cursor_advance(struct wp_cursor *cursor);
+
+struct wp_cursor *__wrap_wp_cursor_open(void) {
+    struct wp_cursor *cursor = __real_wp_cursor_open();
+    if (cursor)
+        cursor->passed.time = (int64_t)wp_clock(CLOCK_REALTIME) - fake.age;
+    fake.open_cursors += cursor != NULL;
     return cursor;
 }
 
-static void close_cursor(struct wp_source *source, struct wp_cursor *cursor) {
-    (void)source;
-    free(cursor);
-    fake.open_cursors--;
+void __wrap_wp_cursor_close(struct wp_cursor *cursor) {
+    __real_wp_cursor_close(cursor);
+    fake.open_cursors -= cursor != NULL;
 }
 
-static void advance(struct wp_source *source, struct wp_cursor *cursor) {
-    (void)source;
-    memcpy(cursor->baseline, cursor->latest, sizeof cursor->latest);
-    cursor->time = cursor->latest_time;
+void __wrap_wp_cursor_advance(struct wp_cursor *cursor) {
+    __real_wp_cursor_advance(cursor);
     fake.advances++;
 }
 
@@ -145,20 +145,9 @@ static bool name_address(struct wp_source *source, uint64_t address, struct wp_b
     return address == 0x1000 || address == 0x2abc;
 }
 
-static int draw(const struct wp_profile *profile, const struct wp_options *unused,
-                struct wp_buffer *out, struct wp_error *error) {
-    (void)unused, (void)error;
-    wp_buffer_printf(out, "%zu columns, %zu samples", profile->column_count,
-                     profile->samples.count);
-    return 0;
-}
-
-static struct wp_source source = {get_types,   open_cursor, close_cursor,
-                                  read_source, advance,     name_address};
+static struct wp_source source = {get_types, read_source, name_address};
 struct wp_net_host host = {.source = &source,
-                           .program = &(struct wp_net_program){.name = "my app"},
-                           .html = draw,
-                           .svg = draw};
+                           .program = &(struct wp_net_program){.name = "my app"}};
 
 static void keep_message(enum wp_log_level level, const char *message) {
     (void)level;

@@ -143,12 +143,15 @@ Test(routes, stacks_as_text_come_heaviest_first) {
 }
 
 Test(routes, flame_graphs_get_the_types_asked_for) {
-    count(WP_CPU, "a", "", 1);
-    count(WP_MUTEX_COUNT, "b", "", 1);
-    cr_assert_str_eq(answer("flamegraph", 200), "11 columns, 2 samples");
-    cr_assert_str_eq(answer("flamegraph.svg?types=mutex", 200), "2 columns, 1 samples");
+    count(WP_CPU, "computes", "", 1);
+    count(WP_MUTEX_DURATION, "holds", "", 1);
+    assert_contains(answer("flamegraph", 200), "computes");
+    assert_contains(response.body.data, "holds");
+    assert_contains(answer("flamegraph.svg?types=mutex", 200), "holds");
+    assert_lacks(response.body.data, "computes");
     cr_assert_str_eq(response.content_type, "image/svg+xml");
-    cr_assert_str_eq(answer("flamegraph?types=cpu&seconds=1", 200), "1 columns, 0 samples");
+    assert_lacks(answer("flamegraph?types=cpu&seconds=1", 200), "computes");
+    cr_assert_str_eq(response.content_type, "text/html; charset=utf-8");
 }
 
 Test(routes, symbol_names_what_it_can) {

@@ -93,8 +93,7 @@ Test(store, the_live_table_agrees_with_a_plain_array) {
 
 Test(collector, deltas_add_up_across_processes_that_come_and_go) {
     struct wp_collector *collector = new_collector("3");
-    struct wp_source *source = wp_collector_source(collector);
-    struct wp_cursor *cursor = source->open_cursor(source);
+    struct wp_cursor *cursor = wp_cursor_open();
     uint64_t random = 3;
     int64_t written = 0, read = 0;
     for (pid_t pid = 100; pid < 120; pid++) {
@@ -115,7 +114,7 @@ Test(collector, deltas_add_up_across_processes_that_come_and_go) {
             if (round == 4 ||
                 wp_random(&random) % 2) { /* the other reads stand for failed writes */
                 read += sum_all(delta, "block_duration");
-                source->advance(source, cursor);
+                wp_cursor_advance(cursor);
             }
             wp_profile_free(delta);
         }
@@ -126,7 +125,7 @@ Test(collector, deltas_add_up_across_processes_that_come_and_go) {
     cr_assert_eq(sum_all(whole, "block_duration"), written);
     cr_assert_eq(count_label_values(whole, "block_duration", "pid"), 3 + 1, "three, and [other]");
     wp_profile_free(whole);
-    source->close_cursor(source, cursor);
+    wp_cursor_close(cursor);
     wp_collector_free(collector);
 }
 

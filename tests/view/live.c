@@ -11,23 +11,9 @@
 static int now = 100;
 static bool gone;
 
-struct wp_cursor {
-    int at, read_at;
-};
-
 static void types(struct wp_source *source, uint32_t *ever, uint32_t *running) {
     (void)source;
     *ever = *running = WICK_CPU | WICK_INUSE_SPACE;
-}
-
-static struct wp_cursor *open_cursor(struct wp_source *source) {
-    (void)source;
-    return calloc(1, sizeof(struct wp_cursor));
-}
-
-static void close_cursor(struct wp_source *source, struct wp_cursor *cursor) {
-    (void)source;
-    free(cursor);
 }
 
 static int read_source(struct wp_source *source, struct wp_cursor *cursor, uint32_t wanted,
@@ -35,9 +21,9 @@ static int read_source(struct wp_source *source, struct wp_cursor *cursor, uint3
     (void)source;
     if (gone)
         return wp_fail(error, ESRCH, "gone");
-    int since = cursor ? cursor->at : 0;
+    int since = (int)wp_cursor_passed(cursor)->time;
     if (cursor)
-        cursor->read_at = now;
+        cr_assert(wp_cursor_mark(cursor, NULL, 0, now));
     *profile = profile_of(wanted & WICK_CPU ? "inuse_space,cpu" : "inuse_space");
     (*profile)->time_nanos = since * 1000 * MS;
     (*profile)->duration_nanos = (now - since) * 1000 * MS;
@@ -48,12 +34,7 @@ static int read_source(struct wp_source *source, struct wp_cursor *cursor, uint3
     return 0;
 }
 
-static void advance(struct wp_source *source, struct wp_cursor *cursor) {
-    (void)source;
-    cursor->at = cursor->read_at;
-}
-
-static struct wp_source source = {types, open_cursor, close_cursor, read_source, advance, NULL};
+static struct wp_source source = {types, read_source, NULL};
 static struct wp_options options;
 static struct wp_live live;
 static struct wp_buffer text;

@@ -1,0 +1,45 @@
+#include <errno.h>
+
+#include "heap/heap.h"
+#include "host/hook.h"
+#include "host/process.h"
+#include "host/recorder.h"
+
+static uint32_t unavailable(uint32_t types, bool are_named, struct wp_error *why) {
+    (void)are_named;
+    return wp_recorder_lacks_hook(types, "malloc", why);
+}
+
+static uint32_t hooks(uint32_t types) {
+    return WP_HOOKS_ALLOCATION | (types & WP_INUSE_TYPES ? WP_HOOKS_FREE : 0);
+}
+
+static void publish_rate(uint32_t types, const struct wp_options *options) {
+    if (types)
+        wp_process->store->heap_rate = (uint32_t)options->heap_rate;
+}
+
+static int prepare(uint32_t types, const struct wp_options *options, struct wp_error *error) {
+    publish_rate(types, options);
+    if (types && !wp_heap_prepare((uint32_t)options->heap_rate))
+        return wp_fail(error, ENOMEM, "there is no memory for the recorders");
+    return 0;
+}
+
+static int apply(uint32_t types, const struct wp_options *options, struct wp_error *error) {
+    (void)options, (void)error;
+    wp_heap_set_types(types);
+    return 0;
+}
+
+const struct wp_recorder wp_heap_recorder = {
+    .serves = WICK_HEAP,
+    .options = (const char *const[]){"heap_rate", NULL},
+    .load = wp_heap_redirect,
+    .unavailable = unavailable,
+    .hooks = hooks,
+    .prepare = prepare,
+    .apply = apply,
+    .forked = wp_heap_forked,
+    .restart = publish_rate,
+};

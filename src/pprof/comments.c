@@ -1,0 +1,32 @@
+#include "pprof/comments.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+size_t wp_comment_parse(const char *comment, int64_t *number) {
+    size_t key = strspn(comment, "abcdefghijklmnopqrstuvwxyz_");
+    if (comment[key] != '=' || comment[key + 1 + strspn(comment + key + 1, "0123456789")])
+        return 0;
+    *number = strtoll(comment + key + 1, NULL, 10);
+    return key;
+}
+
+static int64_t find(const struct wp_profile *profile, const char *key, bool adds) {
+    int64_t found = -1, number;
+    for (size_t i = 0; i < profile->comments.count && (adds || found <= 0); i++) {
+        const char *comment = wp_profile_string(profile, profile->comments.items[i]);
+        if (wp_comment_parse(comment, &number) == strlen(key) &&
+            !strncmp(comment, key, strlen(key)) &&
+            __builtin_add_overflow(WP_MAX(found, 0), number, &found))
+            found = INT64_MAX;
+    }
+    return found;
+}
+
+int64_t wp_comments_count(const struct wp_profile *profile, const char *key) {
+    return find(profile, key, true);
+}
+
+int64_t wp_comments_setting(const struct wp_profile *profile, const char *key) {
+    return find(profile, key, false);
+}

@@ -25,6 +25,7 @@ include_HEADERS = include/wickprof.h include/wickprof_region.h
 pkgconfig_DATA = wickprof.pc
 
 include src/base/local.am
+include src/options/local.am
 include src/store/local.am
 
 # Bound at load, because a lazy binding in a signal handler would take the loader's lock and a lot of
@@ -38,7 +39,9 @@ libwickprof_la_LDFLAGS = -version-info 0:0:0 -Wl,-z,now -Wl,-z,nodelete -Wl,-z,d
 EXTRA_libwickprof_la_DEPENDENCIES = libwickprof.map
 
 include src/unwind/local.am
+include src/hook/local.am
 include src/host/local.am
+include src/host/signals/local.am
 include src/cpu/local.am
 include src/heap/local.am
 include src/lock/local.am
@@ -57,14 +60,12 @@ bin_PROGRAMS += wickprof
 LIBDIR_FROM_BINDIR := $(shell realpath -ms --relative-to="$(bindir)" "$(libdir)")
 AM_CPPFLAGS += -DLIBDIR_FROM_BINDIR='"$(LIBDIR_FROM_BINDIR)"'
 wickprof_SOURCES =
-wickprof_LDADD = libreader.la
+wickprof_LDADD = libcommand.la libreader.la
+noinst_LTLIBRARIES += libcommand.la
+libcommand_la_SOURCES =
 
 include src/pprof/local.am
-include src/symbol/local.am
-include src/formats/local.am
-include src/view/local.am
-include src/net/local.am
-include src/collect/local.am
+include src/reader/local.am
 include src/cli/local.am
 endif
 

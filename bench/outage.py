@@ -35,9 +35,9 @@ def push_through_outage(build: Path, folder: Path, outage: float) -> None:
         holder.setsockopt(socket.SOL_SOCKET, socket.SO_REUSEADDR, 1)
         holder.bind(("127.0.0.1", 0))
         port = holder.getsockname()[1]
-        receive = [sys.executable, "-B", str(SOURCE / "tests/net/pyroscope.py"), f"--port={port}"]
+        receive = [sys.executable, "-B", str(SOURCE / "tests/reader/net/pyroscope.py"), f"--port={port}"]
         flags = [f"--push=http://127.0.0.1:{port}", "-o", "all.pb.gz"]
-        load = ["sh", "-c", LOAD, str(build / "tests/record/programs")]
+        load = ["sh", "-c", LOAD, str(build / "tests/programs")]
         run = [str(build / "stage/bin/wickprof"), "run", "-q", *flags, "--", *load]
         receiver = subprocess.Popen(receive, cwd=folder)
         host = subprocess.Popen(run, cwd=folder, env=os.environ | {"no_proxy": "*"})

@@ -17,12 +17,12 @@ sys.dont_write_bytecode = True
 from harness.context import BENCHMARKS, Context, Failed  # noqa: E402
 from harness.rounds import HEADER, row  # noqa: E402
 
-for part in "workloads", "operations", "scaling", "accuracy":
+for part in "workloads", "overhead", "operations", "scaling", "accuracy":
     importlib.import_module(f"harness.{part}")
 
 
 def parse_arguments() -> argparse.Namespace:
-    listing = "\n".join(f"  {n:18}{b.seconds:3g} s  {b.about}" for n, b in BENCHMARKS.items())
+    listing = "\n".join(f"  {n:22}{b.seconds:3g} s  {b.about}" for n, b in BENCHMARKS.items())
     parser = argparse.ArgumentParser(
         description=__doc__,
         epilog=f"benchmarks, and their budgets (0: only when named):\n{listing}",

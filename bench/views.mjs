@@ -1,5 +1,5 @@
 // Times an HTML report's answers in Chromium, for bench/views.
-import {withPage} from '../tests/view/chromium.mjs';
+import {withPage} from '../tests/reader/view/chromium.mjs';
 
 await withPage(async (page) => {
   /** @type {[string, () => Promise<unknown>][]} */

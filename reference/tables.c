@@ -10,19 +10,19 @@ enum { TEXT_SIZE = 512 };
 
 const struct command commands[] = {
 #define WP_COMMAND(name, place, fewest, most, operands, summary) {#name, place, operands, summary},
-#include "cli/commands.def"
+#include "cli/common/commands.def"
     {0},
 };
 
 const struct wp_option options[] = {
 #define WP_OPTION(name, letter, kind, argument, fallback, min, max, where, help)                   \
     {#name, argument, fallback, help, min, max, 0, where, WP_OPTION_##kind, letter},
-#include "base/options_record.def"
+#include "options/options_record.def"
 
-#include "base/options_net.def"
+#include "options/options_net.def"
 
-#include "base/options_files.def"
-#include "base/options_view.def"
+#include "options/options_files.def"
+#include "options/options_view.def"
     {0},
 };
 

@@ -59,7 +59,7 @@ def answer_of(context: Context, mode: Mode, program: str, column: str) -> Answer
 
 
 def check(context: Context, column: str, peers: list[str], name: str, *arguments: object) -> None:
-    program = str(context.build / "tests/record/programs" / name)
+    program = str(context.build / "tests/programs" / name)
 
     def trial(mode: Mode) -> Metrics:
         if mode.name == "heaptrack":  # its command also runs the step that finds names

@@ -15,7 +15,7 @@ from pathlib import Path
 from .context import SOURCE, Context, Failed, Metrics
 from .modes import Mode
 
-sys.path.append(str(SOURCE / "tests/net"))
+sys.path.append(str(SOURCE / "tests/reader/net"))
 from pprof import Profile  # noqa: E402
 
 TIME_LIMIT = 300
@@ -54,6 +54,7 @@ class Process:
         command: Sequence[object],
         env: dict[str, str] | None = None,
         user: str | None = None,
+        core: int | None = None,
     ) -> None:
         self.mode, self.out, self.log = mode, context.scratch / "out", context.scratch / "log"
         shutil.rmtree(self.out, ignore_errors=True)
@@ -72,6 +73,7 @@ class Process:
                     stderr=log,
                     user=user,
                     start_new_session=True,
+                    preexec_fn=None if core is None else lambda: os.sched_setaffinity(0, [core]),
                 )
             except OSError as problem:
                 raise Failed(str(problem)) from None

@@ -7,30 +7,31 @@
 #include <sys/auxv.h>
 #include <unistd.h>
 
+#include "agent/background.h"
 #include "agent/call.h"
+#include "agent/dump_thread.h"
 #include "agent/ending.h"
 #include "agent/environment.h"
 #include "agent/jemalloc.h"
 #include "agent/joining.h"
 #include "agent/link.h"
 #include "agent/messages.h"
+#include "agent/net_thread.h"
 #include "agent/recorders.h"
-#include "agent/services.h"
-#include "agent/serving.h"
-#include "agent/worker.h"
 #include "base/futex.h"
 #include "base/sample_types.h"
+#include "hook/dynamic.h"
 #include "host/labels.h"
 #include "host/modules.h"
 #include "host/process.h"
 
 static void forked(void) {
-    wp_reading_forked();
+    wp_reader_module_forked();
     wp_agent.control_lock = wp_agent.reading_lock = 0;
     wp_agent.is_child = true;
     wp_messages_forked();
-    wp_serving_forked();
-    wp_worker_forked();
+    wp_net_thread_forked();
+    wp_dump_thread_forked();
     wp_recorders_forked();
 }
 
@@ -50,8 +51,8 @@ static void in_background(int (*step)(struct wp_error *error)) {
 static int resume(struct wp_error *error) {
     wp_recorders_resume();
     if (wp_recorders_need_copying())
-        wp_reading_catch_up(NULL);
-    return wp_process->store ? wp_services_update(error) : 0;
+        wp_reader_module_catch_up(NULL);
+    return wp_process->store ? wp_background_update(error) : 0;
 }
 
 static void start_threads(void) {
@@ -60,7 +61,7 @@ static void start_threads(void) {
 
 static int end_our_threads(struct wp_error *error) {
     (void)error;
-    wp_services_stop();
+    wp_background_stop();
     wp_recorders_pause();
     return 0;
 }
@@ -71,21 +72,21 @@ static void stop_threads(void) {
 
 static int keep_files(struct wp_error *error) {
     (void)error;
-    wp_reading_keep_files();
+    wp_reader_module_keep_files();
     return 0;
 }
 
 static void losing_access(void) {
-    if (wp_services_write_files())
+    if (wp_background_write_files())
         in_background(keep_files);
 }
 
 static int dump_while_we_can(struct wp_error *error) {
-    if (wp_services_write_files() || wp_recorders_have_threads())
+    if (wp_background_write_files() || wp_recorders_have_threads())
         wp_store_note(wp_process->store,
                       "a process installed a seccomp filter that forbids threads of ours, which "
                       "ended its wall and threads types and any files that it wrote itself.");
-    return wp_services_write_files() ? wp_reading_dump(NULL, 0, error) : 0;
+    return wp_background_write_files() ? wp_reader_module_dump(NULL, 0, error) : 0;
 }
 
 static int stop_recording(struct wp_error *error) {
@@ -150,12 +151,12 @@ static int check_outputs(struct wp_error *error) {
         (wp_syscall(SYS_getcwd, wp_agent.directory, sizeof wp_agent.directory) < 0 ||
          wp_agent.directory[0] != '/'))
         wp_agent.directory[0] = '\0';
-    if (!wp_services_write_files())
+    if (!wp_background_write_files())
         return 0;
     if (!wp_sandbox_allows_ordinary_code())
         return wp_fail(error, EPERM, "a seccomp filter forbids what writing a profile takes");
     wp_lock(&wp_agent.reading_lock);
-    int result = wp_reading_check_outputs(error);
+    int result = wp_reader_module_check_outputs(error);
     wp_unlock(&wp_agent.reading_lock);
     return result;
 }
@@ -163,20 +164,20 @@ static int check_outputs(struct wp_error *error) {
 static int switch_to(uint32_t types, struct wp_error *error) {
     uint32_t before = wp_agent.running, ever = wp_agent.ever;
     if (wp_recorders_need_copying())
-        wp_reading_catch_up(NULL);
+        wp_reader_module_catch_up(NULL);
     int result = wp_recorders_switch(types, error);
-    result = result ?: wp_services_update(error);
+    result = result ?: wp_background_update(error);
     /* Open the reader now, so that it maps the program's files while they are the right ones. */
-    if (!result && ((!ever && wp_services_write_files()) || wp_recorders_need_copying()) &&
+    if (!result && ((!ever && wp_background_write_files()) || wp_recorders_need_copying()) &&
         wp_sandbox_allows_ordinary_code())
-        result = wp_reading_catch_up(error);
+        result = wp_reader_module_catch_up(error);
     if (result) {
         wp_recorders_switch(before, NULL);
         wp_agent.ever = ever;
         if (wp_process->store)
             wp_process->store->types_ever = ever;
         wp_agent.started_itself &= ever != 0;
-        wp_services_update(NULL);
+        wp_background_update(NULL);
     }
     return result;
 }
@@ -205,11 +206,11 @@ static int start(uint32_t types, struct wp_error *error) {
 void wp_agent_take_over_files(void) {
     struct wp_error error;
     wp_lock(&wp_agent.control_lock);
-    bool was_left = wp_services_leave_files_to_collector();
+    bool was_left = wp_background_leave_files_to_collector();
     wp_agent.has_own_files = true;
     if (was_left && wp_process->store) {
         wp_process->store->writes_own_files = true;
-        if (check_outputs(&error) || wp_services_update(&error))
+        if (check_outputs(&error) || wp_background_update(&error))
             wp_log(WP_LOG_ERROR, "%s", error.text);
     }
     wp_unlock(&wp_agent.control_lock);
@@ -285,7 +286,7 @@ static int start_by_itself(struct wp_error *error) {
 }
 
 __attribute__((constructor)) static void loaded(void) {
-    if (!wp_host_is_native())
+    if (!wp_dynamic_has_our_libc())
         return;
     struct wp_call call;
     wp_call_begin(&call);

@@ -4,12 +4,12 @@
 #include <wickprof.h>
 
 #include "agent/agent.h"
+#include "agent/background.h"
 #include "agent/call.h"
 #include "agent/link.h"
 #include "agent/messages.h"
+#include "agent/net_thread.h"
 #include "agent/recorders.h"
-#include "agent/services.h"
-#include "agent/serving.h"
 #include "base/futex.h"
 #include "base/sample_types.h"
 #include "host/labels.h"
@@ -34,12 +34,12 @@ static const char *user_of(const char *name) {
         return "a running type uses it; stop that first";
     if (wp_process->store && is_among(name, " max_memory max_labels timestamps "))
         return "it must be set before the first start";
-    if (wp_reading_is_open() && is_among(name, " symbols debug_dir blocklist "))
+    if (wp_reader_module_is_open() && is_among(name, " symbols debug_dir blocklist "))
         return "it must be set before the first profile is made";
     bool needs_net = is_for_net(name) || !strcmp(name, "interval");
     if ((wp_link.serves || wp_link.pushes) && needs_net)
         return "the collector serves or pushes as the environment said; set it there";
-    if (wp_serving_is_on() && needs_net)
+    if (wp_net_thread_is_on() && needs_net)
         return "the endpoints or pushes use it; stop every type first";
     return NULL;
 }
@@ -51,11 +51,11 @@ static int apply(const struct wp_option *option, const char *value, struct wp_er
     wp_lock(&wp_agent.reading_lock);
     int result = wp_option_apply(&wp_agent.options, option, value, error);
     if (!result && wp_agent.running && !strcmp(option->name, "output"))
-        result = wp_reading_check_outputs(error);
+        result = wp_reader_module_check_outputs(error);
     wp_unlock(&wp_agent.reading_lock);
     wp_agent.signal_was_set |= !result && !strcmp(option->name, "signal");
     wp_label_limit = (uint32_t)wp_agent.options.max_labels;
-    return result ?: wp_agent.running ? wp_services_update(error) : 0;
+    return result ?: wp_agent.running ? wp_background_update(error) : 0;
 }
 
 static int set(const char *name, const char *value, struct wp_error *error) {
@@ -115,10 +115,10 @@ int wick_stop(uint32_t types) {
 static int dump_by_collector(struct wp_error *error) {
     wp_recorders_refresh();
     if (wp_recorders_need_copying())
-        wp_reading_catch_up(NULL);
+        wp_reader_module_catch_up(NULL);
     int result = wp_link_await_files(WP_MESSAGE_DUMP, error);
     /* Without it, there is nobody else to write. */
-    return result && !error->text[0] ? wp_reading_dump(NULL, 0, error) : result;
+    return result && !error->text[0] ? wp_reader_module_dump(NULL, 0, error) : result;
 }
 
 int wick_dump(const char *path) {
@@ -126,9 +126,9 @@ int wick_dump(const char *path) {
         return wp_call_refuse(ENODATA, "nothing was recorded; call wick_start first");
     struct wp_call call;
     wp_call_begin(&call);
-    return wp_call_end(&call, !path && wp_services_leave_files_to_collector()
+    return wp_call_end(&call, !path && wp_background_leave_files_to_collector()
                                   ? dump_by_collector(&call.error)
-                                  : wp_reading_dump(path, WP_READ_PATIENTLY, &call.error));
+                                  : wp_reader_module_dump(path, WP_READ_PATIENTLY, &call.error));
 }
 
 uint32_t wick_running(void) {
@@ -168,7 +168,7 @@ static int make_profiles_here(bool has_callback) {
 }
 
 int wick_set_frame_callback(wick_frame_fn *callback, void *user) {
-    wp_reading_set_frame_callback(callback, user);
+    wp_reader_module_set_frame_callback(callback, user);
     return make_profiles_here(callback);
 }
 

@@ -4,7 +4,7 @@
 #include <wickprof.h>
 
 #include "agent/call.h"
-#include "agent/serving.h"
+#include "agent/net_thread.h"
 #include "agent/state.h"
 #include "host/own_thread.h"
 
@@ -13,13 +13,13 @@ struct wick_reader {
     bool is_delta;
     struct wp_source *source; /* that the cursor is in; another after a fork */
     struct wp_cursor *cursor;
-    const struct wp_module_table *module;
+    const struct wp_reader_table *module;
 };
 
 struct request {
     struct wick_reader *reader;
     const char *format;
-    const struct wp_module_table *module;
+    const struct wp_reader_table *module;
     struct wp_profile *profile;
     struct wp_buffer bytes;
 };
@@ -47,7 +47,8 @@ void wick_free(void *bytes) {
     free(bytes);
 }
 
-static int take_profile(const struct wp_reading *reading, void *context, struct wp_error *error) {
+static int take_profile(const struct wp_reader_module *reading, void *context,
+                        struct wp_error *error) {
     struct request *request = context;
     struct wick_reader *reader = request->reader;
     struct wp_source *source = reading->source;
@@ -63,10 +64,11 @@ static int take_profile(const struct wp_reading *reading, void *context, struct 
             return -ENOMEM;
     }
     return source->read(source, reader->cursor, reader->types, &request->profile, error)
-               ?: reading->module->wp_view_filter(&request->profile, &wp_agent.options, error);
+               ?: reading->module->wp_filter_apply(&request->profile, &wp_agent.options, error);
 }
 
-static int take_bytes(const struct wp_reading *reading, void *context, struct wp_error *error) {
+static int take_bytes(const struct wp_reader_module *reading, void *context,
+                      struct wp_error *error) {
     struct request *request = context;
     const struct wp_format *format = NULL;
     return reading->module->wp_format_named(request->format ?: "pprof", &format, error) ?: take_profile(reading, context, error)
@@ -87,7 +89,7 @@ int wick_reader_read(struct wick_reader *reader, const char *format, void **byte
     struct wp_call call;
     wp_call_begin(&call);
     struct request request = {.reader = reader, .format = format};
-    int result = wp_reading_run(take_bytes, &request, &call.error);
+    int result = wp_reader_module_run(take_bytes, &request, &call.error);
     if (!result && !wp_buffer_reserve(&request.bytes, 0)) /* an empty text is not NULL */
         result = -ENOMEM;
     if (result)
@@ -103,14 +105,14 @@ int wick_reader_walk(struct wick_reader *reader, wick_sample_fn *visit, void *us
     struct wp_call call;
     wp_call_begin(&call);
     struct request request = {.reader = reader};
-    int result = wp_reading_run(take_profile, &request, &call.error)
+    int result = wp_reader_module_run(take_profile, &request, &call.error)
                      ?: request.module->wp_frames_walk(request.profile, visit, user);
     return wp_call_end(&call, conclude(&request, result));
 }
 
 struct exchange {
     struct wp_options options; /* a copy: the answer may take long, and holds no lock meanwhile */
-    const struct wp_module_table *module;
+    const struct wp_reader_table *module;
     struct wp_net_program program;
     struct wp_net_host host;
     struct wp_buffer command_line;
@@ -118,13 +120,13 @@ struct exchange {
     struct wp_http_response response;
 };
 
-static int prepare_exchange(const struct wp_reading *reading, void *context,
+static int prepare_exchange(const struct wp_reader_module *reading, void *context,
                             struct wp_error *error) {
     struct exchange *exchange = context;
     (void)error;
     exchange->options = wp_agent.options;
     exchange->module = reading->module;
-    exchange->host = wp_serving_describe(reading, &exchange->program, &exchange->command_line);
+    exchange->host = wp_net_thread_describe(reading, &exchange->program, &exchange->command_line);
     return 0;
 }
 
@@ -143,7 +145,7 @@ int wick_http_get(const char *target, struct wick_response *response) {
     if (!exchange)
         return wp_call_end(&call, -ENOMEM);
     exchange->target = target;
-    int result = wp_reading_run(prepare_exchange, exchange, &call.error)
+    int result = wp_reader_module_run(prepare_exchange, exchange, &call.error)
                      ?: wp_own_thread_run(answer, exchange, true);
     const struct wp_http_response *given = &exchange->response;
     if (!result)

@@ -1,13 +1,13 @@
 #include "agent/ending.h"
 
+#include "agent/background.h"
 #include "agent/call.h"
+#include "agent/dump_thread.h"
 #include "agent/link.h"
 #include "agent/messages.h"
+#include "agent/net_thread.h"
 #include "agent/recorders.h"
-#include "agent/services.h"
-#include "agent/serving.h"
 #include "agent/state.h"
-#include "agent/worker.h"
 #include "base/syscall.h"
 #include "host/process.h"
 #include "host/tls.h"
@@ -24,7 +24,7 @@ static struct wp_store *note_exit(void) {
 /* A script reads the file, or uses the port again, as soon as the program has returned. */
 static void await_collector(void *unused) {
     static _Atomic int32_t awaited_by;
-    bool writes = wp_link.writes_files && wp_services_leave_files_to_collector();
+    bool writes = wp_link.writes_files && wp_background_leave_files_to_collector();
     if (!(writes || ((wp_link.serves || wp_link.pushes) && !wp_agent.is_child)) || !note_exit() ||
         atomic_exchange(&awaited_by, wp_getpid()) == wp_getpid())
         return (void)unused;
@@ -51,13 +51,13 @@ void wp_ending_at_once(void) {
 
 __attribute__((destructor)) static void exiting(void) {
     if (!note_exit() || wp_tls.inside || !wp_sandbox_allows_ordinary_code() ||
-        !(wp_services_write_files() || wp_serving_is_on() || wp_recorders_need_copying()) ||
-        wp_worker_finish(false))
+        !(wp_background_write_files() || wp_net_thread_is_on() || wp_recorders_need_copying()) ||
+        wp_dump_thread_finish(false))
         return;
     /* The worker has gone with the host's last thread, or could not be started. */
     struct wp_call call;
     wp_call_begin(&call);
     if (wp_agent.ever)
-        wp_worker_finish_here();
+        wp_dump_thread_finish_here();
     wp_call_end(&call, 0);
 }

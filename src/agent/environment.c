@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
-#include "host/dynamic.h"
+#include "hook/dynamic.h"
 #include "store/greeting.h"
 #include "store/layout.h"
 

@@ -10,11 +10,11 @@
 
 #include "base/file.h"
 #include "base/vec.h"
-#include "collect/module.h"
 #include "heap/heap.h"
-#include "host/dynamic.h"
+#include "hook/dynamic.h"
 #include "host/process.h"
 #include "host/recorder.h"
+#include "reader/module.h"
 #include "store/live.h"
 #include "unwind/unwind.h"
 
@@ -168,7 +168,7 @@ static void publish(struct wp_store *store, const totals_list *now, bool is_base
             wp_live_remove(store, previous.items[i].counter, NULL);
 }
 
-static int copy(const struct wp_module_table *module, struct wp_error *error) {
+static int copy(const struct wp_reader_table *module, struct wp_error *error) {
     struct copying *copying = calloc(1, sizeof *copying);
     if (!copying || !wp_vec_reserve(&copying->now, 1)) {
         free(copying);

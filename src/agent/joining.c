@@ -5,15 +5,15 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
-#include "agent/backing.h"
 #include "agent/detaching.h"
 #include "agent/environment.h"
 #include "agent/link.h"
 #include "agent/state.h"
+#include "agent/store_memory.h"
 #include "base/hash.h"
 #include "base/syscall.h"
-#include "base/withheld.h"
 #include "host/variables.h"
+#include "options/withheld.h"
 
 #define FOR_CHILDREN "/proc/self/ns/pid_for_children"
 
@@ -49,7 +49,8 @@ static const char *find_obstacle(void) {
     struct stat link;
     if (!lstat(FOR_CHILDREN, &link) && wp_namespace(FOR_CHILDREN) != pids)
         return "its children go into another pid namespace";
-    return wp_backing_can_be_shared() ? NULL : "the limit on file size is too low to share samples";
+    return wp_store_memory_can_be_shared() ? NULL
+                                           : "the limit on file size is too low to share samples";
 }
 
 static void tell_descendants(struct wp_collector_address *address) {

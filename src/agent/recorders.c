@@ -3,10 +3,10 @@
 #include <errno.h>
 #include <string.h>
 
-#include "agent/backing.h"
 #include "agent/state.h"
-#include "host/dynamic.h"
-#include "host/hook.h"
+#include "agent/store_memory.h"
+#include "hook/dynamic.h"
+#include "hook/hook.h"
 #include "host/process.h"
 #include "host/thread.h"
 
@@ -103,7 +103,7 @@ int wp_recorders_switch(uint32_t types, struct wp_error *error) {
         return result;
     if (!wp_process->store) {
         wp_agent.ever |= types; /* a collector may read the store as soon as it exists */
-        if (!wp_backing_create())
+        if (!wp_store_memory_create())
             return wp_fail(error, ENOMEM, "there is no memory for the samples; lower max_memory");
     }
     if ((result = switch_each(types, error)))
@@ -127,7 +127,7 @@ bool wp_recorders_need_copying(void) {
     return false;
 }
 
-void wp_recorders_copy(const struct wp_module_table *reader) {
+void wp_recorders_copy(const struct wp_reader_table *reader) {
     struct wp_error cause;
     EACH_SLOT (slot)
         if (slot->types && slot->recorder->copy && slot->recorder->copy(reader, &cause))
@@ -167,7 +167,7 @@ void wp_recorders_forked(void) {
     EACH_SLOT (slot)
         if (slot->recorder->forked)
             slot->recorder->forked();
-    if (!wp_agent.ever || !wp_backing_create())
+    if (!wp_agent.ever || !wp_store_memory_create())
         return;
     publish(wp_process->store, wp_agent.running);
     EACH_SLOT (slot)

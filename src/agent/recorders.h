@@ -20,7 +20,7 @@ void wp_recorders_refresh(void);
 /* Whether samples must be copied into the store; signal-safe. The copying needs the reading lock.
  */
 bool wp_recorders_need_copying(void);
-void wp_recorders_copy(const struct wp_module_table *reader);
+void wp_recorders_copy(const struct wp_reader_table *reader);
 
 /* Whether threads must be searched for, because new ones do not come through our hook. */
 bool wp_recorders_need_search(void);

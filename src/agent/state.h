@@ -4,7 +4,7 @@
 #include <limits.h>
 #include <wickprof.h>
 
-#include "base/options.h"
+#include "options/options.h"
 
 struct wp_agent {
     struct wp_options options;

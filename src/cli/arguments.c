@@ -3,8 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "base/withheld.h"
 #include "cli/help.h"
+#include "options/withheld.h"
 
 static int unknown_flag(const struct wp_command *command, const char *argument,
                         struct wp_error *error) {

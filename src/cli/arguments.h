@@ -1,7 +1,7 @@
 /* Reads a subcommand's flags through the option table. Ordinary code. */
 #pragma once
 
-#include "cli/command.h"
+#include "cli/common/command.h"
 
 enum { WP_ARGUMENTS_HELP = 1 };
 

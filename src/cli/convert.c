@@ -3,14 +3,15 @@
 #include <unistd.h>
 
 #include "base/log.h"
-#include "cli/command.h"
-#include "cli/inputs.h"
-#include "cli/progress.h"
-#include "cli/viewing.h"
-#include "collect/render.h"
+#include "cli/common/command.h"
+#include "cli/common/inputs.h"
+#include "cli/common/progress.h"
+#include "cli/common/viewing.h"
 #include "pprof/merge.h"
 #include "pprof/vocabulary.h"
-#include "view/view.h"
+#include "reader/analysis/columns.h"
+#include "reader/analysis/filter.h"
+#include "reader/output/formats.h"
 
 /* Before any input is read, since a pipe cannot be read again. */
 static int check_usage(const struct wp_invocation *invocation, struct wp_error *error) {
@@ -73,8 +74,8 @@ static int load(const struct wp_invocation *invocation, struct wp_profile **prof
 /* Folded stacks have no room for warnings, and nobody looks for them in a pprof file. */
 static int write_outputs(struct wp_profile **profile, const struct wp_options *options,
                          struct wp_error *error) {
-    int result = wp_view_select_types(profile, options->types, error);
-    if (result || (result = wp_view_filter(profile, options, error)))
+    int result = wp_columns_select(profile, options->types, error);
+    if (result || (result = wp_filter_apply(profile, options, error)))
         return result;
     wp_viewing_warn(*profile);
     WP_LIST_EACH (path, &options->output) {

@@ -6,12 +6,12 @@
 
 #include "base/log.h"
 #include "base/output_file.h"
-#include "cli/command.h"
-#include "cli/progress.h"
-#include "cli/viewing.h"
-#include "collect/render.h"
-#include "view/diff.h"
-#include "view/notes.h"
+#include "cli/common/command.h"
+#include "cli/common/progress.h"
+#include "cli/common/viewing.h"
+#include "reader/analysis/warnings.h"
+#include "reader/output/formats.h"
+#include "reader/view/diff.h"
 
 enum { EXIT_GREW = 1, EXIT_TROUBLE = 2 };
 

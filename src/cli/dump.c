@@ -3,14 +3,15 @@
 #include <time.h>
 
 #include "base/clock.h"
-#include "cli/attach.h"
-#include "cli/command.h"
-#include "cli/processes.h"
-#include "cli/progress.h"
-#include "cli/viewing.h"
-#include "collect/output_names.h"
-#include "collect/render.h"
-#include "view/view.h"
+#include "cli/common/command.h"
+#include "cli/common/processes.h"
+#include "cli/common/progress.h"
+#include "cli/common/viewing.h"
+#include "cli/remote/remote.h"
+#include "reader/analysis/columns.h"
+#include "reader/analysis/filter.h"
+#include "reader/output/formats.h"
+#include "reader/output/output_names.h"
 
 static int read_window(struct wp_source *source, const struct wp_options *options,
                        struct wp_profile **profile, struct wp_error *error) {
@@ -35,15 +36,15 @@ static int read_window(struct wp_source *source, const struct wp_options *option
 static int take(pid_t pid, const struct wp_options *options, struct wp_profile **profile,
                 struct wp_error *error) {
     struct wp_source *source;
-    int result = wp_attach(pid, options, &source, error);
+    int result = wp_remote(pid, options, &source, error);
     if (result)
         return result;
     result = options->seconds
                  ? read_window(source, options, profile, error)
                  : source->read(source, NULL, WICK_ALL | WP_READ_PATIENTLY, profile, error);
     wp_detach(source);
-    return result ?: wp_view_select_types(profile, options->types, error)
-                  ?: wp_view_filter(profile, options, error);
+    return result ?: wp_columns_select(profile, options->types, error)
+                  ?: wp_filter_apply(profile, options, error);
 }
 
 int wp_command_dump(struct wp_invocation *invocation) {

@@ -3,7 +3,7 @@
 
 #include <stdio.h>
 
-#include "cli/command.h"
+#include "cli/common/command.h"
 
 void wp_help_overview(FILE *out);
 void wp_help_command(FILE *out, const struct wp_command *command);

@@ -2,14 +2,14 @@
 #include <string.h>
 
 #include "base/log.h"
-#include "base/withheld.h"
 #include "cli/arguments.h"
-#include "cli/command.h"
+#include "cli/common/command.h"
 #include "cli/help.h"
+#include "options/withheld.h"
 
 const struct wp_command wp_commands[] = {
 #define WP_COMMAND(name, ...) {#name, wp_command_##name, __VA_ARGS__},
-#include "cli/commands.def"
+#include "cli/common/commands.def"
 #undef WP_COMMAND
     {0},
 };

@@ -3,11 +3,11 @@
 #include <unistd.h>
 
 #include "base/output_file.h"
-#include "cli/command.h"
-#include "cli/progress.h"
-#include "cli/viewing.h"
-#include "collect/render.h"
-#include "view/view.h"
+#include "cli/common/command.h"
+#include "cli/common/progress.h"
+#include "cli/common/viewing.h"
+#include "reader/output/formats.h"
+#include "reader/view/view.h"
 
 static int print(const struct wp_profile *profile, const struct wp_options *options,
                  struct wp_error *error) {

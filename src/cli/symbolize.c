@@ -4,11 +4,11 @@
 
 #include "base/log.h"
 #include "base/output_file.h"
-#include "cli/command.h"
-#include "cli/inputs.h"
-#include "collect/render.h"
+#include "cli/common/command.h"
+#include "cli/common/inputs.h"
 #include "pprof/vocabulary.h"
-#include "symbol/symbolizer.h"
+#include "reader/output/formats.h"
+#include "reader/symbol/symbolizer.h"
 
 static int check_options(const struct wp_options *options, struct wp_error *error) {
     if (options->symbols == WP_SYMBOLS_NONE)

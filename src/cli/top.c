@@ -7,14 +7,14 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/sample_types.h"
-#include "cli/attach.h"
-#include "cli/command.h"
-#include "cli/terminal.h"
-#include "view/live.h"
-#include "view/view.h"
+#include "cli/common/command.h"
+#include "cli/common/terminal.h"
+#include "cli/remote/remote.h"
+#include "reader/analysis/filter.h"
+#include "reader/view/top.h"
 
 struct session {
-    struct wp_live live;
+    struct wp_top live;
     char heading[64];
     bool full_screen;
 };
@@ -34,7 +34,7 @@ static int draw(struct session *session, bool full_screen, struct wp_error *erro
     struct wp_buffer text = {0};
     if (full_screen)
         wp_terminal_size(&screen.width, &screen.height);
-    int result = wp_live_draw(&session->live, &screen, session->heading, full_screen, &text, error);
+    int result = wp_top_draw(&session->live, &screen, session->heading, full_screen, &text, error);
     if (!full_screen)
         wp_buffer_putc(&text, '\n');
     if (!result) {
@@ -55,10 +55,10 @@ static int follow(struct session *session, struct wp_error *error) {
         if (event == WP_TERMINAL_QUIT || event == 'q')
             break;
         if (event == WP_TERMINAL_TIMEOUT) {
-            result = wp_live_update(&session->live, error);
+            result = wp_top_update(&session->live, error);
             next = wp_now() + refresh;
         } else if (event >= 0) {
-            result = wp_live_press(&session->live, event, error);
+            result = wp_top_press(&session->live, event, error);
         }
         if (!result)
             result = draw(session, session->full_screen, error);
@@ -85,16 +85,16 @@ int wp_command_top(struct wp_invocation *invocation) {
     struct session session;
     uint32_t types;
     pid_t pid;
-    if (wp_parse_pid(invocation->operands[0], &pid, &error) || wp_view_check(options, &error) ||
+    if (wp_parse_pid(invocation->operands[0], &pid, &error) || wp_filter_check(options, &error) ||
         (*options->types && wp_types_parse(options->types, &types, &error)))
         return wp_command_fail(WP_EXIT_USAGE, &error);
-    if (wp_attach(pid, options, &source, &error))
+    if (wp_remote(pid, options, &source, &error))
         return wp_command_fail(WP_EXIT_FAILURE, &error);
     name_process(&session, pid);
-    int result = wp_live_begin(&session.live, source, options, &error);
+    int result = wp_top_begin(&session.live, source, options, &error);
     if (!result)
         result = watch(&session, &error);
-    wp_live_end(&session.live);
+    wp_top_end(&session.live);
     wp_detach(source);
     return result ? wp_command_fail(WP_EXIT_FAILURE, &error) : 0;
 }

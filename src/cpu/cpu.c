@@ -3,8 +3,8 @@
 #include "base/clock.h"
 #include "cpu/timers.h"
 #include "cpu/unsampled.h"
-#include "host/dispositions.h"
 #include "host/sample.h"
+#include "host/signals/dispositions.h"
 
 static _Atomic bool running, recording, uses_perf, has_used_perf;
 static _Atomic uint64_t period, tick;

@@ -3,7 +3,7 @@
 
 #include <stdbool.h>
 
-#include "base/options.h"
+#include "options/options.h"
 
 /* Starts the timers, or changes what they are for. Without `records`, samples only say where a
  * running thread is, for `wall`. Returns the clock in use. Signal-safe. */

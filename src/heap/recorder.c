@@ -1,7 +1,7 @@
 #include <errno.h>
 
 #include "heap/heap.h"
-#include "host/hook.h"
+#include "hook/hook.h"
 #include "host/process.h"
 #include "host/recorder.h"
 

@@ -3,8 +3,8 @@
  * from its allocator: in the GOT slots of what is loaded, and in the allocator's symbol table for
  * what is bound or loaded later. */
 #include "heap/heap.h"
-#include "host/got.h"
-#include "host/hook.h"
+#include "hook/got.h"
+#include "hook/hook.h"
 
 static struct wp_hook *heap_hook_named(const char *name) {
     /* This runs for every relocation of a large C++ program, so most names must fail quickly. */
@@ -42,7 +42,7 @@ static void take_over(struct wp_hook *hook, void *context) {
 
 void wp_heap_redirect(void) {
     const struct link_map *self = wp_dynamic_self();
-    if (!self || wp_dynamic_rival("malloc"))
+    if (!self || !wp_hook_reaches("malloc"))
         return;
     const struct link_map *allocator = wp_dynamic_next("malloc");
     if (!allocator || wp_dynamic_is_c_library(allocator))

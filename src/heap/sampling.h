@@ -2,7 +2,7 @@
 #pragma once
 
 #include "heap/filter.h"
-#include "host/hook.h"
+#include "hook/hook.h"
 #include "host/tls.h"
 #include "store/live.h"
 

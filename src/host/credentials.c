@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "base/futex.h"
-#include "host/hook.h"
+#include "hook/hook.h"
 #include "host/process.h"
 #include "host/thread.h"
 

@@ -7,10 +7,10 @@
 #include <string.h>
 #include <unistd.h>
 
-#include "host/dispositions.h"
-#include "host/hook.h"
-#include "host/masks.h"
+#include "hook/hook.h"
 #include "host/process.h"
+#include "host/signals/dispositions.h"
+#include "host/signals/masks.h"
 
 static void note_ending(enum wp_ending ending) {
     struct wp_store *store = wp_process_store();

@@ -6,7 +6,7 @@
 #include <unistd.h>
 
 #include "base/syscall.h"
-#include "host/hook.h"
+#include "hook/hook.h"
 #include "host/process.h"
 #include "host/variables.h"
 #include "unwind/memory.h"

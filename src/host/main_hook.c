@@ -1,5 +1,5 @@
 /* Learns where main returns to, for the C libraries whose unwind tables do not say. */
-#include "host/hook.h"
+#include "hook/hook.h"
 #include "unwind/unwind.h"
 
 #if WP_ROOTS_UNDESCRIBED

@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/resource.h>
 
-#include "host/hook.h"
+#include "hook/hook.h"
 #include "host/thread.h"
 
 enum { LOCK_ON_FAULT = 4, MLOCK2_ON_FAULT = 1 };

@@ -3,8 +3,6 @@
 #include <errno.h>
 #include <pthread.h>
 #ifdef __GLIBC__
-#include <gnu/libc-version.h>
-#pragma weak gnu_get_libc_version
 /* glibc links pthread_atfork into its caller, with a reference to this that would not be weak. */
 int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void),
                       void *module);
@@ -14,14 +12,14 @@ int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(
 #include "base/pages.h"
 #include "base/random.h"
 #include "base/syscall.h"
+#include "hook/dynamic.h"
+#include "hook/got.h"
+#include "hook/hook.h"
 #include "host/credentials.h"
-#include "host/dispositions.h"
-#include "host/dynamic.h"
 #include "host/filters.h"
-#include "host/got.h"
-#include "host/hook.h"
 #include "host/modules.h"
-#include "host/signal_stack.h"
+#include "host/signals/dispositions.h"
+#include "host/signals/signal_stack.h"
 #include "host/thread.h"
 
 __thread struct wp_tls wp_tls __attribute__((tls_model("initial-exec")));
@@ -115,20 +113,12 @@ static void after_fork_in_child(void) {
     errno = saved_errno;
 }
 
-bool wp_host_is_native(void) {
-#ifdef __GLIBC__
-    return gnu_get_libc_version;
-#else
-    return true;
-#endif
-}
-
 static void initialize(void) {
     int saved_errno = errno;
     wp_filters_inherit();
     wp_hooks_resolve_all();
     struct wp_process *process =
-        wp_host_is_native() ? wp_pages_unforked(NULL, sizeof *process) : NULL;
+        wp_dynamic_has_our_libc() ? wp_pages_unforked(NULL, sizeof *process) : NULL;
     if (process && !pthread_atfork(before_fork, after_fork, after_fork_in_child)) {
         process->pid = wp_getpid();
         wp_process = process;

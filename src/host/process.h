@@ -36,9 +36,6 @@ extern WP_HIDDEN struct wp_process_events wp_process_events;
  * False for lack of memory, and under another C library than the one that we were built for. */
 bool wp_host_init(void);
 
-/* Whether the C library is that one. */
-bool wp_host_is_native(void);
-
 /* Makes a fresh store this process's own. */
 bool wp_process_adopt_store(struct wp_store *store);
 

@@ -1,7 +1,7 @@
 /* The calls by which a host forks, unloads code, or ends. */
 #include <sys/types.h>
 
-#include "host/hook.h"
+#include "hook/hook.h"
 #include "host/process.h"
 #include "unwind/module.h"
 

@@ -1,12 +1,12 @@
 #include "host/raw_calls.h"
 
 #include "host/credentials.h"
-#include "host/dispositions.h"
 #include "host/exec.h"
 #include "host/filters.h"
-#include "host/masks.h"
 #include "host/memory_locks.h"
 #include "host/process.h"
+#include "host/signals/dispositions.h"
+#include "host/signals/masks.h"
 
 struct kernel_sigaction {
     void (*handler)(int);

@@ -3,7 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
-#include "host/dynamic.h"
+#include "hook/dynamic.h"
+#include "hook/hook.h"
 
 static const char *file_of(const struct link_map *link) {
     const char *slash = strrchr(link->l_name, '/');
@@ -27,7 +28,8 @@ static void explain(const char *types, const char *function, const struct link_m
 }
 
 uint32_t wp_recorder_lacks_hook(uint32_t types, const char *function, struct wp_error *why) {
-    const struct link_map *rival = types ? wp_dynamic_rival(function) : NULL;
+    const struct link_map *rival =
+        types && !wp_hook_reaches(function) ? wp_dynamic_rival(function) : NULL;
     char names[256];
     if (rival)
         explain(wp_types_format(types, names, sizeof names), function, rival, why);

@@ -3,10 +3,10 @@
  */
 #pragma once
 
-#include "base/options.h"
 #include "base/sample_types.h"
+#include "options/options.h"
 
-struct wp_module_table;
+struct wp_reader_table;
 
 struct wp_recorder {
     uint32_t serves; /* its own types, and those of others that it helps */
@@ -31,7 +31,7 @@ struct wp_recorder {
     /* Before a read. `refresh` is signal-safe. `copy` is for samples that are kept elsewhere, and
      * runs under the reading lock, also every second or so. */
     void (*refresh)(void);
-    int (*copy)(const struct wp_module_table *reader, struct wp_error *error);
+    int (*copy)(const struct wp_reader_table *reader, struct wp_error *error);
     /* Takes in the threads that were found where our hook cannot see them start. */
     void (*cover_threads)(void);
 

@@ -1,5 +1,5 @@
 /* syscall(), through which a host can reach any call that we guard or record. */
-#include "host/hook.h"
+#include "hook/hook.h"
 #include "host/raw_calls.h"
 
 wp_futex_waiter *_Atomic wp_record_futex_wait;

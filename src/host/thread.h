@@ -7,7 +7,7 @@
 
 #include "base/pages.h"
 #include "base/syscall.h"
-#include "host/hook.h"
+#include "hook/hook.h"
 #include "host/tls.h"
 #include "store/writer.h"
 #include "unwind/unwind.h"

@@ -3,10 +3,10 @@
 #include <sys/auxv.h>
 #include <threads.h>
 
-#include "host/hook.h"
-#include "host/masks.h"
+#include "hook/hook.h"
 #include "host/process.h"
-#include "host/signal_stack.h"
+#include "host/signals/masks.h"
+#include "host/signals/signal_stack.h"
 #include "host/thread.h"
 
 /* Beyond this, glibc's pthread_setspecific allocates. */

@@ -17,7 +17,6 @@ struct wp_tls {
     uint32_t inside;       /* not 0 while our own ordinary code runs: nothing is recorded */
     bool heap_primed;      /* the countdown was drawn, and is not just the initial 0 */
     bool retired;          /* the record was given back at the thread's exit */
-    bool resolving;        /* in dlsym, for a hook */
     bool in_unmasking_wait;
 };
 

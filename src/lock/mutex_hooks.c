@@ -1,4 +1,4 @@
-#include "host/hook.h"
+#include "hook/hook.h"
 #include "lock/c11.h"
 #include "lock/mutex_state.h"
 

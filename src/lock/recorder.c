@@ -1,6 +1,6 @@
 #include <errno.h>
 
-#include "host/hook.h"
+#include "hook/hook.h"
 #include "host/recorder.h"
 #include "lock/lock.h"
 

@@ -1,7 +1,7 @@
 #include <errno.h>
 #include <pthread.h>
 
-#include "host/hook.h"
+#include "hook/hook.h"
 #include "lock/contention.h"
 
 enum { ACQUIRING = WP_HOOKS_RELEASE | WP_HOOKS_WAIT };

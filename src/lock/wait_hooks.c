@@ -1,7 +1,7 @@
 /* Conditions, semaphores, barriers and joins. */
 #include <semaphore.h>
 
-#include "host/hook.h"
+#include "hook/hook.h"
 #include "lock/c11.h"
 #include "lock/mutex_state.h"
 

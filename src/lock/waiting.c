@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/random.h"
-#include "host/dynamic.h"
+#include "hook/dynamic.h"
 #include "host/raw_calls.h"
 #include "host/sample.h"
 #include "lock/ledger.h"

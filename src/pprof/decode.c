@@ -21,7 +21,7 @@ struct decoder {
     struct wp_wire_arena arena;
     struct wp_buffer header; /* the fields that belong to no table */
     struct wp_id_map mappings, functions, locations;
-    struct wp_totals totals;
+    struct wp_sizes totals;
     WP_VEC(uint32_t) strings, frames;
     WP_VEC(struct wp_line) lines;
     WP_VEC(struct wp_label) labels;

@@ -17,12 +17,12 @@ enum {
 };
 
 /* Each column's sum of magnitudes. While it fits in 63 bits, so does any sum that a view takes. */
-struct wp_totals {
+struct wp_sizes {
     uint64_t magnitudes[WP_MAX_COLUMNS];
 };
 
 /* Adds to values[column], or returns false when the column's total would not fit. */
-WP_INLINE bool wp_totals_add(struct wp_totals *totals, int64_t *values, size_t column,
+WP_INLINE bool wp_totals_add(struct wp_sizes *totals, int64_t *values, size_t column,
                              int64_t value) {
     uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
     if (magnitude > INT64_MAX - totals->magnitudes[column])

@@ -12,7 +12,7 @@
 /* A zeroed merge is empty. */
 struct wp_merge {
     struct wp_profile *sum; /* NULL until the first profile is added */
-    struct wp_totals totals;
+    struct wp_sizes totals;
     struct wp_index binaries; /* the sum's mappings, whatever their address */
 };
 

@@ -141,7 +141,7 @@ static bool walk_cursor(struct wp_walk *walk) {
         if (library.unw_get_reg(&cursor, UNW_REG_IP, &pc))
             return false;
         uintptr_t address = wp_code_address(pc) - !interrupted;
-        struct wp_site site = wp_site_at(walk, address, true);
+        struct wp_unwind_site site = wp_site_at(walk, address, true);
         if (!wp_walk_add(walk, site))
             return false;
         /* Without a rule libunwind guesses, and we would rather stop. */

@@ -60,11 +60,11 @@ static bool is_outermost(uintptr_t address) {
     return false;
 }
 
-struct wp_site wp_site_decode(struct wp_walk *walk, uintptr_t address, bool trusted) {
+struct wp_unwind_site wp_site_decode(struct wp_walk *walk, uintptr_t address, bool trusted) {
     /* Generated code is not cached: a library may be loaded in its place with no dlclose. */
-    struct wp_site site = {{.kind = WP_RULE_OTHER}, (wp_frame)address << 1 >> 1};
+    struct wp_unwind_site site = {{.kind = WP_RULE_OTHER}, (wp_frame)address << 1 >> 1};
     if (!trusted && !wp_modules_pin())
-        return (struct wp_site){site.rule, WP_MARK_UNKNOWN};
+        return (struct wp_unwind_site){site.rule, WP_MARK_UNKNOWN};
     if (wp_module_find(address, &walk->module)) {
         if (wp_eh_find(&walk->module, address, &walk->fde) &&
             wp_cfi_run(&walk->fde, address, &walk->machine))

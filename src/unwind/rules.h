@@ -21,7 +21,7 @@ union wp_rule {
     uint64_t bits;
 };
 
-struct wp_site {
+struct wp_unwind_site {
     union wp_rule rule;
     wp_frame frame;
 };
@@ -39,7 +39,7 @@ bool wp_rules_reset(wp_module_namer *namer);
 
 /* Decodes and caches. `trusted` says that the address is on the caller's own stack, so that its
  * module cannot go away. */
-struct wp_site wp_site_decode(struct wp_walk *walk, uintptr_t address, bool trusted);
+struct wp_unwind_site wp_site_decode(struct wp_walk *walk, uintptr_t address, bool trusted);
 
 /* The frame for an address in walk->module. */
 wp_frame wp_site_frame(struct wp_walk *walk, uintptr_t address);
@@ -50,12 +50,12 @@ WP_INLINE size_t wp_site_slot(uintptr_t address) {
     return address >> ALIGNMENT_BITS & ((1 << WP_SITE_CACHE_BITS) - 1);
 }
 
-WP_INLINE uint64_t wp_site_check(uint64_t epoch, uintptr_t address, struct wp_site site) {
+WP_INLINE uint64_t wp_site_check(uint64_t epoch, uintptr_t address, struct wp_unwind_site site) {
     return (site.rule.bits + epoch) * WP_HASH_MULTIPLIER ^ site.frame * 9 ^ address;
 }
 
 WP_INLINE bool wp_site_cached(const struct wp_cached_site *cache, uint64_t epoch, uintptr_t address,
-                              struct wp_site *site) {
+                              struct wp_unwind_site *site) {
     const struct wp_cached_site *slot = &cache[wp_site_slot(address)];
     site->rule.bits = atomic_load_explicit(&slot->rule, memory_order_relaxed);
     site->frame = atomic_load_explicit(&slot->frame, memory_order_relaxed);
@@ -63,15 +63,15 @@ WP_INLINE bool wp_site_cached(const struct wp_cached_site *cache, uint64_t epoch
            wp_site_check(epoch, address, *site);
 }
 
-WP_INLINE struct wp_site wp_site_at(struct wp_walk *walk, uintptr_t address, bool trusted) {
-    struct wp_site site;
+WP_INLINE struct wp_unwind_site wp_site_at(struct wp_walk *walk, uintptr_t address, bool trusted) {
+    struct wp_unwind_site site;
     return wp_site_cached(wp_site_cache, walk->epoch, address, &site)
                ? site
                : wp_site_decode(walk, address, trusted);
 }
 
 /* Adds a frame unless it is ours. False when the stack is as deep as allowed. */
-WP_INLINE bool wp_walk_add(struct wp_walk *walk, struct wp_site site) {
+WP_INLINE bool wp_walk_add(struct wp_walk *walk, struct wp_unwind_site site) {
     if (site.rule.ours)
         return true;
     if (walk->depth == walk->max_depth)

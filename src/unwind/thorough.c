@@ -187,7 +187,7 @@ bool wp_walk_thoroughly(struct wp_walk *walk, bool records_first) {
     /* Our own frames are not counted in the depth, so the steps need a bound of their own. */
     for (size_t steps = 0; steps < 2 * WP_MAX_DEPTH; steps++) {
         uintptr_t address = walk->regs.pc - (step == STEP_CALLED);
-        struct wp_site site = wp_site_at(walk, address, trusted);
+        struct wp_unwind_site site = wp_site_at(walk, address, trusted);
         if (!wp_walk_add(walk, site))
             return false;
         if (site.rule.kind == WP_RULE_LAST)

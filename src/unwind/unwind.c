@@ -51,7 +51,7 @@ static enum outcome walk_by_cached_rules(struct wp_walk *walk) {
     wp_frame *frame = walk->frames, *end = frame + walk->max_depth;
     enum outcome outcome = WHOLE;
     for (;;) {
-        struct wp_site site;
+        struct wp_unwind_site site;
         if (WP_UNLIKELY(!wp_site_cached(cache, epoch, address, &site)))
             site = wp_site_decode(walk, address, true);
         if (WP_LIKELY(!site.rule.ours)) {

@@ -3,7 +3,7 @@
 
 #include "base/error.h"
 #include "base/frame.h"
-#include "base/options.h"
+#include "options/options.h"
 #include "unwind/arch.h"
 #include "unwind/cfi.h"
 #include "unwind/memory.h"

@@ -7,7 +7,7 @@
 #include "base/random.h"
 #include "host/own_thread.h"
 #include "host/sample.h"
-#include "wall/sighting.h"
+#include "wall/thread_probe.h"
 
 struct watched {
     struct wp_sighting sighting;
@@ -34,7 +34,7 @@ static void look_at(struct observer *observer, struct wp_store *store, uint32_t 
     struct watched *watched = &observer->watched[index];
     struct wp_thread *thread = wp_thread_table[index];
     bool seen = thread && thread->state >= WP_THREAD_FOUND && !thread->ours &&
-                wp_sight_thread(&observer->lookout, store, thread, now, &watched->sighting);
+                wp_thread_probe(&observer->lookout, store, thread, now, &watched->sighting);
     if (seen && elapsed && (observer->types & WICK_WALL))
         wp_sample_add(store, thread, watched->sighting.counter, 1, elapsed);
     if (!(observer->types & WICK_THREADS))

@@ -60,7 +60,7 @@ Test(docs, rust) {
     assert_contains(follow("docs/guides/rust.md"), "words::spell");
     shell_ok("grep -q words::spell words/words.svg");
     if (shell("rustc -C debuginfo=line-tables-only --print sysroot").status)
-        return; /* it came with Rust 1.71 */
+        cr_skip_test("the rest needs Rust 1.71");
     /* Now inlined functions have no paths, and only their files tell the standard library's. */
     const char *summary = shell_ok("cd words && CARGO_PROFILE_RELEASE_DEBUG=line-tables-only "
                                    "WICKPROF_TYPES=alloc_space cargo run --quiet --release")

@@ -2,7 +2,7 @@
 #include <criterion/criterion.h>
 #include <string.h>
 
-#include "base/options.h"
+#include "options/options.h"
 #include "support/shell.h"
 
 TestSuite(reference, .init = enter_scratch, .fini = leave_scratch);

@@ -90,7 +90,7 @@ Test(corrupt, no_damage_crashes_the_reader) {
         damage(region, original, &random);
         wp_snapshot_mirror(fetched_to, SIZE, fetch, NULL, NULL);
         struct wp_collector *collector = new_collector("100");
-        struct wp_feed *feed;
+        struct wp_store_reader *feed;
         if (!wp_collector_add(collector, region, SIZE, 0, -1, &feed, NULL)) {
             accepted++;
             read_and_check(collector);

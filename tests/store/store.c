@@ -98,7 +98,7 @@ Test(collector, deltas_add_up_across_processes_that_come_and_go) {
     int64_t written = 0, read = 0;
     for (pid_t pid = 100; pid < 120; pid++) {
         struct wp_store *store = new_store(1 << 20, 100);
-        struct wp_feed *feed = add_store(collector, store, pid);
+        struct wp_store_reader *feed = add_store(collector, store, pid);
         for (int round = 0; round < 5; round++) {
             for (int i = 0; i < 200; i++) {
                 uint32_t amount = wp_random_below(&random, 1000);
@@ -136,7 +136,7 @@ Test(collector, only_the_final_profile_has_the_heaps_of_the_dead) {
         wp_live_add(store, 4096,
                     &(struct wp_live_sample){(uint64_t)pid * 1000, 1,
                                              counter_for(store, WP_GROUP_HEAP, 0, 0), 62});
-        struct wp_feed *feed = add_store(collector, store, pid);
+        struct wp_store_reader *feed = add_store(collector, store, pid);
         if (pid == 1)
             wp_collector_end(collector, feed, "SIGKILL");
     }

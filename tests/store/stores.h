@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/pages.h"
-#include "collect/collector.h"
+#include "reader/collect/collector.h"
 #include "store/live.h"
 #include "store/writer.h"
 #include "support/profiles.h"
@@ -40,9 +40,9 @@ static inline struct wp_collector *new_collector(const char *max_labels) {
     return collector;
 }
 
-static inline struct wp_feed *add_store(struct wp_collector *collector,
-                                        const struct wp_store *store, pid_t pid) {
-    struct wp_feed *feed;
+static inline struct wp_store_reader *add_store(struct wp_collector *collector,
+                                                const struct wp_store *store, pid_t pid) {
+    struct wp_store_reader *feed;
     cr_assert(!wp_collector_add(collector, store, store->extents.size, pid, -1, &feed, NULL));
     return feed;
 }

@@ -11,7 +11,6 @@
 #include "base/file.h"
 #include "pprof/codec.h"
 #include "pprof/copy.h"
-#include "support/measurement.h"
 
 enum { SAMPLES_SHOWN = 12, FRAMES_SHOWN = 10 };
 
@@ -255,7 +254,5 @@ void check_sum(const struct wp_profile *profile, const char *column, double low,
                      line, column, sum, low, high,
                      sum > high ? heaviest_where(profile, column, filter)
                                 : heaviest(profile, column));
-    const char *complaint = keep_text(&text);
-    cr_assert(low < high, "%s", complaint);
-    measure_again("%s", complaint);
+    cr_assert_fail("%s", keep_text(&text));
 }

@@ -38,8 +38,7 @@ const char *heaviest(const struct wp_profile *profile, const char *column);
 /* The number after "KEY=" at the start of a line, as in comments and in test programs' output. */
 int64_t figure(const char *text, const char *key);
 
-/* Fail the test, and show the heaviest samples, unless the sum is in a range, is not 0, or is 0.
- * All but an exact figure are measurements (support/measurement.h). */
+/* Fail the test, and show the heaviest samples, unless the sum is in a range, is not 0, or is 0. */
 #define assert_sum(profile, column, low, high, ...)                                                \
     check_sum(profile, column, low, high, &(struct filter){__VA_ARGS__}, __FILE__, __LINE__)
 #define assert_some(profile, column, ...) assert_sum(profile, column, 1, 0x1p63, __VA_ARGS__)

@@ -8,12 +8,13 @@
 #include <unistd.h>
 
 #include "base/buffer.h"
+#include "base/sample_types.h"
 
 void enter_with_programs(void) {
     enter_scratch();
     char path[8192];
-    snprintf(path, sizeof path, "%s/tests/record/programs:%s/tests/hosts/programs:%s", BUILD_DIR,
-             BUILD_DIR, getenv("PATH"));
+    snprintf(path, sizeof path, "%s/tests/programs:%s/tests/host/programs:%s", BUILD_DIR, BUILD_DIR,
+             getenv("PATH"));
     setenv("PATH", path, 1);
     if (getenv("PORT")) {
         snprintf(path, sizeof path, "%s/launchers:%s", getenv("PORT"), getenv("PATH"));
@@ -73,7 +74,11 @@ struct recording record(const char *command, const struct setup *setup) {
     struct wp_profile *profile = take_profile();
     cr_assert(profile, "%s wrote no profile of %s:\n%s", way_name(setup->way), command,
               outcome.err);
-    return (struct recording){outcome, profile, setup->way};
+    uint32_t types = WICK_DEFAULT;
+    const char *chosen = setup->options ? strstr(setup->options, "types=") : NULL;
+    if (chosen)
+        cr_assert(!wp_types_parse(strndupa(chosen + 6, strcspn(chosen + 6, " ")), &types, NULL));
+    return (struct recording){outcome, profile, setup->way, types};
 }
 
 void check_unharmed(const char *before, const char *command) {
@@ -105,15 +110,15 @@ void assert_truth(const struct recording *recording, double tolerance) {
             continue;
         const char *column = strsep(&rest, " "), *function = strsep(&rest, " ");
         double low = strtod(strsep(&rest, " "), NULL), high = strtod(strsep(&rest, " "), NULL);
-        if (wp_profile_find_column(profile, column) < 0)
+        if (!(recording->types & wp_types_named(column, strlen(column))) &&
+            wp_types_named(column, strlen(column)))
             continue;
         double sum = (double)SUM(profile, column, .function = function, .label = rest);
         checked++;
         if (sum >= low * (1 - tolerance) && sum <= high * (1 + tolerance))
             continue;
-        const char *way = way_name(recording->way), *seen = heaviest(profile, column);
-        cr_assert(tolerance > 0 && high > 0, "%s gave %.0f for: %s%s", way, sum, line, seen);
-        measure_again("%s gave %.0f for: %s%s", way, sum, line, seen);
+        cr_assert_fail("%s gave %.0f for: %s%s", way_name(recording->way), sum, line,
+                       heaviest(profile, column));
     }
     cr_assert(checked, "no truth about %s in:\n%s", column_names(profile), recording->outcome.out);
 }

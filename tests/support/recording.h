@@ -3,7 +3,6 @@
 
 #include <stdbool.h>
 
-#include "support/measurement.h"
 #include "support/profiles.h"
 #include "support/shell.h"
 
@@ -25,9 +24,10 @@ struct recording {
     struct outcome outcome;
     struct wp_profile *profile; /* of every process; NULL when none was written */
     enum way way;
+    uint32_t types; /* those asked for */
 };
 
-/* For a suite's .init: enter_scratch, with the programs of tests/record and tests/hosts on PATH. */
+/* For a suite's .init: enter_scratch, with the programs of tests/record and tests/host on PATH. */
 void enter_with_programs(void);
 
 const char *way_name(enum way way);
@@ -52,8 +52,8 @@ void check_unharmed(const char *before, const char *command);
 /* The pid that `acts mark=FILE` writes, once it has. */
 pid_t marked_pid(const char *mark);
 
-/* Compares the profile with every line that the program printed with `truth` (see program.h).
- * With a tolerance, those that are not 0 are measurements. */
+/* Compares the profile with every line that the program printed with `truth` (see program.h) about
+ * a type that was asked for. `tolerance` widens each range by that share. */
 void assert_truth(const struct recording *recording, double tolerance);
 
 /* Whether the dynamic loader finds this library; need_library skips the test when it does not. */

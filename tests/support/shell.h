@@ -25,7 +25,7 @@ void leave_scratch(void);
 #define AS_NOBODY "setpriv --reuid=65534 --regid=65534 --clear-groups "
 
 /* Before a command: waits for the collector that a preload starts, too. */
-#define WITH_ITS_COLLECTOR "$BUILD/tests/hosts/programs/measure /dev/null "
+#define WITH_ITS_COLLECTOR "$BUILD/tests/host/programs/measure /dev/null "
 
 /* Runs a line with `sh -c`. One that takes two minutes is killed, and fails the test. */
 struct outcome shell(const char *format, ...) WP_PRINTF(1);

@@ -1,0 +1,75 @@
+"""Overhead to half a percent: a profiled and a bare run share one core, so the machine's moods,
+which put 5% between two runs in a row, fall on both."""
+
+import math
+import os
+from collections.abc import Callable
+from contextlib import ExitStack
+from dataclasses import replace
+from functools import partial
+
+from .context import BENCHMARKS, Benchmark, Context, Failed, Metrics
+from .modes import OURS, make_mode
+from .process import Process
+from .rounds import Target, interval, row, show
+from .workloads import Workload, gxx, python3, sqlite3, xz
+
+PAIRS = 16
+SECONDS = 2
+
+Side = tuple[Context, Workload]
+
+
+def run_pair(sides: list[Side], names: tuple[str, str]) -> list[Metrics]:
+    core = max(os.sched_getaffinity(0))
+    with ExitStack() as stack:
+        started = [
+            stack.enter_context(
+                Process(context, make_mode(context, name), work.command, work.env, core=core)
+            )
+            for (context, work), name in zip(sides, names)
+        ]
+        return [process.finish() for process in started]
+
+
+def prepare(make: Callable[[Context], Workload], context: Context, scale: float) -> list[Side]:
+    contexts = [replace(context, scratch=context.scratch / side, scale=scale) for side in "ab"]
+    for side in contexts:
+        side.scratch.mkdir(exist_ok=True)
+    return [(side, make(side)) for side in contexts]
+
+
+def compare(make: Callable[[Context], Workload], label: str, context: Context) -> None:
+    usual = run_pair(prepare(make, context, 1), ("bare", "bare"))[0]["cpu"]
+    sides = prepare(make, context, context.scale * SECONDS / usual)
+    for name in ["bare", *(context.modes or OURS)]:
+        logs, bases, collectors = [], [], []
+        try:
+            baseline = make_mode(sides[0][0], name).baseline or name
+            for pair in range(context.rounds or PAIRS):
+                order = -1 if pair % 2 else 1  # which of the two starts first
+                first, second = (name, baseline)[::order]
+                result, base = run_pair(sides, (first, second))[::order]
+                logs.append(math.log(result["cpu"] / base["cpu"]))
+                bases.append(base["cpu"])
+                collectors.append(1000 * result["collector_cpu"])
+        except Failed as problem:
+            row(label, name, f"failed: {problem}")
+            continue
+        mean, low, high = map(math.exp, interval(logs))
+        row(
+            f"{label}: host's CPU time",
+            "bare (the control)" if name == "bare" else name,
+            f"{mean:.4f}×",
+            f"{low:.4f} to {high:.4f}",
+            f"{show(interval(bases)[0])} s",
+            len(logs),
+            Target(sides[0][1].cpu_limit).judge(low, high) if name in OURS else "",
+        )
+        if any(collectors):
+            row(f"{label}: collector's CPU time", name, f"{show(interval(collectors)[0])} ms")
+
+
+for maker, title in (sqlite3, "sqlite3"), (python3, "python3"), (xz, "xz"), (gxx, "g++"):
+    about = f"{title} beside a bare run on one core, to 0.5%; about a minute for each mode"
+    BENCHMARKS[f"overhead-{title}"] = Benchmark(partial(compare, maker, title), 0, about)

@@ -1,0 +1,117 @@
+#include "agent/store_memory.h"
+
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+#include "agent/link.h"
+#include "agent/state.h"
+#include "base/clock.h"
+#include "base/pages.h"
+#include "base/syscall.h"
+#include "host/modules.h"
+#include "host/process.h"
+#include "host/signals/dispositions.h"
+#include "host/tls.h"
+
+enum { SPAN_EVENTS = 16384, SHARE_OF_ADDRESS_SPACE = 16 };
+
+/* Outside the page that a fork zeroes, so that a child can let go of its parent's. */
+static void *region;
+static size_t region_size;
+
+static uint64_t limit_on(int resource) {
+    uint64_t limits[2] = {UINT64_MAX, UINT64_MAX};
+    wp_syscall(SYS_prlimit64, 0, resource, NULL, limits);
+    return limits[0];
+}
+
+/* Returns the descriptor of a sealed memfd that is mapped at `region`, or a negative number. */
+static int map_shared(size_t size) {
+    /* `wickprof dump` learns from the name which collector to ask. */
+    char name[sizeof WP_STORE_NAME + WP_SOCKET_NAME_LENGTH + 1] = WP_STORE_NAME;
+    if (wp_link.kind) {
+        name[sizeof WP_STORE_NAME - 1] = ':';
+        memcpy(name + sizeof WP_STORE_NAME, wp_link.address.name, WP_SOCKET_NAME_LENGTH);
+    }
+    int fd = (int)wp_syscall(SYS_memfd_create, name, MFD_CLOEXEC | MFD_ALLOW_SEALING);
+    if (fd < 0)
+        return fd;
+    if (wp_syscall(SYS_ftruncate, fd, size) ||
+        wp_syscall(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) ||
+        !(region = wp_pages_map(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd))) {
+        wp_syscall(SYS_close, fd);
+        return -1;
+    }
+    return fd;
+}
+
+bool wp_store_memory_can_be_shared(void) {
+    return limit_on(RLIMIT_FSIZE) >= WP_STORE_MIN_SIZE;
+}
+
+static void release_inherited(void) {
+    if (wp_link.kind && !wp_handover_is_allowed())
+        wp_store_note(region, "some children are missing from this profile, because a seccomp "
+                              "filter forbids memfd_create or unix sockets.");
+    /* A sample may be half done, if the fork came from a signal handler that interrupted it. */
+    if (wp_tls.sampling_at || wp_tls.inside)
+        wp_pages_private(region, region_size);
+    else
+        wp_pages_free(region, region_size);
+    region = NULL;
+}
+
+/* So that their files can be mapped now, before an upgrade replaces them. */
+static int enter_module(struct dl_phdr_info *info, size_t size, void *unused) {
+    (void)size, (void)unused;
+    char directory[PATH_MAX];
+    wp_module_in_store(
+        &(struct wp_module){info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum, info->dlpi_name},
+        directory);
+    return 0;
+}
+
+static void describe(struct wp_store *store) {
+    store->pid = wp_getpid();
+    store->start_time = wp_clock(CLOCK_REALTIME);
+    store->keeps_times = wp_agent.options.timestamps != 0;
+    store->types_ever = wp_agent.ever;
+    store->writes_own_files = wp_agent.has_own_files;
+    wp_dispositions_publish();
+    memcpy(store->program, wp_agent.program, sizeof store->program);
+    struct wp_module executable;
+    if (wp_module_of_link(wp_modules_first(), &executable))
+        store->executable = wp_module_in_store(&executable, NULL);
+}
+
+bool wp_store_memory_create(void) {
+    const struct wp_options *options = &wp_agent.options;
+    bool is_new_program = !region;
+    if (region)
+        release_inherited();
+    uint64_t size = WP_MIN(options->max_memory, limit_on(RLIMIT_AS) / SHARE_OF_ADDRESS_SPACE);
+    size = WP_MAX(size, (uint64_t)WP_STORE_MIN_SIZE);
+    /* A memfd is a file, and one over the limit on files raises SIGXFSZ. */
+    uint64_t shared_size = WP_MIN(size, limit_on(RLIMIT_FSIZE));
+    bool shares = shared_size == size || (wp_link.kind && shared_size >= WP_STORE_MIN_SIZE);
+    int fd = shares ? map_shared(region_size = shared_size) : -1;
+    if (fd < 0 && !(region = wp_pages_private(NULL, region_size = size)))
+        return false;
+    wp_syscall(SYS_madvise, region, region_size, MADV_DONTDUMP);
+    struct wp_store *store =
+        wp_store_format(region, (uint32_t)region_size, (uint32_t)options->timestamps ?: SPAN_EVENTS,
+                        (uint32_t)options->max_labels);
+    bool adopted = wp_process_adopt_store(store);
+    if (adopted)
+        describe(store);
+    if (adopted && is_new_program)
+        dl_iterate_phdr(enter_module, NULL);
+    if (adopted && wp_link.kind)
+        wp_link_hand_over(fd, is_new_program);
+    if (fd >= 0)
+        wp_syscall(SYS_close, fd);
+    return adopted;
+}

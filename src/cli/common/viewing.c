@@ -1,0 +1,51 @@
+#include "cli/common/viewing.h"
+
+#include <errno.h>
+#include <string.h>
+
+#include "base/log.h"
+#include "base/output_file.h"
+#include "cli/common/inputs.h"
+#include "cli/common/progress.h"
+#include "pprof/vocabulary.h"
+#include "reader/analysis/columns.h"
+#include "reader/analysis/filter.h"
+#include "reader/output/formats.h"
+
+int wp_viewing_check(const struct wp_options *options, struct wp_error *error) {
+    const struct wp_format *format = NULL;
+    WP_LIST_EACH (path, &options->output) {
+        int result = wp_format_of(path, options, &format, error);
+        if (result || (result = wp_file_check_writable(path, error)))
+            return result;
+        if (options->json && !strcmp(path, "-"))
+            return wp_fail(error, EINVAL, "--json and -o - both use standard output; choose one");
+    }
+    return wp_filter_check(options, error);
+}
+
+int wp_viewing_load(const char *path, const struct wp_options *options, struct wp_profile **profile,
+                    struct wp_error *error) {
+    *profile = NULL;
+    wp_progress_begin(options, "reading", path);
+    int result = wp_inputs_load(path, options, profile, error);
+    if (!result && (result = wp_columns_select(profile, options->types, error)))
+        wp_fail(error, EINVAL, "%s: %s", path, error->text);
+    if (!result && (result = wp_filter_apply(profile, options, error)))
+        wp_fail(error, EINVAL, "%s: %s", path, error->text);
+    wp_progress_end();
+    return result;
+}
+
+void wp_viewing_wrote(const struct wp_options *options, const char *path) {
+    if (!options->quiet && strcmp(path, "-") != 0)
+        wp_log(WP_LOG_INFO, "wrote %s", path);
+}
+
+void wp_viewing_warn(const struct wp_profile *profile) {
+    for (size_t i = 0; i < profile->comments.count; i++) {
+        const char *comment = wp_profile_string(profile, profile->comments.items[i]);
+        if (!strncmp(comment, WP_COMMENT_WARNING, strlen(WP_COMMENT_WARNING)))
+            wp_log(WP_LOG_WARNING, "%s", comment + strlen(WP_COMMENT_WARNING));
+    }
+}

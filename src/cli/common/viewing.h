@@ -1,0 +1,19 @@
+/* The steps that the commands which show or write a profile share. Ordinary code. */
+#pragma once
+
+#include "base/error.h"
+#include "options/options.h"
+#include "pprof/profile.h"
+
+/* Refuses bad filters and outputs before any input is read. */
+int wp_viewing_check(const struct wp_options *options, struct wp_error *error);
+
+/* Reads a file and applies `types` and the filters. The caller frees *profile, whatever happens. */
+int wp_viewing_load(const char *path, const struct wp_options *options, struct wp_profile **profile,
+                    struct wp_error *error);
+
+/* Says that a file was written, unless it is standard output or `quiet` is set. */
+void wp_viewing_wrote(const struct wp_options *options, const char *path);
+
+/* Logs the profile's warnings, for when no view shows them. */
+void wp_viewing_warn(const struct wp_profile *profile);

@@ -1,0 +1,115 @@
+#include "cli/detached/process_files.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/log.h"
+#include "cli/common/processes.h"
+#include "reader/output/dumper.h"
+
+struct wp_process_files {
+    struct wp_collector *collector;
+    struct wp_store_reader *reader;
+    struct wp_dumper *dumper;
+    char program[64];
+    struct wp_file_owner owner;
+    bool is_worth_a_file; /* it is the first process, or has a sample */
+    uint64_t touched_at;  /* when it began or was last written, since the epoch */
+};
+
+static void release(struct wp_member *member) {
+    if (member->files) {
+        wp_dumper_free(member->files->dumper);
+        wp_collector_free(member->files->collector);
+    }
+    free(member->files);
+    member->files = NULL;
+}
+
+static void note_umask(struct wp_member *member) {
+    int mask = wp_process_umask(member->pid);
+    if (mask >= 0)
+        member->files->owner.umask = mask;
+}
+
+static bool create(const struct wp_file_settings *settings, struct wp_member *member) {
+    struct wp_process_files *files = member->files = calloc(1, sizeof *files);
+    if (!files ||
+        !(files->collector = wp_collector_new_with(settings->options, settings->symbolizer)))
+        return false;
+    files->is_worth_a_file = member->pid == settings->first;
+    files->touched_at = wp_clock(CLOCK_REALTIME);
+    struct wp_naming naming = {.pid = member->pid,
+                               .program = files->program,
+                               .directory = settings->directory,
+                               .needs_pid = member->pid != settings->first,
+                               .owner = &files->owner};
+    files->dumper =
+        wp_dumper_new(wp_collector_source(files->collector), settings->options, &naming);
+    return files->dumper;
+}
+
+int wp_process_files_begin(const struct wp_file_settings *settings, struct wp_member *member,
+                           int executable, struct wp_error *error) {
+    if (!member->files && !create(settings, member)) {
+        release(member);
+        return wp_fail(error, ENOMEM, "there is not enough memory to profile process %d",
+                       (int)member->pid);
+    }
+    struct wp_process_files *files = member->files;
+    files->owner = member->user;
+    note_umask(member);
+    memcpy(files->program, member->store.header->program, sizeof files->program - 1);
+    /* %e must not lead out of its folder. */
+    if (!files->program[strspn(files->program, ".")])
+        strcpy(files->program, "_");
+    return wp_collector_add_shared(files->collector, member->store.header, member->store.size,
+                                   member->pid, executable, &files->reader, error);
+}
+
+void wp_process_files_pin(struct wp_member *member) {
+    if (member->files) {
+        wp_collector_pin_all(member->files->collector);
+        note_umask(member);
+    }
+}
+
+static int write_dump(struct wp_member *member, uint32_t flags, struct wp_error *error) {
+    struct wp_process_files *files = member->files;
+    const struct wp_store *store = member->store.header;
+    if (!files || store->writes_own_files)
+        return 0;
+    /* A program that has not joined us may have a collector of its own, and the same names. */
+    wp_dumper_yield(files->dumper, store->ending == WP_EXECUTING ? files->touched_at : 0);
+    int result = wp_dumper_write(files->dumper, NULL, WICK_ALL | flags, error);
+    if (store->ending != WP_EXECUTING)
+        files->touched_at = wp_clock(CLOCK_REALTIME);
+    return result;
+}
+
+int wp_process_files_write(struct wp_member *member, struct wp_error *error) {
+    note_umask(member);
+    int result = write_dump(member, member->is_exiting ? WP_READ_ENDED : 0, error);
+    if (member->is_exiting) /* its files are free to be unmounted as soon as it has returned */
+        release(member);
+    return result;
+}
+
+void wp_process_files_end(struct wp_member *member, const char *how, bool goes_on, bool writes) {
+    struct wp_process_files *files = member->files;
+    if (!files)
+        return;
+    for (size_t group = 0; group < WP_GROUPS; group++)
+        files->is_worth_a_file |= member->store.header->samples[group] != 0;
+    if (files->reader && (goes_on || !member->is_exiting))
+        wp_collector_end(files->collector, files->reader, how);
+    files->reader = NULL;
+    struct wp_error error;
+    if (writes && !goes_on && !member->is_exiting && files->is_worth_a_file &&
+        write_dump(member, WP_READ_ENDED, &error))
+        wp_log(WP_LOG_ERROR, "%s", error.text);
+    if (!goes_on)
+        release(member);
+}

@@ -1,0 +1,160 @@
+#include "cli/doctor/examine_elf.h"
+
+#include <link.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "reader/symbol/debug_file.h"
+
+extern const ElfW(Ehdr) __ehdr_start; /* our own, from the linker */
+
+enum { CHUNK_SYMBOLS = 512 };
+
+struct clue {
+    const char *text;
+    enum wp_allocator allocator;
+};
+
+static const struct clue library_clues[] = {
+    {"libjemalloc", WP_ALLOCATOR_JEMALLOC}, {"libtcmalloc", WP_ALLOCATOR_TCMALLOC},
+    {"libmimalloc", WP_ALLOCATOR_MIMALLOC}, {"libasan", WP_ALLOCATOR_SANITIZER},
+    {"libtsan", WP_ALLOCATOR_SANITIZER},    {"liblsan", WP_ALLOCATOR_SANITIZER},
+};
+
+/* Functions that an executable defines only when it holds the allocator. */
+static const struct clue function_clues[] = {
+    {"malloc", WP_ALLOCATOR_OTHER},
+    {"mallocx", WP_ALLOCATOR_JEMALLOC},
+    {"je_mallocx", WP_ALLOCATOR_JEMALLOC},
+    {"_rjem_mallocx", WP_ALLOCATOR_JEMALLOC},
+    {"je_malloc", WP_ALLOCATOR_JEMALLOC},
+    {"_rjem_malloc", WP_ALLOCATOR_JEMALLOC},
+    {"tc_malloc", WP_ALLOCATOR_TCMALLOC},
+    {"TCMallocInternalMalloc", WP_ALLOCATOR_TCMALLOC},
+    {"mi_malloc", WP_ALLOCATOR_MIMALLOC},
+    {"mi_malloc_aligned", WP_ALLOCATOR_MIMALLOC},
+    {"__interceptor_malloc", WP_ALLOCATOR_SANITIZER},
+};
+
+static const char *other_architecture(const Elf64_Ehdr *header) {
+    bool wide = header->e_ident[EI_CLASS] == ELFCLASS64;
+    if (header->e_machine == __ehdr_start.e_machine &&
+        header->e_ident[EI_CLASS] == __ehdr_start.e_ident[EI_CLASS])
+        return NULL;
+    switch (header->e_machine) {
+    case EM_386:
+        return "32-bit x86";
+    case EM_X86_64:
+        return wide ? "x86-64" : "x32";
+    case EM_ARM:
+        return "32-bit ARM";
+    case EM_AARCH64:
+        return "AArch64";
+    case EM_RISCV:
+        return wide ? "64-bit RISC-V" : "32-bit RISC-V";
+    default:
+        return wide ? "64-bit" : "32-bit";
+    }
+}
+
+static const char *other_libc(struct wp_elf *elf, const Elf64_Phdr *interpreter) {
+    struct wp_buffer loader = {0};
+    bool known = wp_image_read_text(&elf->reader, interpreter->p_offset, PATH_MAX, &loader);
+#ifdef __GLIBC__
+    const char *other = known && strstr(loader.data, "ld-musl") ? "musl" : NULL;
+#else
+    const char *other = known && !strstr(loader.data, "ld-musl") ? "glibc" : NULL;
+#endif
+    wp_buffer_free(&loader);
+    return other;
+}
+
+static bool read_dynamic(struct wp_elf *elf, const Elf64_Shdr *table, size_t index,
+                         ElfW(Dyn) * entry) {
+    return table && index < table->sh_size / sizeof *entry &&
+           wp_image_read(&elf->reader, table->sh_offset + index * sizeof *entry, entry,
+                         sizeof *entry) &&
+           entry->d_tag != DT_NULL;
+}
+
+static void examine_libraries(struct wp_elf *elf, struct wp_program_facts *facts) {
+    const Elf64_Shdr *table = wp_elf_section_of_type(elf, SHT_DYNAMIC);
+    struct wp_buffer name = {0};
+    ElfW(Dyn) entry;
+    for (size_t i = 0; read_dynamic(elf, table, i, &entry); i++) {
+        wp_buffer_clear(&name);
+        if ((entry.d_tag != DT_NEEDED && entry.d_tag != DT_SONAME) ||
+            !wp_elf_read_name(elf, table, entry.d_un.d_val, &name))
+            continue;
+        /* The loader can be run as a program. It names no loader either, but it preloads. */
+        if (entry.d_tag == DT_SONAME && !strncmp(name.data, "ld", 2))
+            facts->is_static = false;
+        for (size_t j = 0; j < WP_COUNT(library_clues) && !facts->allocator; j++)
+            if (!strncmp(name.data, library_clues[j].text, strlen(library_clues[j].text)))
+                facts->allocator = library_clues[j].allocator;
+    }
+    wp_buffer_free(&name);
+}
+
+static void examine_function(const char *name, bool exported, struct wp_program_facts *facts) {
+    size_t length = strlen(name);
+    if (exported && length >= strlen("mallctl") &&
+        !strcmp(name + length - strlen("mallctl"), "mallctl"))
+        facts->exports_mallctl = true;
+    if (facts->allocator_is_inside && facts->allocator != WP_ALLOCATOR_OTHER)
+        return;
+    for (size_t i = 0; i < WP_COUNT(function_clues); i++)
+        if (!strcmp(name, function_clues[i].text)) {
+            facts->allocator = function_clues[i].allocator;
+            facts->allocator_is_inside = true;
+        }
+}
+
+static void examine_functions(struct wp_elf *elf, uint32_t type, struct wp_program_facts *facts) {
+    const Elf64_Shdr *table = wp_elf_section_of_type(elf, type);
+    if (!table || table->sh_link >= elf->section_count ||
+        !wp_elf_section_has_bytes(elf, &elf->sections[table->sh_link]))
+        return;
+    const Elf64_Shdr *strings = &elf->sections[table->sh_link];
+    char *names = calloc(strings->sh_size + 1, 1);
+    Elf64_Sym chunk[CHUNK_SYMBOLS];
+    if (names && wp_image_read(&elf->reader, strings->sh_offset, names, strings->sh_size))
+        for (size_t first = 0, count;
+             (count = wp_elf_read_symbols(elf, table, first, chunk, CHUNK_SYMBOLS)); first += count)
+            for (const Elf64_Sym *symbol = chunk; symbol < chunk + count; symbol++)
+                if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
+                    symbol->st_name < strings->sh_size)
+                    examine_function(names + symbol->st_name, type == SHT_DYNSYM, facts);
+    free(names);
+}
+
+static bool has_debug_file(struct wp_elf *elf, const char *path) {
+    static const struct wp_list no_folders;
+    struct wp_binary module = {.path = path, .build_id = ""};
+    wp_debug_file_find((struct wp_debug_search){.folders = &no_folders}, &module, elf);
+    bool found = module.debug.bytes;
+    wp_image_free(&module.debug);
+    return found;
+}
+
+void wp_examine_elf(int fd, uint64_t size, struct wp_program_facts *facts) {
+    struct wp_elf elf;
+    if (wp_elf_open_fd(&elf, fd, size))
+        return;
+    wp_elf_read_sections(&elf);
+    const Elf64_Phdr *interpreter = wp_elf_segment(&elf, PT_INTERP);
+    facts->is_elf = true;
+    facts->is_static = !interpreter;
+    facts->is_go = wp_elf_section(&elf, ".go.buildinfo") || wp_elf_section(&elf, ".gopclntab");
+    facts->other_architecture = other_architecture(&elf.header);
+    facts->other_libc = interpreter ? other_libc(&elf, interpreter) : NULL;
+    facts->is_stripped = !wp_elf_section_of_type(&elf, SHT_SYMTAB);
+    facts->has_dwarf = wp_has_dwarf(&elf);
+    facts->has_unwind_tables = wp_elf_segment(&elf, PT_GNU_EH_FRAME);
+    facts->has_debug_file = !facts->has_dwarf && has_debug_file(&elf, facts->path);
+    if (!facts->other_architecture)
+        examine_libraries(&elf, facts);
+    examine_functions(&elf, SHT_DYNSYM, facts);
+    examine_functions(&elf, SHT_SYMTAB, facts);
+    wp_elf_close(&elf);
+}

@@ -1,0 +1,358 @@
+#include "cli/run/process_tree.h"
+
+#include <errno.h>
+#include <poll.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/epoll.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/log.h"
+#include "cli/common/processes.h"
+
+/* In an epoll event, above the descriptor. */
+enum source { LISTENER, CONNECTION, WATCH };
+
+static void watch_descriptor(struct wp_process_tree *tree, int fd, enum source source) {
+    struct epoll_event event = {.events = EPOLLIN,
+                                .data.u64 = (uint64_t)source << 32 | (uint32_t)fd};
+    if (fd >= 0)
+        epoll_ctl(tree->events, EPOLL_CTL_ADD, fd, &event);
+}
+
+/* Closing is not enough while a child that we forked has a copy. */
+static void drop_descriptor(struct wp_process_tree *tree, int fd) {
+    if (fd >= 0) {
+        epoll_ctl(tree->events, EPOLL_CTL_DEL, fd, NULL);
+        close(fd);
+    }
+}
+
+/* A member can do without its descriptors, but callers and files cannot. */
+static int keep_if_room(int fd) {
+    enum { RESERVE = 32 };
+    struct rlimit limit;
+    if (fd < 0 || getrlimit(RLIMIT_NOFILE, &limit) || (rlim_t)fd + RESERVE < limit.rlim_cur)
+        return fd;
+    close(fd);
+    return -1;
+}
+
+static int open_doors(struct wp_process_tree *tree, struct wp_error *error) {
+    int result = wp_doors_open(&tree->doors, error);
+    for (size_t place = 0; place < WP_SOCKET_PLACES; place++)
+        watch_descriptor(tree, tree->doors.listeners[place], LISTENER);
+    return result;
+}
+
+int wp_process_tree_open(struct wp_process_tree *tree, struct wp_error *error) {
+    int result = wp_doors_name(&tree->doors, error);
+    if (!result && (tree->events = epoll_create1(EPOLL_CLOEXEC)) < 0)
+        return wp_fail(error, errno, "cannot wait for the program's samples: %s", strerror(errno));
+    return result ?: open_doors(tree, error);
+}
+
+struct wp_member *wp_process_tree_member(struct wp_process_tree *tree, pid_t pid) {
+    for (size_t i = 0; i < tree->members.count; i++)
+        if (tree->members.items[i].pid == pid)
+            return &tree->members.items[i];
+    return NULL;
+}
+
+static void end_member(struct wp_process_tree *tree, struct wp_member *member, const char *how,
+                       bool goes_on) {
+    if (member->reader)
+        wp_collector_end(tree->collector, member->reader, how);
+    if (tree->tells->ending)
+        tree->tells->ending(tree->owner, member, how, goes_on);
+    tree->expected += member->store.header->children_started;
+    wp_shared_store_unmap(&member->store);
+    drop_descriptor(tree, member->store_fd);
+    drop_descriptor(tree, member->watch);
+    *member = tree->members.items[--tree->members.count];
+}
+
+static void notice_end(struct wp_process_tree *tree, struct wp_member *member) {
+    char text[32];
+    int status;
+    bool known = wp_process_status(member->pid, member->watch, &status);
+    end_member(tree, member, known ? wp_ending_name(status, text) : NULL, false);
+}
+
+static bool is_own_child(const struct wp_process_tree *tree, pid_t pid) {
+    return tree->is_parent && pid == tree->root;
+}
+
+static void look_for_ends(struct wp_process_tree *tree) {
+    for (size_t i = tree->members.count; i--;) {
+        struct wp_member *member = &tree->members.items[i];
+        if (is_own_child(tree, member->pid))
+            continue;
+        if (member->watch >= 0 ? poll(&(struct pollfd){member->watch, POLLIN, 0}, 1, 0) == 1
+                               : wp_process_has_ended(member->pid))
+            notice_end(tree, member);
+    }
+}
+
+/* The token can be read from the environment, so a live process must also show its descent. */
+static bool belongs(struct wp_process_tree *tree, const struct ucred *peer) {
+    if (!tree->is_parent && (peer->uid == geteuid() || peer->uid == 0))
+        return peer->pid > 0;
+    struct wp_process_facts facts;
+    for (pid_t at = peer->pid, first_parent = 0; peer->pid > 0; at = facts.parent) {
+        if (at == getpid() || at == tree->root || wp_process_tree_member(tree, at))
+            return true;
+        if (!wp_process_facts(at, &facts)) /* it is gone, or lost a forebear as we looked */
+            return true;
+        first_parent = first_parent ?: facts.parent;
+        if (facts.parent <= 0 || facts.parent == at)
+            return first_parent == wp_process_adopter();
+        if (facts.parent == 1 && getpid() != 1)
+            return first_parent == 1 || first_parent == wp_process_adopter();
+    }
+    return false;
+}
+
+static int take_store(struct wp_process_tree *tree, struct wp_member *member,
+                      const int fds[WP_MESSAGE_FDS], struct wp_error *error) {
+    if (fds[0] < 0)
+        return wp_fail(error, EINVAL,
+                       "its store could not be shared; raise the limits on file size and open "
+                       "files (ulimit -f, ulimit -n)");
+    if (!wp_vec_reserve(&tree->members, 1))
+        return wp_fail(error, ENOMEM, "there is not enough memory");
+    int result = wp_shared_store_map(fds[0], &member->store, error);
+    if (!result && tree->collector)
+        result = wp_collector_add_shared(tree->collector, member->store.header, member->store.size,
+                                         member->pid, fds[1], &member->reader, error);
+    if (result)
+        wp_shared_store_unmap(&member->store);
+    return result;
+}
+
+static void count_missing(struct wp_process_tree *tree, pid_t pid, struct wp_error *cause) {
+    struct wp_process_facts facts;
+    if (wp_process_facts(pid, &facts))
+        wp_fail(cause, 0, "for %s, %s", facts.name, cause->text);
+    if (tree->collector)
+        wp_collector_count_missing(tree->collector, cause->text);
+    if (!tree->is_parent)
+        wp_log(WP_LOG_WARNING, "process %d gets no profile: %s", (int)pid, cause->text);
+}
+
+/* Takes over fds[0] if it keeps the store. */
+static void admit(struct wp_process_tree *tree, int connection, const struct ucred *peer,
+                  int fds[WP_MESSAGE_FDS]) {
+    struct wp_member member = {
+        .pid = peer->pid, .user = {peer->uid, peer->gid, .umask = -1}, .watch = -1};
+    struct wp_error error;
+    int result = take_store(tree, &member, fds, &error);
+    struct wp_member *earlier = wp_process_tree_member(tree, member.pid);
+    tree->expected -= !earlier && tree->joined;
+    if (earlier) {
+        member.files = earlier->files;
+        end_member(tree, earlier, "exec", !result);
+    }
+    if (result) {
+        count_missing(tree, member.pid, &error);
+        return;
+    }
+    member.store_fd = keep_if_room(fds[0]);
+    fds[0] = -1;
+    bool is_gone = false;
+    if (!is_own_child(tree, member.pid)) {
+        int watch = wp_process_watch(member.pid, connection);
+        is_gone = watch < 0 && errno == ESRCH;
+        member.watch = keep_if_room(watch);
+    }
+    watch_descriptor(tree, member.watch, WATCH);
+    struct wp_member *kept = &tree->members.items[tree->members.count++];
+    *kept = member;
+    tree->joined++;
+    if (tree->tells->began)
+        tree->tells->began(tree->owner, kept, fds[1]);
+    if (is_gone)
+        end_member(tree, kept, NULL, false);
+}
+
+/* Our own pid stands for the whole tree. */
+static void lend_stores(struct wp_process_tree *tree, int connection, pid_t pid) {
+    struct timeval patience = {.tv_sec = 1};
+    setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+    for (size_t i = 0; i < tree->members.count; i++) {
+        const struct wp_member *member = &tree->members.items[i];
+        struct wp_message message = {.kind = WP_MESSAGE_STORE, .pid = member->pid};
+        if ((pid == member->pid || pid == getpid()) &&
+            wp_handover_send(connection, &message, (int[]){member->store_fd, -1}))
+            break;
+    }
+}
+
+static void hear_callers(struct wp_process_tree *tree);
+
+static void answer(struct wp_process_tree *tree, int connection, pid_t pid,
+                   const struct wp_message *request) {
+    bool is_last = request->kind == WP_MESSAGE_LAST_DUMP;
+    /* Whatever was sent or has ended before this request comes first. */
+    hear_callers(tree);
+    if (pid == tree->root && is_last)
+        look_for_ends(tree);
+    struct wp_member *member = wp_process_tree_member(tree, pid);
+    struct wp_reply reply = {0};
+    if (member && !member->is_exiting) {
+        member->is_exiting = is_last;
+        reply.result = tree->tells->wants_dump(tree->owner, member, &reply.error);
+    }
+    if (reply.result && !request->can_report)
+        wp_log(WP_LOG_ERROR, "%s", reply.error.text);
+    if (!reply.result || !request->can_report)
+        reply = (struct wp_reply){0};
+    /* Nor can one who has not waited. */
+    if (send(connection, &reply, sizeof reply, MSG_NOSIGNAL | MSG_DONTWAIT) < 0 && reply.result)
+        wp_log(WP_LOG_ERROR, "%s", reply.error.text);
+}
+
+static void forget_caller(struct wp_process_tree *tree, int connection) {
+    for (size_t i = 0; i < tree->callers.count; i++)
+        if (tree->callers.items[i] == connection)
+            tree->callers.items[i] = tree->callers.items[--tree->callers.count];
+}
+
+/* False when the message has not come yet. */
+static bool read_connection(struct wp_process_tree *tree, int connection) {
+    struct wp_message message;
+    int fds[WP_MESSAGE_FDS], result = wp_handover_receive(connection, &message, fds);
+    if (result == -EAGAIN)
+        return false;
+    forget_caller(tree, connection);
+    struct ucred peer;
+    socklen_t size = sizeof peer;
+    if (!result && !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size)) {
+        /* Older releases of gVisor answer with our own credentials, which prove nothing. */
+        bool is_unknown = peer.pid == getpid();
+        peer.pid = is_unknown ? message.pid : peer.pid;
+        if (message.kind == WP_MESSAGE_FETCH) {
+            if (!is_unknown && (peer.uid == geteuid() || peer.uid == 0))
+                lend_stores(tree, connection, message.pid);
+        } else if (!memcmp(message.token, tree->doors.address.token, sizeof message.token) &&
+                   belongs(tree, &peer)) {
+            if (message.kind == WP_MESSAGE_STORE)
+                admit(tree, connection, &peer, fds);
+            else if (message.kind == WP_MESSAGE_DUMP || message.kind == WP_MESSAGE_LAST_DUMP)
+                answer(tree, connection, peer.pid, &message);
+        }
+    }
+    for (size_t i = 0; i < WP_MESSAGE_FDS; i++)
+        if (fds[i] >= 0)
+            close(fds[i]);
+    drop_descriptor(tree, connection);
+    return true;
+}
+
+/* Hearing one may hear others, so the list is looked at anew each time. */
+static void hear_callers(struct wp_process_tree *tree) {
+    for (size_t i = 0; i < tree->callers.count;)
+        i = read_connection(tree, tree->callers.items[i]) ? 0 : i + 1;
+}
+
+/* A caller speaks at once unless it is preempted, so a moment's wait saves most of a queue of them
+ * from using up our descriptors. */
+static bool has_room_for_caller(struct wp_process_tree *tree) {
+    enum { MOST_CALLERS = 12 };
+    struct rlimit limit;
+    if (tree->callers.count < MOST_CALLERS ||
+        (!getrlimit(RLIMIT_NOFILE, &limit) &&
+         2 * tree->members.count + 2 * tree->callers.count + 64 < limit.rlim_cur))
+        return true;
+    usleep(1000);
+    hear_callers(tree);
+    return tree->callers.count < MOST_CALLERS;
+}
+
+/* Only one, so that members who have ended are let go between. False if there was none. */
+static bool accept_one(struct wp_process_tree *tree, int listener) {
+    if (!has_room_for_caller(tree))
+        return false;
+    int fd = accept4(listener, NULL, NULL, SOCK_CLOEXEC);
+    if (fd < 0 && (errno == EMFILE || errno == ENFILE))
+        usleep(10000); /* until a member ends; the listener stays readable meanwhile */
+    if (fd >= 0 && !read_connection(tree, fd)) {
+        if (wp_vec_push(&tree->callers, fd))
+            watch_descriptor(tree, fd, CONNECTION);
+        else
+            close(fd);
+    }
+    return fd >= 0;
+}
+
+void wp_process_tree_serve(struct wp_process_tree *tree) {
+    enum { MOST_AT_ONCE = 4096 }; /* so that the owner's other duties are not kept waiting */
+    struct epoll_event event;
+    /* One at a time, because handling one may close the descriptor of the next. */
+    for (int round = 0; round < MOST_AT_ONCE && epoll_wait(tree->events, &event, 1, 0) == 1;
+         round++) {
+        int fd = (int)(uint32_t)event.data.u64;
+        if (event.data.u64 >> 32 == LISTENER && !accept_one(tree, fd))
+            round += MOST_AT_ONCE / 16;
+        else if (event.data.u64 >> 32 == CONNECTION)
+            read_connection(tree, fd);
+        else if (event.data.u64 >> 32 == WATCH)
+            for (size_t i = 0; i < tree->members.count; i++)
+                if (tree->members.items[i].watch == fd)
+                    notice_end(tree, &tree->members.items[i]);
+    }
+}
+
+void wp_process_tree_close(struct wp_process_tree *tree) {
+    for (size_t place = 0; place < WP_SOCKET_PLACES; place++)
+        epoll_ctl(tree->events, EPOLL_CTL_DEL, tree->doors.listeners[place], NULL);
+    wp_doors_close(&tree->doors);
+}
+
+bool wp_process_tree_close_if_empty(struct wp_process_tree *tree) {
+    size_t callers = tree->callers.count;
+    wp_doors_shut(&tree->doors);
+    for (size_t place = 0; place < WP_SOCKET_PLACES; place++)
+        while (accept_one(tree, tree->doors.listeners[place])) {
+        }
+    wp_process_tree_close(tree);
+    return (!tree->members.count && tree->callers.count <= callers) || open_doors(tree, NULL);
+}
+
+void wp_process_tree_tend(struct wp_process_tree *tree) {
+    if (tree->collector)
+        wp_collector_pin_all(tree->collector);
+    for (size_t i = tree->members.count; i--;) {
+        struct wp_member *member = &tree->members.items[i];
+        struct wp_error error;
+        uint32_t wanted = member->store.header->dumps_wanted;
+        if (wanted != member->dumps_wanted && !member->is_exiting &&
+            tree->tells->wants_dump(tree->owner, member, &error))
+            wp_log(WP_LOG_ERROR, "%s", error.text);
+        member->dumps_wanted = wanted;
+        if (member->watch < 0 && !is_own_child(tree, member->pid) &&
+            wp_process_has_ended(member->pid))
+            notice_end(tree, member);
+    }
+}
+
+void wp_process_tree_end_root(struct wp_process_tree *tree, int status) {
+    char text[32];
+    wp_process_tree_serve(tree);
+    struct wp_member *member = wp_process_tree_member(tree, tree->root);
+    if (member)
+        end_member(tree, member, wp_ending_name(status, text), false);
+    tree->root = 0;
+    look_for_ends(tree);
+}
+
+static bool is_member(pid_t pid, void *tree) {
+    return wp_process_tree_member(tree, pid);
+}
+
+bool wp_process_tree_has_strangers(struct wp_process_tree *tree) {
+    char variable[WP_VARIABLE_SIZE];
+    wp_collector_address_write(&tree->doors.address, variable);
+    return wp_process_find_stranger(variable, is_member, tree);
+}

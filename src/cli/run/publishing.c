@@ -1,0 +1,105 @@
+#include "cli/run/publishing.h"
+
+#include <errno.h>
+#include <string.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "base/file.h"
+#include "base/log.h"
+#include "cli/common/progress.h"
+#include "cli/common/viewing.h"
+#include "reader/analysis/filter.h"
+#include "reader/view/view.h"
+
+#define LAST_READ (WP_READ_ENDED | WP_READ_PATIENTLY)
+
+static void log_unless_information(enum wp_log_level level, const char *message) {
+    if (level != WP_LOG_INFO)
+        wp_log_to_stderr(level, message);
+}
+
+int wp_publishing_open(struct wp_publishing *publishing, struct wp_source *source,
+                       const struct wp_options *options, char **command, struct wp_error *error) {
+    const char *slash = strrchr(command[0], '/');
+    *publishing = (struct wp_publishing){.options = options};
+    for (char **argument = command; *argument; argument++)
+        wp_buffer_append(&publishing->command_line, *argument, strlen(*argument) + 1);
+    publishing->program =
+        (struct wp_net_program){slash ? slash + 1 : command[0], publishing->command_line.data,
+                                publishing->command_line.size};
+    publishing->host = (struct wp_net_host){
+        .source = source, .program = &publishing->program, .pushed = &publishing->pushed};
+    if (options->quiet)
+        wp_log_set_sink(log_unless_information);
+    /* With `push`, the interval is for pushing, unless files were asked for too. */
+    if (options->interval && (options->output.size || !options->push[0]))
+        publishing->next_dump = wp_now() + options->interval;
+    struct wp_naming naming = {.pid = getpid(), .program = publishing->program.name};
+    return wp_outputs_check(options, &naming, error)
+               ?: wp_publishing_set_pid(publishing, naming.pid, error)
+               ?: wp_net_start(&publishing->host, options, &publishing->net, error);
+}
+
+int wp_publishing_set_pid(struct wp_publishing *publishing, pid_t pid, struct wp_error *error) {
+    wp_dumper_free(publishing->dumper);
+    publishing->dumper =
+        wp_dumper_new(publishing->host.source, publishing->options,
+                      &(struct wp_naming){.pid = pid, .program = publishing->program.name});
+    return publishing->dumper ? 0 : wp_fail(error, ENOMEM, "there is not enough memory");
+}
+
+static bool dump(struct wp_publishing *publishing, uint32_t types) {
+    struct wp_error error;
+    int result = wp_dumper_write(publishing->dumper, NULL, types, &error);
+    if (result)
+        wp_log(WP_LOG_ERROR, "%s", error.text);
+    return !result;
+}
+
+void wp_publishing_dump(struct wp_publishing *publishing) {
+    dump(publishing, WICK_ALL);
+}
+
+void wp_publishing_dump_if_due(struct wp_publishing *publishing) {
+    if (!publishing->next_dump || wp_now() < publishing->next_dump)
+        return;
+    uint32_t ever, running;
+    publishing->host.source->types(publishing->host.source, &ever, &running);
+    if (ever)
+        wp_publishing_dump(publishing);
+    uint64_t interval = publishing->options->interval, now = wp_now();
+    publishing->next_dump += ((now - publishing->next_dump) / interval + 1) * interval;
+}
+
+static void summarize(struct wp_publishing *publishing) {
+    const struct wp_options *options = publishing->options;
+    struct wp_source *source = publishing->host.source;
+    struct wp_profile *profile = NULL;
+    struct wp_buffer text = {0};
+    struct wp_error error;
+    wp_progress_begin(options, "naming", "the samples");
+    int result = source->read(
+        source, NULL, options->quiet ? WP_READ_ADDRESSES : WICK_ALL | LAST_READ, &profile, &error);
+    if (!result && !options->quiet)
+        result = wp_filter_apply(&profile, options, &error)
+                     ?: wp_view_report(profile, options, STDERR_FILENO, &text, &error);
+    wp_progress_end();
+    if (result)
+        wp_log(WP_LOG_ERROR, "%s", error.text);
+    else if (options->quiet)
+        wp_viewing_warn(profile);
+    else
+        wp_write_all(STDERR_FILENO, text.data, text.size);
+    wp_buffer_free(&text);
+    wp_profile_free(profile);
+}
+
+bool wp_publishing_finish(struct wp_publishing *publishing) {
+    wp_net_close_endpoints(publishing->net);
+    summarize(publishing);
+    bool written = dump(publishing, WICK_ALL | LAST_READ);
+    wp_net_stop(publishing->net);
+    publishing->net = NULL;
+    return written;
+}

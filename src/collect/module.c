@@ -1,7 +1,0 @@
-#include "collect/module.h"
-
-#define ENTRY(function) function,
-
-WP_EXPORT extern const struct wp_module_table wick_private_reader;
-const struct wp_module_table wick_private_reader = {PACKAGE_VERSION, sizeof(struct wp_options),
-                                                    WP_MODULE_FUNCTIONS(ENTRY)};

@@ -1,0 +1,85 @@
+#include "hook/got.h"
+
+#include <dlfcn.h>
+#include <string.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+
+#include "base/syscall.h"
+
+#if __SIZEOF_POINTER__ == 8
+#define SYMBOL_OF(info) ELF64_R_SYM(info)
+#else
+#define SYMBOL_OF(info) ELF32_R_SYM(info)
+#endif
+
+static int protection_of(const struct wp_module *module, uintptr_t page, uintptr_t address) {
+    const ElfW(Phdr) *segment = wp_module_segment(module, address);
+    const ElfW(Phdr) *relro = wp_module_header(module, PT_GNU_RELRO);
+    uintptr_t page_mask = -(uintptr_t)getauxval(AT_PAGESZ);
+    if (!segment)
+        return PROT_NONE;
+    if (relro && page >= ((module->bias + relro->p_vaddr) & page_mask) &&
+        page < ((module->bias + relro->p_vaddr + relro->p_memsz) & page_mask))
+        return PROT_READ;
+    return PROT_READ | (segment->p_flags & PF_W ? PROT_WRITE : 0) |
+           (segment->p_flags & PF_X ? PROT_EXEC : 0);
+}
+
+void wp_got_overwrite(const struct link_map *link, uintptr_t *word, uintptr_t value) {
+    struct wp_module module;
+    uintptr_t page = (uintptr_t)word & -(uintptr_t)getauxval(AT_PAGESZ);
+    int protection = wp_module_of_link(link, &module)
+                         ? protection_of(&module, page, (uintptr_t)word)
+                         : PROT_NONE;
+    if (protection & PROT_WRITE) {
+        __atomic_store_n(word, value, __ATOMIC_RELAXED);
+    } else if (protection && !wp_syscall(SYS_mprotect, page, 1, protection | PROT_WRITE)) {
+        __atomic_store_n(word, value, __ATOMIC_RELAXED);
+        wp_syscall(SYS_mprotect, page, 1, protection);
+    }
+}
+
+void wp_got_each(const struct link_map *link,
+                 void (*visit)(const struct wp_got_slot *slot, void *context), void *context) {
+    bool with_addends = wp_dynamic_value(link, DT_PLTREL) == DT_RELA;
+    const struct {
+        intptr_t table, size;
+        size_t stride;
+    } tables[] = {{DT_JMPREL, DT_PLTRELSZ, with_addends ? sizeof(ElfW(Rela)) : sizeof(ElfW(Rel))},
+                  {DT_RELA, DT_RELASZ, sizeof(ElfW(Rela))},
+                  {DT_REL, DT_RELSZ, sizeof(ElfW(Rel))}};
+    const char *names = wp_dynamic_address(link, DT_STRTAB);
+    const ElfW(Sym) *symbols = wp_dynamic_address(link, DT_SYMTAB);
+    for (size_t i = 0; i < WP_COUNT(tables); i++) {
+        const char *table = wp_dynamic_address(link, tables[i].table);
+        size_t size = table ? wp_dynamic_value(link, tables[i].size) : 0;
+        for (size_t at = 0; at + tables[i].stride <= size; at += tables[i].stride) {
+            const ElfW(Rel) *relocation = (const ElfW(Rel) *)(table + at);
+            const ElfW(Sym) *symbol = &symbols[SYMBOL_OF(relocation->r_info)];
+            uintptr_t address = link->l_addr + relocation->r_offset;
+            if (symbol != symbols && !(address % sizeof address))
+                visit(&(struct wp_got_slot){link, names + symbol->st_name, (uintptr_t *)address,
+                                            tables[i].table == DT_JMPREL,
+                                            symbol->st_shndx != SHN_UNDEF},
+                      context);
+        }
+    }
+}
+
+static void bypass(const struct wp_got_slot *slot, void *c_library) {
+    static const char *const names[] = {
+        "memcpy", "memmove", "memset", "memcmp",        "bcmp",         "strlen",      "strnlen",
+        "strcmp", "strncmp", "strstr", "clock_gettime", "clock_getres", "sem_getvalue"};
+    for (size_t i = 0; i < WP_COUNT(names); i++) {
+        void *own = strcmp(slot->name, names[i]) ? NULL : dlsym(c_library, names[i]);
+        if (own)
+            wp_got_overwrite(slot->link, slot->address, (uintptr_t)own);
+    }
+}
+
+void wp_got_bypass_sanitizer(void) {
+    void *c_library = dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
+    if (c_library)
+        wp_got_each(wp_dynamic_self(), bypass, c_library);
+}

@@ -1,0 +1,51 @@
+/* One column of a wp_diff, added up by function on both sides. Ordinary code. */
+#pragma once
+
+#include "options/options.h"
+#include "reader/analysis/diff_join.h"
+#include "reader/analysis/function_totals.h"
+
+/* The values before are scaled, when normalizing. */
+struct wp_pair {
+    double before, after;
+};
+
+struct wp_changed {
+    uint32_t site;
+    struct wp_pair self, total;
+};
+
+struct wp_changes {
+    const struct wp_diff *diff;
+    const struct wp_options *options;
+    struct wp_stacks stacks;
+
+    /* Set by wp_changes_choose. */
+    struct wp_measure measure;
+    struct wp_label_groups parts;
+    double scale;
+
+    /* Set by wp_changes_split and wp_changes_tally. */
+    struct wp_part before, after;
+    struct wp_pair whole;
+    WP_VEC(struct wp_changed) rows; /* the largest change first */
+
+    struct wp_function_totals tally;
+    uint32_t *row_of_name;
+};
+
+/* As wp_stacks_begin and wp_stacks_end. */
+bool wp_changes_begin(struct wp_changes *changes, const struct wp_diff *diff,
+                      const struct wp_options *options);
+int wp_changes_end(struct wp_changes *changes, const struct wp_buffer *out, struct wp_error *error);
+
+/* Turns to a column, divided by `key` as in wp_label_groups_divide. Returns how many parts there
+ * are to split: at least one, which may be empty. */
+size_t wp_changes_choose(struct wp_changes *changes, size_t column, const char *key);
+void wp_changes_split(struct wp_changes *changes, size_t part);
+/* Splits, and fills the rows. */
+void wp_changes_tally(struct wp_changes *changes, size_t part, enum wp_sort sort);
+
+WP_INLINE double wp_growth(struct wp_pair pair) {
+    return pair.after - pair.before;
+}

@@ -1,0 +1,159 @@
+/* wp_diff_join. */
+#include <errno.h>
+#include <string.h>
+
+#include "pprof/copy.h"
+#include "pprof/vocabulary.h"
+#include "reader/analysis/diff_join.h"
+#include "reader/analysis/label_groups.h"
+#include "reader/analysis/measures.h"
+#include "reader/analysis/warnings.h"
+
+struct side {
+    const char *name;
+    bool is_before;
+    struct wp_stacks stacks;
+    struct wp_copy copy;
+    struct wp_buffer warnings;
+};
+
+static int shared_column(const struct wp_profile *profile, size_t column,
+                         const struct wp_profile *other) {
+    struct wp_measure measure = wp_measure_of(profile, column);
+    int found = wp_profile_find_column(other, measure.name);
+    if (found < 0 || wp_profile_find_column(profile, measure.name) != (int)column)
+        return -1;
+    return strcmp(wp_measure_of(other, (size_t)found).unit_name, measure.unit_name) ? -1 : found;
+}
+
+static void list_types(const struct wp_profile *profile, const char *lead, struct wp_error *error) {
+    for (size_t i = 0; error && i < profile->column_count; i++) {
+        struct wp_measure measure = wp_measure_of(profile, i);
+        wp_fail(error, EINVAL, "%s%s %s/%s", error->text, i ? "," : lead, measure.name,
+                measure.unit_name);
+    }
+}
+
+static void warn_of_unshared(struct side *side, const struct wp_profile *other) {
+    const struct wp_profile *profile = side->stacks.profile;
+    struct wp_buffer *out = &side->warnings;
+    size_t start = out->size;
+    for (size_t i = 0; i < profile->column_count; i++)
+        if (shared_column(profile, i, other) < 0)
+            wp_buffer_printf(out, "%s %s",
+                             out->size > start ? "," : "Not compared, as the other has none:",
+                             wp_measure_of(profile, i).name);
+    if (out->size > start)
+        wp_warn(out, ".");
+}
+
+static const char *program_of(const struct side *side, const struct wp_part *part) {
+    const struct wp_profile *profile = side->stacks.profile;
+    return wp_label_text(profile, part->samples[0],
+                         wp_profile_find_string(profile, WP_LABEL_PROGRAM));
+}
+
+/* A gauge may have several parts that must not be added up. This takes the largest, of `program`
+ * if there is one, and returns its program. */
+static const char *copy_column(struct side *side, size_t column, const char *program) {
+    const struct wp_profile *from = side->stacks.profile;
+    struct wp_profile *to = side->copy.to;
+    int source = wp_profile_find_column(from, wp_measure_of(to, column).name);
+    struct wp_measure measure = wp_measure_of(from, (size_t)source);
+    struct wp_label_groups parts;
+    wp_label_groups_divide(&parts, &side->stacks, &measure, "");
+    const struct wp_part *part = parts.list.count ? parts.list.items : NULL;
+    for (size_t i = parts.list.count; program && i--;)
+        if (!strcmp(program_of(side, &parts.list.items[i]), program))
+            part = &parts.list.items[i];
+    if (parts.list.count > 1 && !measure.is_count)
+        wp_warn(&side->warnings, "Of %zu processes, %s is that of %s: choose with --label.",
+                parts.list.count, measure.name, *part->name ? part->name : "the running ones");
+    uint32_t ended = wp_profile_add_string(to, WP_LABEL_ENDED);
+    struct wp_label mark = {.key = wp_profile_add_string(to, "wickprof::side"),
+                            .number = side->is_before};
+    for (size_t i = 0; part && i < part->sample_count; i++) {
+        wp_copy_load(&side->copy, part->samples[i]);
+        for (size_t k = 0; k < side->copy.labels.count; k++)
+            if (side->copy.labels.items[k].key == ended)
+                side->copy.labels.items[k] = mark;
+        to->failed |= !wp_vec_push(&side->copy.labels, mark);
+        int64_t *values = wp_copy_store(&side->copy);
+        if (values)
+            wp_add(&values[column], wp_sample_values(from, part->samples[i])[source]);
+    }
+    program = part ? program_of(side, part) : NULL;
+    wp_label_groups_free(&parts);
+    return program;
+}
+
+static bool has_warning(const struct wp_buffer *warnings, const char *wanted) {
+    WP_EACH_WARNING(warning, warnings) {
+        if (!strcmp(warning, wanted))
+            return true;
+    }
+    return false;
+}
+
+static void add_warnings(struct wp_profile *to, const struct side *side, const struct side *other,
+                         bool live) {
+    to->failed |= side->warnings.failed;
+    WP_EACH_WARNING(warning, &side->warnings) {
+        bool both = live || has_warning(&other->warnings, warning);
+        wp_profile_add_comment(to, WP_COMMENT_WARNING "%s%s", both ? "" : side->name, warning);
+    }
+}
+
+static void join(struct wp_diff *diff, struct side *before, struct side *after, bool live) {
+    struct wp_profile *to = diff->profile;
+    const char *programs[WP_MAX_COLUMNS];
+    if (!live)
+        wp_put_warnings(&before->warnings, &before->stacks, live);
+    wp_put_warnings(&after->warnings, &after->stacks, live);
+    warn_of_unshared(before, after->stacks.profile);
+    warn_of_unshared(after, before->stacks.profile);
+    for (size_t i = 0; i < to->column_count; i++)
+        programs[i] = copy_column(after, i, NULL);
+    diff->after_count = to->samples.count;
+    for (size_t i = 0; i < to->column_count; i++)
+        copy_column(before, i, programs[i]);
+    add_warnings(to, before, after, live);
+    add_warnings(to, after, before, live);
+}
+
+static bool begin_side(struct side *side, const struct wp_profile *from, struct wp_profile *to) {
+    return wp_stacks_begin(&side->stacks, from, false) && wp_copy_begin(&side->copy, from, to);
+}
+
+static bool end_side(struct side *side) {
+    wp_copy_end(&side->copy);
+    wp_buffer_free(&side->warnings);
+    return !wp_stacks_end(&side->stacks, NULL, NULL);
+}
+
+int wp_diff_join(struct wp_diff *diff, const struct wp_profile *before,
+                 const struct wp_profile *after, bool live, struct wp_error *error) {
+    struct wp_profile *to = wp_profile_new();
+    *diff = (struct wp_diff){.profile = to};
+    for (size_t i = 0; to && i < after->column_count; i++) {
+        struct wp_measure measure = wp_measure_of(after, i);
+        if (shared_column(after, i, before) < 0)
+            continue;
+        int column = wp_profile_add_column(to, measure.name, measure.unit_name);
+        if (i == wp_main_column(after))
+            to->default_column = to->columns[column].type;
+    }
+    if (to && !to->column_count) {
+        wp_fail(error, EINVAL, "the profiles share no sample type");
+        list_types(before, ": the first has", error);
+        list_types(after, "; the second has", error);
+        return -EINVAL;
+    }
+    struct side first = {.name = "(before) ", .is_before = true}, second = {.name = "(after) "};
+    if (to && begin_side(&second, after, to) && begin_side(&first, before, to))
+        join(diff, &first, &second, live);
+    bool first_ended = end_side(&first), second_ended = end_side(&second);
+    if (!to || to->failed || !first_ended || !second_ended)
+        return wp_fail(error, ENOMEM, "out of memory while comparing the profiles");
+    return 0;
+}

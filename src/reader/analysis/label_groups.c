@@ -1,0 +1,131 @@
+#include "reader/analysis/label_groups.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#include "pprof/vocabulary.h"
+
+const char *wp_label_text(const struct wp_profile *profile, size_t sample, uint32_t key) {
+    const struct wp_label *label = key ? wp_sample_label(profile, sample, key) : NULL;
+    return label ? wp_profile_string(profile, label->text) : "";
+}
+
+/* Adds a space first if anything was appended since `start`. */
+static void put_value(struct wp_buffer *out, size_t start, const struct wp_profile *profile,
+                      size_t sample, const char *key) {
+    uint32_t string = wp_profile_find_string(profile, key);
+    const struct wp_label *label = string ? wp_sample_label(profile, sample, string) : NULL;
+    if (!label)
+        return;
+    if (out->size > start)
+        wp_buffer_putc(out, ' ');
+    if (label->text)
+        wp_buffer_puts(out, wp_profile_string(profile, label->text));
+    else
+        wp_put_integer(out, label->number);
+}
+
+void wp_put_label(struct wp_buffer *out, const struct wp_profile *profile, size_t sample,
+                  const char *key) {
+    size_t start = out->size;
+    if (!strcmp(key, WP_BY_PROCESS)) {
+        put_value(out, start, profile, sample, WP_LABEL_PROGRAM);
+        put_value(out, start, profile, sample, WP_LABEL_PID);
+        if (out->size > start)
+            return;
+    }
+    put_value(out, start, profile, sample, strcmp(key, WP_BY_THREAD_NAME) ? key : WP_LABEL_THREAD);
+    if (!strcmp(key, WP_BY_THREAD))
+        put_value(out, start, profile, sample, WP_LABEL_TID);
+}
+
+static void put_part_name(struct wp_buffer *out, const struct wp_profile *profile, size_t sample,
+                          const char *key, const char *ended) {
+    if (*key && !(*ended && !strcmp(key, WP_BY_PROCESS)))
+        wp_put_label(out, profile, sample, key);
+    if (*ended) {
+        wp_buffer_puts(out, out->size ? " in " : "");
+        wp_put_label(out, profile, sample, WP_BY_PROCESS);
+        wp_buffer_printf(out, "%sat %s", out->size ? ", " : "",
+                         strcmp(ended, "unknown") ? ended : "its end");
+    }
+}
+
+static int compare_parts(const void *left, const void *right) {
+    const struct wp_part *a = left, *b = right;
+    int order = wp_larger_first((double)a->total, (double)b->total);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+/* Sets part_of[sample] to 1 + the position of its part, and counts the parts' samples. */
+static void name_parts(struct wp_label_groups *parts, struct wp_stacks *stacks,
+                       const struct wp_measure *measure, const char *key, uint32_t *part_of) {
+    const struct wp_profile *profile = stacks->profile;
+    uint32_t ended =
+        measure && measure->is_gauge ? wp_profile_find_string(profile, WP_LABEL_ENDED) : 0;
+    struct wp_buffer name = {0};
+    for (size_t sample = 0; sample < profile->samples.count; sample++) {
+        const int64_t *values = wp_sample_values(profile, sample);
+        if (measure && !values[measure->column] &&
+            (measure->count_column < 0 || !values[measure->count_column]))
+            continue;
+        wp_buffer_clear(&name);
+        put_part_name(&name, profile, sample, key, wp_label_text(profile, sample, ended));
+        uint32_t id = wp_profile_add_bytes(parts->texts, name.data, name.size);
+        if (name.failed || parts->texts->failed || !wp_vec_extend_to(&parts->list, id + 1)) {
+            stacks->failed = true;
+            break;
+        }
+        parts->list.items[id].name = wp_profile_string(parts->texts, id);
+        parts->list.items[id].sample_count++;
+        wp_add(&parts->list.items[id].total, measure ? values[measure->column] : 1);
+        part_of[sample] = id + 1;
+    }
+    wp_buffer_free(&name);
+}
+
+static void place_samples(struct wp_label_groups *parts, const uint32_t *part_of,
+                          size_t sample_count) {
+    struct wp_part *list = parts->list.items;
+    size_t used = 0, kept = 0;
+    for (size_t i = 0; i < parts->list.count; i++) {
+        list[i].samples = parts->samples + used;
+        used += list[i].sample_count;
+        list[i].sample_count = 0;
+    }
+    for (size_t sample = 0; sample < sample_count; sample++) {
+        if (part_of[sample]) {
+            struct wp_part *part = &list[part_of[sample] - 1];
+            parts->samples[(size_t)(part->samples - parts->samples) + part->sample_count++] =
+                (uint32_t)sample;
+        }
+    }
+    for (size_t i = 0; i < parts->list.count; i++)
+        if (list[i].sample_count)
+            list[kept++] = list[i];
+    parts->list.count = kept;
+    qsort(list, kept, sizeof *list, compare_parts);
+}
+
+void wp_label_groups_divide(struct wp_label_groups *parts, struct wp_stacks *stacks,
+                            const struct wp_measure *measure, const char *key) {
+    size_t count = stacks->profile->samples.count;
+    *parts = (struct wp_label_groups){.samples = wp_stacks_calloc(stacks, count, sizeof(uint32_t)),
+                                      .texts = wp_profile_new()};
+    uint32_t *part_of = wp_stacks_calloc(stacks, count, sizeof *part_of);
+    stacks->failed |= !parts->texts;
+    if (!stacks->failed)
+        name_parts(parts, stacks, measure, key, part_of);
+    if (stacks->failed)
+        parts->list.count = 0;
+    if (parts->list.count)
+        place_samples(parts, part_of, count);
+    free(part_of);
+}
+
+void wp_label_groups_free(struct wp_label_groups *parts) {
+    free(parts->list.items);
+    free(parts->samples);
+    wp_profile_free(parts->texts);
+    *parts = (struct wp_label_groups){0};
+}

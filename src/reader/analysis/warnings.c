@@ -1,0 +1,233 @@
+#include "reader/analysis/warnings.h"
+
+#include <inttypes.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pprof/comments.h"
+#include "pprof/vocabulary.h"
+#include "reader/analysis/label_groups.h"
+#include "reader/analysis/states.h"
+#include "reader/text/text.h"
+
+/* Below this, a share of a half is uncertain by more than ten points. */
+enum { FEW_SAMPLES = 100 };
+#define SYMBOLIZE "wickprof symbolize"
+#define MUCH_UNNAMED 0.1
+#define MUCH_TRUNCATED 0.05
+#define MUCH_UNSAMPLED 0.1
+
+const char *wp_program_name(const struct wp_profile *profile) {
+    uint32_t key = wp_profile_find_string(profile, WP_LABEL_PROGRAM), program = 0;
+    bool several = false;
+    for (size_t i = 1; key && i < profile->labels.count; i++) {
+        if (profile->labels.items[i].key == key) {
+            program = program ? program : profile->labels.items[i].text;
+            several |= program != profile->labels.items[i].text;
+        }
+    }
+    const char *file = "";
+    if (profile->mappings.count > 1)
+        file = wp_base_name(wp_profile_string(profile, profile->mappings.items[1].file));
+    /* The label is the name that the user typed, where the file may be a symbolic link's target.
+     * And converted profiles list their mappings in no particular order. */
+    if ((!program || several) && *file && *file != '[' && !strstr(file, ".so"))
+        return file;
+    return program ? wp_profile_string(profile, program) : "profile";
+}
+
+static void add_count(struct wp_phrase *extent, struct wp_stacks *stacks, const char *key,
+                      const char *plural) {
+    if (!wp_profile_find_string(stacks->profile, key))
+        return;
+    struct wp_label_groups parts;
+    wp_label_groups_divide(&parts, stacks, NULL, key);
+    size_t count = 0;
+    bool more = false;
+    for (size_t i = 0; i < parts.list.count; i++) {
+        count += *parts.list.items[i].name != '\0';
+        more |= !strcmp(parts.list.items[i].name, WP_OTHER);
+    }
+    size_t used = strlen(extent->text);
+    if (count > 1)
+        snprintf(extent->text + used, sizeof extent->text - used, "%s%zu%s %s", used ? ", " : "",
+                 count, more ? "+" : "", plural);
+    wp_label_groups_free(&parts);
+}
+
+struct wp_phrase wp_extent(struct wp_stacks *stacks) {
+    struct wp_phrase extent = {""};
+    double duration = (double)stacks->profile->duration_nanos;
+    if (duration > 0)
+        snprintf(extent.text, sizeof extent.text, "%s", wp_amount(duration, WP_NANOSECONDS).text);
+    add_count(&extent, stacks, WP_LABEL_PID, "processes");
+    add_count(&extent, stacks, WP_LABEL_TID, "threads");
+    return extent;
+}
+
+/* How many samples are behind a column; infinite if unknown. The recorder's own figure knows
+ * nothing of filters, and the period nothing of heavy samples, so the smaller one holds. */
+static double samples_behind(const struct wp_profile *profile, const struct wp_measure *measure,
+                             const char *key, double period) {
+    double total = (double)wp_column_total(profile, measure->column) * measure->unit.scale;
+    int64_t recorded = wp_comments_count(profile, key);
+    double samples = period > 0 && total > 0 ? ceil(total / period) : INFINITY;
+    /* A block much larger than the period is always sampled, so few of those are no loss. */
+    if (measure->unit.kind == WP_UNIT_BYTES && isfinite(samples) && samples >= FEW_SAMPLES)
+        return samples;
+    return recorded >= 0 && total > 0 ? fmin(samples, (double)recorded) : samples;
+}
+
+static void warn_of_few(struct wp_buffer *out, const struct wp_profile *profile,
+                        const struct wp_measure *measures, size_t count) {
+    struct wp_unit unit = wp_unit_named(wp_profile_string(profile, profile->period_type.unit));
+    double cpu = INFINITY, heap = INFINITY, period = (double)profile->period * unit.scale;
+    double rate =
+        unit.kind == WP_UNIT_BYTES ? period : (double)wp_comments_count(profile, "heap_rate");
+    for (const struct wp_measure *measure = measures; measure < measures + count; measure++) {
+        enum wp_unit_kind kind = measure->unit.kind;
+        if (measure->topic == WP_TOPIC_CPU)
+            cpu = samples_behind(profile, measure, "cpu_samples", unit.kind == kind ? period : 0);
+        else if (!strcmp(measure->name, "samples"))
+            cpu = fmin(cpu, samples_behind(profile, measure, "cpu_samples", 1));
+        else if ((measure->topic == WP_TOPIC_ALLOCATED || measure->topic == WP_TOPIC_LIVE) &&
+                 rate > 1 && isinf(heap))
+            heap =
+                samples_behind(profile, measure, "heap_samples", kind == WP_UNIT_BYTES ? rate : 0);
+    }
+    /* Our options are no remedy for another profiler's file. */
+    bool ours = wp_comments_count(profile, "cpu_samples") >= 0 ||
+                wp_comments_count(profile, "heap_samples") >= 0;
+    if (cpu < FEW_SAMPLES)
+        wp_warn(out, "Only %.0f %ssample%s, so shares are rough: run longer or %s.", cpu,
+                ours ? "CPU " : "", cpu == 1 ? "" : "s", ours ? "raise --hz" : "sample more often");
+    if (heap < FEW_SAMPLES)
+        wp_warn(out, "Only %.0f heap sample%s, so sizes are rough: %s.", heap, heap == 1 ? "" : "s",
+                ours ? "lower --heap-rate" : "sample more often");
+}
+
+static void warn_of_lost(struct wp_buffer *out, const struct wp_profile *profile) {
+    static const struct {
+        const char *key, *text;
+    } losses[] = {
+        {"dropped_samples",
+         "samples were lost, so totals are low: raise --max-memory or sample less often."},
+        {"overflowed_samples",
+         "samples found the store full and show as " WP_FRAME_OVERFLOW ": raise --max-memory."},
+        {"lost_timestamps", "samples lost their times: raise --timestamps."},
+    };
+    for (size_t i = 0; i < WP_COUNT(losses); i++)
+        if (wp_comments_count(profile, losses[i].key) > 0)
+            wp_warn(out, "%" PRId64 " %s", wp_comments_count(profile, losses[i].key),
+                    losses[i].text);
+    double all = 0, truncated = (double)wp_comments_count(profile, "truncated_samples");
+    for (size_t group = 0; group < WP_GROUPS; group++) {
+        char key[64];
+        snprintf(key, sizeof key, "%s_samples", wp_group_info[group].name);
+        all += fmax((double)wp_comments_count(profile, key), 0);
+    }
+    if (all > 0 && truncated >= all * MUCH_TRUNCATED)
+        wp_warn(out,
+                "%s of stacks are " WP_FRAME_TRUNCATED ", so callers' totals are low: raise "
+                "--max-depth, or build with unwind tables.",
+                wp_percent(truncated, all).text);
+}
+
+static bool warn_of_unnamed(struct wp_buffer *out, struct wp_stacks *stacks,
+                            const struct wp_measure *measure) {
+    const struct wp_profile *profile = stacks->profile;
+    double all = 0, unnamed = 0, lead = 0;
+    const char *library = "";
+    for (size_t sample = 0; sample < profile->samples.count; sample++) {
+        double value = fabs((double)wp_sample_values(profile, sample)[measure->column]);
+        if (value == 0)
+            continue;
+        size_t skip = wp_stacks_skip(stacks, wp_stacks_load(stacks, sample), measure->wrapper);
+        const struct wp_name *name = wp_site_name(stacks, stacks->stack[skip]);
+        all += value;
+        if (!name->unnamed)
+            continue;
+        unnamed += value;
+        /* A majority vote, which finds the library that has most of it, if one does. */
+        lead += strcmp(name->library, library) ? -value : value;
+        if (lead < 0) {
+            library = name->library;
+            lead = -lead;
+        }
+    }
+    if (unnamed == 0 || unnamed < all * MUCH_UNNAMED)
+        return false;
+    wp_warn(out,
+            "%s of %s is in code with no names%s%s: install its debug symbols or set "
+            "DEBUGINFOD_URLS, then use `" SYMBOLIZE "`.",
+            wp_percent(unnamed, all).text, measure->name, *library ? ", as in " : "", library);
+    return true;
+}
+
+static void warn_of_unsampled(struct wp_buffer *out, struct wp_stacks *stacks,
+                              const struct wp_measure *measure) {
+    const struct wp_profile *profile = stacks->profile;
+    if (!wp_profile_find_string(profile, WP_FRAME_UNSAMPLED))
+        return;
+    double all = (double)wp_column_total(profile, measure->column), unsampled = 0;
+    for (size_t sample = 0; sample < profile->samples.count; sample++) {
+        wp_stacks_load(stacks, sample);
+        if (!strcmp(wp_site_name(stacks, stacks->stack[0])->text, WP_FRAME_UNSAMPLED))
+            unsampled += (double)wp_sample_values(profile, sample)[measure->column];
+    }
+    if (all > 0 && unsampled >= all * MUCH_UNSAMPLED)
+        wp_warn(out,
+                "%s of cpu is " WP_FRAME_UNSAMPLED ", as in starting and ending processes and "
+                "threads, or in programs that take no preload: try --driver perf.",
+                wp_percent(unsampled, all).text);
+}
+
+static void warn_of_stuck(struct wp_buffer *out, struct wp_stacks *stacks,
+                          const struct wp_measure *measure) {
+    struct wp_label_groups parts;
+    wp_label_groups_divide(&parts, stacks, measure, "");
+    int64_t stuck = 0;
+    for (size_t i = 0; i < parts.list.count && !stuck; i++) {
+        struct wp_states states;
+        wp_states_find(&states, stacks, measure, &parts.list.items[i]);
+        if ((stuck = states.stuck))
+            wp_warn(out,
+                    "Possible deadlock: %" PRId64 " thread%s waited over a second for a lock, and "
+                    "had not got it. See which with `wickprof report -t threads`.",
+                    stuck, stuck == 1 ? "" : "s");
+        wp_states_free(&states);
+    }
+    wp_label_groups_free(&parts);
+}
+
+void wp_put_comment_warnings(struct wp_buffer *out, const struct wp_profile *profile) {
+    for (size_t i = 0; i < profile->comments.count; i++) {
+        const char *comment = wp_profile_string(profile, profile->comments.items[i]);
+        if (!strncmp(comment, WP_COMMENT_WARNING, strlen(WP_COMMENT_WARNING)))
+            wp_warn(out, "%s", comment + strlen(WP_COMMENT_WARNING));
+    }
+}
+
+void wp_put_warnings(struct wp_buffer *out, struct wp_stacks *stacks, bool live) {
+    const struct wp_profile *profile = stacks->profile;
+    wp_put_comment_warnings(out, profile);
+    /* The symbolizer knows why code has no names, so its warning is the better one. */
+    bool said = out->size && memmem(out->data, out->size, SYMBOLIZE, strlen(SYMBOLIZE));
+    struct wp_measure measures[WP_MAX_COLUMNS];
+    size_t count = wp_measures_list(profile, measures);
+    if (!live)
+        warn_of_few(out, profile, measures, count);
+    warn_of_lost(out, profile);
+    for (size_t i = 0; i < count && !stacks->failed; i++) {
+        /* Waits are mostly idle threads, whose names matter little beside other types. */
+        if (!i || !wp_measure_is_wait(&measures[i]))
+            said = said || warn_of_unnamed(out, stacks, &measures[i]);
+        if (measures[i].topic == WP_TOPIC_CPU)
+            warn_of_unsampled(out, stacks, &measures[i]);
+        if (measures[i].topic == WP_TOPIC_THREADS)
+            warn_of_stuck(out, stacks, &measures[i]);
+    }
+    stacks->failed |= out->failed;
+}

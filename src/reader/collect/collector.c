@@ -1,0 +1,298 @@
+#include "reader/collect/collector.h"
+
+#include <errno.h>
+#include <pthread.h>
+#include <stdlib.h>
+
+#include "base/clock.h"
+#include "pprof/vocabulary.h"
+#include "reader/analysis/filter.h"
+#include "reader/collect/delta.h"
+#include "reader/collect/store_reader.h"
+#include "reader/collect/unsampled.h"
+
+#define DOWNLOAD_PATIENCE (3 * WP_SECOND)
+
+struct wp_collector {
+    struct wp_source source; /* first, so that a source is its collector */
+    pthread_mutex_t lock;
+    struct wp_totals totals;
+    WP_VEC(struct wp_store_reader *) readers;
+    struct wp_frame_editor editor;
+    bool borrows_symbolizer;
+    bool
+        releases_late; /* a program that runs again and again would have its DWARF read each time */
+    struct wp_options *blocklist; /* options with nothing else set, or NULL */
+};
+
+static struct wp_collector *enter(void *source_or_collector) {
+    struct wp_collector *collector = source_or_collector;
+    pthread_mutex_lock(&collector->lock);
+    return collector;
+}
+
+static void leave(struct wp_collector *collector) {
+    pthread_mutex_unlock(&collector->lock);
+}
+
+static void refresh(struct wp_collector *collector) {
+    struct wp_totals *totals = &collector->totals;
+    for (size_t sample = 0; sample < totals->all->samples.count; sample++) {
+        int64_t *values = wp_sample_values(totals->all, sample);
+        for (uint32_t gauges = WP_GAUGE_TYPES; gauges; gauges &= gauges - 1)
+            values[__builtin_ctz(gauges)] = 0;
+    }
+    totals->sleepers.count = 0;
+    for (size_t i = 0; i < collector->readers.count; i++) {
+        struct wp_store_reader *reader = collector->readers.items[i];
+        if (!wp_store_reader_unfold(reader)) {
+            totals->all->failed = true;
+            continue;
+        }
+        wp_store_reader_refresh(reader);
+        wp_store_reader_add_gauges(reader);
+        wp_store_reader_fold(reader);
+    }
+}
+
+static void name_new_locations(struct wp_totals *totals) {
+    if (!totals->all->failed && !wp_symbolize(totals->symbolizer, totals->all, totals->symbolized))
+        totals->symbolized = (uint32_t)totals->all->locations.count;
+}
+
+static void release_files(struct wp_totals *totals) {
+    name_new_locations(totals);
+    wp_symbolizer_release_idle(totals->symbolizer);
+}
+
+static void source_types(struct wp_source *source, uint32_t *ever, uint32_t *running) {
+    struct wp_collector *collector = enter(source);
+    *ever = collector->totals.types_ever;
+    *running = 0;
+    for (size_t i = 0; i < collector->readers.count; i++) {
+        const struct wp_store *store = collector->readers.items[i]->snapshot.store;
+        *ever |= store->types_ever & WICK_ALL;
+        *running |= store->types_running & WICK_ALL;
+    }
+    leave(collector);
+}
+
+static int source_read(struct wp_source *source, struct wp_cursor *cursor, uint32_t types,
+                       struct wp_profile **profile, struct wp_error *error) {
+    struct wp_collector *collector = enter(source);
+    struct wp_totals *totals = &collector->totals;
+    totals->all->failed = false; /* what could not be added last time is tried again */
+    wp_symbolizer_set_patience(totals->symbolizer,
+                               types & WP_READ_PATIENTLY ? DOWNLOAD_PATIENCE : 0);
+    if (wp_symbolizer_catch_up(totals->symbolizer))
+        totals->symbolized = 1;
+    refresh(collector);
+    if (!(types & WP_READ_ADDRESSES))
+        name_new_locations(totals);
+    wp_symbolizer_set_patience(totals->symbolizer, 0);
+    *profile =
+        totals->all->failed ? NULL : wp_delta_make(totals, cursor, types, &collector->editor);
+    leave(collector);
+    if (!*profile)
+        return wp_fail(error, ENOMEM, "there is not enough memory to make the profile");
+    int result = collector->blocklist ? wp_filter_apply(profile, collector->blocklist, error) : 0;
+    if (result) {
+        wp_profile_free(*profile);
+        *profile = NULL;
+    }
+    return result;
+}
+
+static bool name_address(struct wp_source *source, uint64_t address, struct wp_buffer *name) {
+    struct wp_collector *collector = enter(source);
+    struct wp_profile *all = collector->totals.all, *one = wp_profile_new();
+    for (size_t i = 0; i < collector->readers.count; i++)
+        wp_store_reader_pin_modules(collector->readers.items[i]);
+    bool found = false;
+    for (size_t i = 1; one && !found && i < all->mappings.count; i++) {
+        struct wp_mapping mapping = all->mappings.items[i];
+        if (!mapping.start || address < mapping.start || address >= mapping.limit)
+            continue;
+        mapping.file = wp_profile_add_string(one, wp_profile_string(all, mapping.file));
+        mapping.build_id = wp_profile_add_string(one, wp_profile_string(all, mapping.build_id));
+        uint32_t location =
+            wp_profile_add_location(one, wp_profile_add_mapping(one, &mapping), address, NULL, 0);
+        wp_symbolize(collector->totals.symbolizer, one, 1);
+        uint32_t lines = one->locations.items[location].line_count;
+        if ((found = lines)) {
+            uint32_t outermost = wp_location_lines(one, location)[lines - 1].function;
+            wp_buffer_puts(name, wp_profile_string(one, one->functions.items[outermost].name));
+        }
+    }
+    leave(collector);
+    wp_profile_free(one);
+    return found;
+}
+
+static struct wp_collector *create(const struct wp_options *options, enum wp_symbols symbols,
+                                   struct wp_symbolizer *borrowed) {
+    struct wp_collector *collector = calloc(1, sizeof *collector);
+    if (!collector)
+        return NULL;
+    collector->source = (struct wp_source){source_types, source_read, name_address};
+    collector->borrows_symbolizer = borrowed;
+    collector->releases_late = !borrowed && (options->symbols ?: symbols) == WP_SYMBOLS_FULL;
+    pthread_mutex_init(&collector->lock, NULL);
+    struct wp_totals *totals = &collector->totals;
+    *totals = (struct wp_totals){
+        .all = wp_profile_new(),
+        .symbolizer =
+            borrowed ?: wp_symbolizer_new(options->symbols ?: symbols, &options->debug_dir),
+        .symbolized = 1,
+        .max_labels = (uint32_t)options->max_labels,
+    };
+    for (size_t type = 0; totals->all && type < WP_TYPE_COUNT; type++)
+        wp_profile_add_column(totals->all, wp_type_info[type].name, wp_type_info[type].unit);
+    if (options->blocklist.size && (collector->blocklist = calloc(1, sizeof *options))) {
+        wp_options_init(collector->blocklist);
+        collector->blocklist->blocklist = options->blocklist;
+    }
+    if (totals->all && !totals->all->failed && totals->symbolizer &&
+        (collector->blocklist || !options->blocklist.size)) {
+        wp_symbolizer_set_patience(totals->symbolizer, 0);
+        return collector;
+    }
+    wp_collector_free(collector);
+    return NULL;
+}
+
+struct wp_collector *wp_collector_new(const struct wp_options *options, enum wp_symbols symbols,
+                                      struct wp_collector *parent) {
+    /* The parent's other threads did not come along, so a lock that one held stays held. */
+    bool inherits = parent && !pthread_mutex_trylock(&parent->lock);
+    return create(options, symbols, inherits ? parent->totals.symbolizer : NULL);
+}
+
+struct wp_collector *wp_collector_new_with(const struct wp_options *options,
+                                           struct wp_symbolizer *symbolizer) {
+    return create(options, WP_SYMBOLS_AUTO, symbolizer);
+}
+
+void wp_collector_free(struct wp_collector *collector) {
+    if (!collector)
+        return;
+    struct wp_totals *totals = &collector->totals;
+    for (size_t i = 0; i < collector->readers.count; i++)
+        wp_store_reader_free(collector->readers.items[i]);
+    for (size_t i = 0; i < totals->remains.count; i++)
+        free(totals->remains.items[i].shares.items);
+    free(totals->remains.items);
+    free(totals->sleepers.items);
+    free(totals->events.items);
+    wp_index_free(&totals->binaries);
+    wp_profile_free(totals->all);
+    if (collector->borrows_symbolizer)
+        wp_symbolizer_release_idle(totals->symbolizer);
+    else
+        wp_symbolizer_free(totals->symbolizer);
+    free(collector->readers.items);
+    free(collector->blocklist);
+    free(collector);
+}
+
+struct wp_source *wp_collector_source(struct wp_collector *collector) {
+    return &collector->source;
+}
+
+static int add(struct wp_collector *collector, const void *region, bool is_folded, size_t size,
+               pid_t pid, int executable, struct wp_store_reader **reader, struct wp_error *error) {
+    struct wp_snapshot snapshot;
+    int result = wp_snapshot_open(&snapshot, region, size, error);
+    if (result)
+        return result;
+    struct wp_store_reader *fresh = calloc(1, sizeof *fresh);
+    enter(collector);
+    if (fresh)
+        *fresh = (struct wp_store_reader){.totals = &collector->totals,
+                                          .snapshot = snapshot,
+                                          .first_page = is_folded ? region : NULL,
+                                          .pid = pid,
+                                          .executable = executable};
+    if (fresh && wp_vec_reserve(&collector->readers, 1) && wp_store_reader_unfold(fresh)) {
+        wp_store_reader_begin(fresh);
+        wp_store_reader_fold(fresh);
+        wp_store_reader_pin_modules(fresh);
+        *reader = collector->readers.items[collector->readers.count++] = fresh;
+    } else {
+        free(fresh);
+        result = wp_fail(error, ENOMEM, "there is not enough memory to read its samples");
+    }
+    leave(collector);
+    return result;
+}
+
+int wp_collector_add(struct wp_collector *collector, const void *region, size_t size, pid_t pid,
+                     int executable, struct wp_store_reader **reader, struct wp_error *error) {
+    return add(collector, region, false, size, pid, executable, reader, error);
+}
+
+int wp_collector_add_shared(struct wp_collector *collector, const void *first_page, size_t size,
+                            pid_t pid, int executable, struct wp_store_reader **reader,
+                            struct wp_error *error) {
+    return add(collector, first_page, true, size, pid, executable, reader, error);
+}
+
+static void count_missing(struct wp_totals *totals, const char *cause) {
+    if (!totals->processes_missing++)
+        totals->missing_cause = wp_profile_add_string(totals->all, cause);
+}
+
+void wp_collector_count_missing(struct wp_collector *collector, const char *cause) {
+    count_missing(&enter(collector)->totals, cause);
+    leave(collector);
+}
+
+void wp_collector_end(struct wp_collector *collector, struct wp_store_reader *reader,
+                      const char *how) {
+    enter(collector);
+    if (wp_store_reader_unfold(reader)) {
+        wp_store_reader_refresh(reader);
+        wp_store_reader_leave_remains(reader, how);
+        wp_store_reader_fold(reader);
+    } else {
+        count_missing(&collector->totals, "there was no room to map its store; raise ulimit -v");
+    }
+    for (size_t i = 0; i < collector->readers.count; i++)
+        if (collector->readers.items[i] == reader)
+            collector->readers.items[i] = collector->readers.items[--collector->readers.count];
+    wp_store_reader_free(reader);
+    if (!collector->releases_late)
+        release_files(&collector->totals);
+    leave(collector);
+}
+
+void wp_collector_pin_all(struct wp_collector *collector) {
+    enter(collector);
+    for (size_t i = 0; i < collector->readers.count; i++)
+        wp_store_reader_pin_modules(collector->readers.items[i]);
+    if (collector->releases_late && wp_symbolizer_has_idle(collector->totals.symbolizer))
+        release_files(&collector->totals);
+    leave(collector);
+}
+
+void wp_collector_add_unsampled(struct wp_collector *collector, uint64_t cpu_used) {
+    enter(collector);
+    refresh(collector);
+    wp_unsampled_add(&collector->totals, cpu_used);
+    leave(collector);
+}
+
+void wp_collector_warn(struct wp_collector *collector, const char *text) {
+    enum { MOST_WARNINGS = 64 };
+    enter(collector);
+    if (collector->totals.all->comments.count < MOST_WARNINGS)
+        wp_profile_add_comment(collector->totals.all, WP_COMMENT_WARNING "%s", text);
+    leave(collector);
+}
+
+void wp_collector_set_frame_callback(struct wp_collector *collector, wick_frame_fn *callback,
+                                     void *user) {
+    enter(collector);
+    collector->editor = (struct wp_frame_editor){callback, user};
+    leave(collector);
+}

@@ -1,0 +1,276 @@
+#include "reader/collect/delta.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "pprof/source.h"
+#include "pprof/vocabulary.h"
+#include "reader/collect/frames.h"
+
+struct extraction {
+    const struct wp_totals *totals;
+    const struct wp_mark *since;
+    const struct wp_frame_editor *editor;
+    struct wp_copy copy;
+    int columns[WP_TYPE_COUNT]; /* in the new profile, or -1 */
+    int64_t *left;              /* the totals's values, less the baseline and the shares taken */
+    bool *edited;               /* by location */
+};
+
+static void load_sample(struct extraction *x, uint32_t sample) {
+    const struct wp_profile *all = x->totals->all;
+    for (size_t i = 0; x->edited && i < all->samples.items[sample].depth; i++) {
+        uint32_t location = wp_sample_frames(all, sample)[i];
+        if (!x->edited[location])
+            wp_frames_edit(&x->copy, location, x->editor->callback, x->editor->user);
+        x->edited[location] = true;
+    }
+    wp_copy_load(&x->copy, sample);
+}
+
+/* Replaces the loaded sample's label with this key, or adds one. */
+static void set_label(struct extraction *x, const char *key, const char *text, int64_t number) {
+    struct wp_profile *to = x->copy.to;
+    struct wp_label label = {.key = wp_profile_add_string(to, key), .number = number};
+    if (text)
+        label.text = wp_profile_add_string(to, text);
+    else
+        label.unit = wp_profile_add_string(to, "nanoseconds");
+    for (size_t i = 0; i < x->copy.labels.count; i++) {
+        if (x->copy.labels.items[i].key == label.key) {
+            x->copy.labels.items[i] = label;
+            return;
+        }
+    }
+    to->failed |= !wp_vec_push(&x->copy.labels, label);
+}
+
+static void set_hex_label(struct extraction *x, const char *key, const void *bytes, size_t size) {
+    char text[33];
+    for (size_t i = 0; i < size; i++)
+        snprintf(text + 2 * i, 3, "%02x", ((const uint8_t *)bytes)[i]);
+    set_label(x, key, text, 0);
+}
+
+static bool is_wanted(const struct extraction *x, const struct wp_share *share, size_t i) {
+    return share->columns[i] >= 0 && x->columns[share->columns[i]] >= 0 && share->values[i];
+}
+
+static bool load_share(struct extraction *x, const struct wp_share *share) {
+    if (!is_wanted(x, share, 0) && !is_wanted(x, share, 1))
+        return false;
+    load_sample(x, share->sample);
+    return true;
+}
+
+static void store_share(struct extraction *x, const struct wp_share *share) {
+    int64_t *values = wp_copy_store(&x->copy);
+    for (size_t i = 0; values && i < 2; i++)
+        if (is_wanted(x, share, i))
+            values[x->columns[share->columns[i]]] =
+                (int64_t)((uint64_t)values[x->columns[share->columns[i]]] +
+                          (uint64_t)share->values[i]);
+}
+
+/* Takes a share out of its sample's values, unless an earlier delta had it. */
+static bool take_share(struct extraction *x, const struct wp_share *share) {
+    int64_t *left = x->left + (size_t)share->sample * WP_TYPE_COUNT;
+    for (size_t i = 0; i < 2; i++)
+        if (share->columns[i] >= 0 && left[share->columns[i]] < share->values[i])
+            return false;
+    for (size_t i = 0; i < 2; i++)
+        if (share->columns[i] >= 0)
+            left[share->columns[i]] -= share->values[i];
+    return load_share(x, share);
+}
+
+static void add_events(struct extraction *x) {
+    const struct wp_totals *totals = x->totals;
+    uint64_t first = WP_MAX(x->since->events, totals->events_discarded) - totals->events_discarded;
+    for (size_t i = first; i < totals->events.count; i++) {
+        const struct wp_timed_share *event = &totals->events.items[i];
+        if (!take_share(x, &event->share))
+            continue;
+        if (event->time)
+            set_label(x, WP_LABEL_TIMESTAMP, NULL, (int64_t)event->time);
+        if (event->span)
+            set_hex_label(x, WP_LABEL_SPAN, &event->span, sizeof event->span);
+        if (event->trace[0] | event->trace[1])
+            set_hex_label(x, WP_LABEL_TRACE, event->trace, sizeof event->trace);
+        store_share(x, &event->share);
+    }
+}
+
+static void add_sleepers(struct extraction *x) {
+    for (size_t i = 0; i < x->totals->sleepers.count; i++) {
+        const struct wp_sleeper *sleeper = &x->totals->sleepers.items[i];
+        struct wp_share share = {sleeper->sample, {WP_THREADS, -1}, {1, 0}};
+        if (take_share(x, &share)) {
+            set_label(x, WP_LABEL_WAITED, NULL, (int64_t)sleeper->waited);
+            store_share(x, &share);
+        }
+    }
+}
+
+static void add_remains(struct extraction *x) {
+    for (size_t i = 0; i < x->totals->remains.count; i++) {
+        const struct wp_remains *remains = &x->totals->remains.items[i];
+        char pid[16];
+        snprintf(pid, sizeof pid, "%d", (int)remains->pid);
+        for (size_t j = 0; j < remains->shares.count; j++) {
+            const struct wp_last_share *last = &remains->shares.items[j];
+            if (!load_share(x, &last->share))
+                continue;
+            if (last->waited)
+                set_label(x, WP_LABEL_WAITED, NULL, (int64_t)last->waited);
+            set_label(x, WP_LABEL_PID, pid, 0);
+            set_label(x, WP_LABEL_ENDED, wp_profile_string(x->totals->all, remains->how), 0);
+            store_share(x, &last->share);
+        }
+    }
+    if (x->totals->remains_discarded)
+        wp_profile_add_comment(x->copy.to,
+                               WP_COMMENT_WARNING "the %" PRIu64 " smallest live heaps of ended "
+                                                  "processes are left out; raise max_labels.",
+                               x->totals->remains_discarded);
+}
+
+static void add_samples(struct extraction *x) {
+    for (uint32_t sample = 0; sample < x->totals->all->samples.count; sample++) {
+        const int64_t *left = x->left + (size_t)sample * WP_TYPE_COUNT;
+        int64_t *values = NULL;
+        for (size_t type = 0; type < WP_TYPE_COUNT; type++) {
+            if (!left[type] || x->columns[type] < 0)
+                continue;
+            if (!values) {
+                load_sample(x, sample);
+                if (!(values = wp_copy_store(&x->copy)))
+                    return;
+            }
+            int64_t *value = &values[x->columns[type]];
+            *value = (int64_t)((uint64_t)*value + (uint64_t)left[type]);
+        }
+    }
+}
+
+static void describe_main_type(struct wp_profile *to, const struct wp_totals *totals,
+                               uint32_t types) {
+    int type = wp_preferred_type(types);
+    const struct wp_group_info *group =
+        &wp_group_info[type < 0 ? WP_GROUP_THREADS : wp_type_info[type].group];
+    if (type >= 0)
+        to->default_column = wp_profile_add_string(to, wp_type_info[type].name);
+    if (!group->rate)
+        to->period = 1;
+    else if (!strcmp(group->period.unit, "bytes"))
+        to->period = totals->heap_rate;
+    else
+        to->period = (int64_t)(WP_SECOND / WP_MAX(totals->hz, 1u));
+    to->period_type = (struct wp_value_type){wp_profile_add_string(to, group->period.type),
+                                             wp_profile_add_string(to, group->period.unit)};
+}
+
+static void add_columns(struct extraction *x, uint32_t types) {
+    struct wp_profile *to = x->copy.to;
+    for (size_t type = 0; type < WP_TYPE_COUNT; type++)
+        x->columns[type] = types & (1u << type) ? wp_profile_add_column(to, wp_type_info[type].name,
+                                                                        wp_type_info[type].unit)
+                                                : -1;
+}
+
+static void add_figures(struct extraction *x, uint32_t types) {
+    static const char *const losses[WP_FIGURES] = {
+        [WP_FIGURE_DROPPED] = "dropped_samples",
+        [WP_FIGURE_TRUNCATED] = "truncated_samples",
+        [WP_FIGURE_OVERFLOWED] = "overflowed_samples",
+        [WP_FIGURE_LOST_EVENTS] = "lost_timestamps",
+    };
+    const struct wp_totals *totals = x->totals;
+    struct wp_profile *to = x->copy.to;
+    if (types & WICK_CPU)
+        wp_profile_add_comment(to, "hz=%" PRIu32, totals->hz);
+    if (types & WICK_HEAP)
+        wp_profile_add_comment(to, "heap_rate=%" PRIu32, totals->heap_rate);
+    for (size_t i = 0; i < WP_FIGURES; i++) {
+        uint64_t count = totals->figures[i] - x->since->figures[i];
+        if (i == WP_FIGURE_LOST_EVENTS && totals->events_discarded > x->since->events)
+            count += totals->events_discarded - x->since->events;
+        if (i < WP_GROUPS && (types & wp_group_types(i)) && (wp_group_types(i) & ~WP_GAUGE_TYPES))
+            wp_profile_add_comment(to, "%s_samples=%" PRIu64, wp_group_info[i].name, count);
+        else if (i >= WP_GROUPS && types && (count || i != WP_FIGURE_LOST_EVENTS))
+            wp_profile_add_comment(to, "%s=%" PRIu64, losses[i], count);
+    }
+}
+
+/* Remembers the cumulative values. Gauges have no baseline. */
+static bool mark(const struct wp_totals *totals, uint64_t now, struct wp_cursor *cursor) {
+    size_t count = totals->all->values.count;
+    struct wp_mark *mark = wp_cursor_mark(cursor, totals->all->values.items, count, (int64_t)now);
+    if (!mark)
+        return false;
+    for (size_t i = 0; i < count; i += WP_TYPE_COUNT)
+        for (uint32_t gauges = WP_GAUGE_TYPES; gauges; gauges &= gauges - 1)
+            mark->values.items[i + (size_t)__builtin_ctz(gauges)] = 0;
+    _Static_assert(sizeof totals->figures <= sizeof mark->figures, "a mark has room for them");
+    memcpy(mark->figures, totals->figures, sizeof totals->figures);
+    mark->events = totals->events_discarded + totals->events.count;
+    return true;
+}
+
+static void fill(struct extraction *x, uint32_t types, uint32_t flags, uint64_t now) {
+    const struct wp_profile *all = x->totals->all;
+    struct wp_profile *to = x->copy.to;
+    for (size_t i = 0; i < all->values.count; i++)
+        x->left[i] =
+            all->values.items[i] - (i < x->since->values.count ? x->since->values.items[i] : 0);
+    x->copy.addresses_only = flags & WP_READ_ADDRESSES;
+    wp_copy_header(&x->copy);
+    uint64_t start = (uint64_t)x->since->time ?: x->totals->start_time ?: now;
+    to->time_nanos = (int64_t)start;
+    to->duration_nanos = now > start ? (int64_t)(now - start) : 0;
+    add_columns(x, types);
+    describe_main_type(to, x->totals, types);
+    add_figures(x, types);
+    uint32_t missing = x->totals->processes_missing;
+    if (missing)
+        wp_profile_add_comment(to,
+                               WP_COMMENT_WARNING "%" PRIu32 " %s missing from this profile: %s.",
+                               missing, missing == 1 ? "process is" : "processes are",
+                               wp_profile_string(all, x->totals->missing_cause));
+    add_events(x);
+    add_sleepers(x);
+    add_samples(x);
+    if ((flags & WP_READ_ENDED) && (types & WP_GAUGE_TYPES))
+        add_remains(x);
+    for (size_t i = 1; x->copy.addresses_only && i < to->mappings.count; i++) {
+        struct wp_mapping *m = &to->mappings.items[i];
+        m->has_functions = m->has_filenames = m->has_line_numbers = m->has_inline_frames = false;
+    }
+}
+
+struct wp_profile *wp_delta_make(const struct wp_totals *totals, struct wp_cursor *cursor,
+                                 uint32_t types, const struct wp_frame_editor *editor) {
+    uint64_t now = wp_clock(CLOCK_REALTIME);
+    struct extraction x = {
+        .totals = totals,
+        .since = wp_cursor_passed(cursor),
+        .editor = editor,
+        .left = calloc(totals->all->values.count + 1, sizeof *x.left),
+        .edited = editor->callback ? calloc(totals->all->locations.count, sizeof(bool)) : NULL,
+    };
+    struct wp_profile *profile = wp_profile_new();
+    bool ok = profile && x.left && (x.edited || !editor->callback) &&
+              wp_copy_begin(&x.copy, totals->all, profile);
+    if (ok)
+        fill(&x, types & totals->types_ever, types, now);
+    ok = ok && !profile->failed && (!cursor || mark(totals, now, cursor));
+    wp_copy_end(&x.copy);
+    free(x.left);
+    free(x.edited);
+    if (!ok)
+        wp_profile_free(profile);
+    return ok ? profile : NULL;
+}

@@ -1,0 +1,200 @@
+#include "reader/net/pages.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "pprof/vocabulary.h"
+#include "reader/net/go_profile.h"
+#include "reader/net/prune.h"
+#include "reader/net/secret.h"
+
+/* Names may be long, so a short request could otherwise ask for a huge answer. */
+enum { MAX_SYMBOLS_SIZE = 16 << 20 };
+
+static void add_row(struct wp_buffer *out, const char *prefix, const char *route,
+                    const char *about) {
+    wp_buffer_printf(out, "<tr><td><a href=\"%s%s\">%s</a><td>%s<td>", prefix, route, route, about);
+}
+
+void wp_page_index(struct wp_source *source, const char *prefix, struct wp_buffer *out) {
+    uint32_t ever, running;
+    source->types(source, &ever, &running);
+    wp_buffer_puts(out, "<!doctype html>\n<meta charset=\"utf-8\">\n<title>/debug/pprof/</title>\n"
+                        "<style>:root{color-scheme:light dark;font:16px/1.6 system-ui,sans-serif}"
+                        "body{margin:2em}td{padding-right:2em}</style>\n"
+                        "<h1>wickprof</h1>\n<table>\n");
+    add_row(out, prefix, "flamegraph", "Everything recorded so far, for a browser");
+    for (const struct wp_go_profile *shape = wp_go_profiles; shape < wp_go_profiles + WP_GROUPS;
+         shape++) {
+        char types[256];
+        wp_buffer_putc(out, '\n');
+        add_row(out, prefix, shape->group->route, shape->group->about);
+        if (!(shape->types & running))
+            wp_buffer_puts(out, "off");
+        else
+            wp_buffer_printf(out, "<a href=\"%sflamegraph?types=%s\">graph</a>", prefix,
+                             wp_types_format(shape->types, types, sizeof types));
+        if (shape->types & running & ~WICK_CPU)
+            wp_buffer_printf(out, " <a href=\"%s%s?debug=1\">text</a>", prefix,
+                             shape->group->route);
+    }
+    add_row(out, prefix, "allocs", "The same as heap, opening on everything allocated so far");
+    add_row(out, prefix, "cmdline", "The program's arguments");
+    wp_buffer_puts(out,
+                   "\n</table>\n<p>Add <code>?seconds=N</code> to a profile or a graph for the "
+                   "change over the next N seconds.\n");
+}
+
+/* Whether the first `length` bytes read like the name of a secret, as in --db-password. */
+static bool names_a_secret(const char *name, size_t length) {
+    static const char *const words[] = {"pass", "pwd",  "secret", "token", "key",
+                                        "auth", "cred", "cookie", "dsn"};
+    for (size_t at = 0; at < length; at++)
+        for (size_t i = 0; i < WP_COUNT(words); i++)
+            if (at + strlen(words[i]) <= length &&
+                !strncasecmp(name + at, words[i], strlen(words[i])))
+                return true;
+    return false;
+}
+
+/* How much of an argument comes before what may be a secret of the program's own. */
+static size_t harmless_length(const char *argument) {
+    size_t length = strlen(argument);
+    const char *scheme_end = strstr(argument, "://");
+    if (scheme_end && strchr(scheme_end, '@'))
+        length = (size_t)(scheme_end + 3 - argument);
+    /* A name may be anywhere: in a query, a connection string, a header or a shell's script. */
+    for (size_t at = 0, word; at < length; at += word + 1) {
+        word = strcspn(argument + at, "=: ");
+        if (at + word < length && names_a_secret(argument + at, word))
+            return at + word + 1;
+    }
+    return length;
+}
+
+/* Short flags mean what each program likes; these are the usual ones for a password. */
+static bool announces_a_secret(const char *flag) {
+    return (*flag == '-' && !strchr(flag, '=') && names_a_secret(flag, strlen(flag))) ||
+           !strcmp(flag, "-p") || !strcmp(flag, "-a") || !strcmp(flag, "-u");
+}
+
+void wp_page_command_line(const struct wp_net_host *host, const struct wp_options *options,
+                          struct wp_buffer *out) {
+    const struct wp_options *secrets = host->secrets ? host->secrets : options;
+    const struct wp_net_program *program = host->program;
+    const char *previous = "";
+    for (size_t at = 0; at < program->command_line_size;) {
+        const char *argument = program->command_line + at;
+        size_t length = strnlen(argument, program->command_line_size - at);
+        if (at + length == program->command_line_size)
+            break; /* cut short, perhaps in the middle of a secret */
+        size_t shown = length;
+        if (wp_secret_appears_in(secrets, argument) || announces_a_secret(previous))
+            shown = 0;
+        else if (!strncmp(argument, "-p", 2) && !announces_a_secret(argument))
+            shown = 2;
+        else
+            shown = harmless_length(argument);
+        if (at)
+            wp_buffer_putc(out, '\0');
+        char *part = strndup(argument, shown);
+        wp_put_safe(out, part ?: "");
+        free(part);
+        wp_buffer_puts(out, shown < length ? "[redacted]" : "");
+        previous = argument;
+        at += length + 1;
+    }
+}
+
+void wp_page_symbols(struct wp_source *source, const char *addresses, struct wp_buffer *out) {
+    struct wp_buffer name = {0};
+    wp_buffer_puts(out, "num_symbols: 1\n");
+    for (const char *at = addresses; *at && out->size < MAX_SYMBOLS_SIZE;) {
+        uint64_t address = *at >= '0' && *at <= '9' ? strtoull(at, NULL, 0) : 0;
+        wp_buffer_clear(&name);
+        if (address && source->name_address(source, address, &name) && name.size) {
+            wp_buffer_printf(out, "%#" PRIx64 " ", address);
+            wp_put_safe(out, name.data);
+            wp_buffer_putc(out, '\n');
+        }
+        at += strcspn(at, "+");
+        at += *at == '+';
+    }
+    out->failed |= name.failed;
+    wp_buffer_free(&name);
+}
+
+static void add_labels(const struct wp_profile *profile, size_t sample, struct wp_buffer *out) {
+    const struct wp_label *labels = wp_sample_labels(profile, sample);
+    size_t count = profile->samples.items[sample].label_count;
+    for (size_t i = 0; i < count; i++) {
+        wp_buffer_puts(out, i ? ", " : "# labels: ");
+        wp_put_safe(out, wp_profile_string(profile, labels[i].key));
+        wp_buffer_putc(out, '=');
+        if (!labels[i].text)
+            wp_buffer_printf(out, "%" PRId64 " ", labels[i].number);
+        wp_put_safe(out,
+                    wp_profile_string(profile, labels[i].text ? labels[i].text : labels[i].unit));
+    }
+    wp_buffer_puts(out, count ? "\n" : "");
+}
+
+static void add_location(const struct wp_profile *profile, uint32_t id, struct wp_buffer *out) {
+    const struct wp_location *location = &profile->locations.items[id];
+    if (!location->line_count)
+        wp_buffer_printf(out, "#\t%#" PRIx64 "\n", location->address);
+    for (size_t i = 0; i < location->line_count; i++) {
+        const struct wp_line *line = wp_location_lines(profile, id) + i;
+        const struct wp_function *function = &profile->functions.items[line->function];
+        wp_buffer_printf(out, "#\t%#" PRIx64 "\t", location->address);
+        wp_put_safe(out, wp_profile_string(profile, function->name));
+        if (function->file) {
+            wp_buffer_putc(out, '\t');
+            wp_put_safe(out, wp_profile_string(profile, function->file));
+            wp_buffer_printf(out, ":%" PRId32, line->line);
+        }
+        wp_buffer_putc(out, '\n');
+    }
+}
+
+void wp_page_stacks(const char *name, const struct wp_profile *profile, struct wp_buffer *out) {
+    uint32_t *order = wp_heaviest_first(profile);
+    out->failed |= !order;
+    wp_buffer_printf(out, "%s profile:", name);
+    for (size_t column = 0; column < profile->column_count; column++) {
+        int64_t total = 0;
+        for (size_t i = 0; i < profile->samples.count; i++)
+            total += wp_sample_values(profile, i)[column];
+        wp_buffer_printf(out, " %s %" PRId64,
+                         profile->column_count == 1
+                             ? "total"
+                             : wp_profile_string(profile, profile->columns[column].type),
+                         total);
+    }
+    wp_buffer_putc(out, '\n');
+    for (size_t i = 0; i < profile->comments.count; i++) {
+        const char *comment = wp_profile_string(profile, profile->comments.items[i]);
+        if (!strncmp(comment, WP_COMMENT_WARNING, strlen(WP_COMMENT_WARNING))) {
+            wp_buffer_puts(out, "# ");
+            wp_put_safe(out, comment);
+            wp_buffer_putc(out, '\n');
+        }
+    }
+    for (size_t i = 0; order && i < profile->samples.count; i++) {
+        const uint32_t *frames = wp_sample_frames(profile, order[i]);
+        size_t depth = profile->samples.items[order[i]].depth;
+        for (size_t column = 0; column < profile->column_count; column++)
+            wp_buffer_printf(out, "%" PRId64 " ", wp_sample_values(profile, order[i])[column]);
+        wp_buffer_putc(out, '@');
+        for (size_t frame = 0; frame < depth; frame++)
+            wp_buffer_printf(out, " %#" PRIx64, profile->locations.items[frames[frame]].address);
+        wp_buffer_putc(out, '\n');
+        add_labels(profile, order[i], out);
+        for (size_t frame = 0; frame < depth; frame++)
+            add_location(profile, frames[frame], out);
+        wp_buffer_putc(out, '\n');
+    }
+    free(order);
+}

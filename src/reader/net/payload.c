@@ -1,0 +1,143 @@
+/* A profile over the limits is pruned rather than split: the server averages gauges, so the halves
+ * of a live heap would read as half of it. */
+#include "reader/net/payload.h"
+
+#include <errno.h>
+#include <stdlib.h>
+#include <string.h>
+
+#include "pprof/codec.h"
+#include "pprof/vocabulary.h"
+#include "reader/net/prune.h"
+#include "reader/net/task.h"
+
+enum {
+    MAX_SAMPLES = 16000,
+    MAX_DEPTH = 1000,
+    MAX_PLAIN_SIZE = 1536 << 10, /* one over the 2 MiB burst would be refused for ever */
+    MAX_AGE_SECONDS = 50 * 60,
+};
+
+struct fitting {
+    struct wp_series *series;
+    const struct wp_go_profile *shape;
+};
+
+static void fit_sample(struct wp_copy *copy, void *user) {
+    const struct fitting *fitting = user;
+    wp_series_admit(fitting->series, fitting->shape, copy);
+    /* The server would cut off the leaf end, which says the most. */
+    if (copy->frames.count > MAX_DEPTH) {
+        copy->frames.count = MAX_DEPTH;
+        copy->frames.items[MAX_DEPTH - 1] =
+            wp_profile_add_named_location(copy->to, WP_FRAME_TRUNCATED, strlen(WP_FRAME_TRUNCATED));
+    }
+    if (!copy->frames.count) {
+        uint32_t unknown =
+            wp_profile_add_named_location(copy->to, WP_FRAME_UNKNOWN, strlen(WP_FRAME_UNKNOWN));
+        copy->to->failed |= !wp_vec_push(&copy->frames, unknown);
+    }
+}
+
+/* The server drops a sample with a negative value, and hides a frame that has no name. */
+static void repair(struct wp_profile *profile) {
+    for (size_t i = 0; i < profile->values.count; i++)
+        profile->values.items[i] = WP_MAX(profile->values.items[i], 0);
+    for (uint32_t id = 1; id < profile->locations.count; id++) {
+        if (profile->locations.items[id].line_count)
+            continue;
+        struct wp_function function = {.name = wp_profile_add_string(profile, WP_FRAME_UNKNOWN)};
+        struct wp_line line = {.function = wp_profile_add_function(profile, &function)};
+        wp_profile_set_lines(profile, id, &line, 1);
+    }
+}
+
+static int encode(const struct wp_profile *profile, struct wp_payload *payload,
+                  struct wp_error *error) {
+    struct wp_buffer gzipped = {0};
+    int result = wp_profile_encode(profile, true, &gzipped, error);
+    if (result) {
+        wp_buffer_free(&gzipped);
+        return result;
+    }
+    char *exact = realloc(gzipped.data, gzipped.size + 1); /* it may be queued for long */
+    if (exact)
+        gzipped = (struct wp_buffer){exact, gzipped.size, gzipped.size + 1, false};
+    wp_buffer_free(&payload->gzipped);
+    payload->gzipped = gzipped;
+    payload->time_nanos = profile->time_nanos;
+    payload->duration_nanos = profile->duration_nanos;
+    payload->plain_size = 0;
+    for (size_t i = 1; i <= 4; i++) /* gzip ends with the size, low byte first */
+        payload->plain_size = payload->plain_size << 8 | (uint8_t)gzipped.data[gzipped.size - i];
+    return 0;
+}
+
+static int encode_within_limits(const struct wp_profile *profile, struct wp_payload *payload,
+                                struct wp_error *error) {
+    size_t limit = WP_MIN(profile->samples.count, MAX_SAMPLES);
+    for (;;) {
+        struct wp_profile *pruned = NULL;
+        if (limit < profile->samples.count && !(pruned = wp_prune(profile, limit)))
+            return wp_fail(error, ENOMEM, "out of memory");
+        int result = encode(pruned ? pruned : profile, payload, error);
+        wp_profile_free(pruned);
+        if (result || payload->plain_size <= MAX_PLAIN_SIZE || !limit)
+            return result;
+        limit = (size_t)((uint64_t)limit * MAX_PLAIN_SIZE / payload->plain_size * 7 / 8);
+    }
+}
+
+int wp_payload_make(const struct wp_profile *recorded, const struct wp_go_profile *shape,
+                    uint32_t types, const struct wp_options *options, struct wp_series *series,
+                    struct wp_payload **payload, struct wp_error *error) {
+    struct fitting fitting = {series, shape};
+    struct wp_shaping shaping = {.shape = shape,
+                                 .types = types,
+                                 .id_labels = options->id_labels,
+                                 .moment_labels = true,
+                                 .edit = fit_sample,
+                                 .user = &fitting};
+    struct wp_profile *profile = wp_go_profile_new(shape, types, options);
+    struct wp_payload *made = calloc(1, sizeof *made);
+    int result = -ENOMEM;
+    if (profile && made) {
+        made->shape = shape;
+        wp_go_profile_add(&shaping, recorded, profile);
+        repair(profile);
+    }
+    *payload = NULL;
+    if (!profile || !made || profile->failed)
+        wp_fail(error, ENOMEM, "out of memory");
+    else if (!profile->samples.count)
+        result = 0;
+    else if (!(result = encode_within_limits(profile, made, error)))
+        *payload = made;
+    if (!*payload)
+        wp_payload_free(made);
+    wp_profile_free(profile);
+    return result;
+}
+
+int wp_payload_keep_fresh(struct wp_payload *payload, struct wp_error *error) {
+    int64_t oldest = (int64_t)wp_clock(CLOCK_REALTIME) - MAX_AGE_SECONDS * WP_SECOND;
+    if (payload->time_nanos >= oldest)
+        return 0;
+    struct wp_profile *profile;
+    int result = wp_profile_decode(payload->gzipped.data, payload->gzipped.size, &profile, error);
+    if (result)
+        return result;
+    profile->time_nanos = oldest;
+    result = encode(profile, payload, error);
+    wp_profile_free(profile);
+    return result;
+}
+
+void wp_payload_free(struct wp_payload *payload) {
+    while (payload) {
+        struct wp_payload *next = payload->next;
+        wp_buffer_free(&payload->gzipped);
+        free(payload);
+        payload = next;
+    }
+}

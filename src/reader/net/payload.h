@@ -1,0 +1,25 @@
+/* One profile as Pyroscope takes it: in Go's shape, and within the server's limits.
+ * Ordinary code. */
+#pragma once
+
+#include "base/buffer.h"
+#include "reader/net/series.h"
+
+struct wp_payload {
+    struct wp_payload *next;
+    const struct wp_go_profile *shape;
+    int64_t time_nanos, duration_nanos;
+    size_t plain_size; /* what the server's rate limit counts */
+    struct wp_buffer gzipped;
+};
+
+/* Takes the shape's share of `types` from `recorded`. *payload is NULL when that is nothing. */
+int wp_payload_make(const struct wp_profile *recorded, const struct wp_go_profile *shape,
+                    uint32_t types, const struct wp_options *options, struct wp_series *series,
+                    struct wp_payload **payload, struct wp_error *error);
+
+/* The server refuses a profile that is an hour old, so this moves one that nearly is. */
+int wp_payload_keep_fresh(struct wp_payload *payload, struct wp_error *error);
+
+/* Frees `payload`, which may be NULL, and those after it. */
+void wp_payload_free(struct wp_payload *payload);

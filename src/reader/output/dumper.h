@@ -1,0 +1,31 @@
+/* Writes a source's profile to files, again and again. Ordinary code, for one thread at a time.
+ *
+ * With `delta`, each output has a baseline of its own that moves only when its file was written, so
+ * a failed write loses nothing and a good one repeats nothing. */
+#pragma once
+
+#include "pprof/source.h"
+#include "reader/output/output_names.h"
+
+struct wp_dumper;
+
+/* The source, the options and the naming's strings must outlive it. NULL for lack of memory. */
+struct wp_dumper *wp_dumper_new(struct wp_source *source, const struct wp_options *options,
+                                const struct wp_naming *naming);
+void wp_dumper_free(struct wp_dumper *dumper);
+
+/* Writes the next dump to every output, or only to `pattern` if that is not NULL, and logs each
+ * file as information. `types` is as for a source's read. Returns the first failure; others are
+ * logged. */
+int wp_dumper_write(struct wp_dumper *dumper, const char *pattern, uint32_t types,
+                    struct wp_error *error);
+
+/* From now on, leaves alone a file that was written after `since`; 0 ends that. */
+void wp_dumper_yield(struct wp_dumper *dumper, uint64_t since);
+
+/* Opens the files of the latest dump, before the process loses the right to. A later dump that
+ * cannot be written in the usual way overwrites those. Returns how many are open. */
+size_t wp_dumper_keep_files(struct wp_dumper *dumper);
+
+/* In a forked child: closes them. */
+void wp_dumper_drop_files(struct wp_dumper *dumper);

@@ -1,0 +1,113 @@
+#include "reader/output/formats.h"
+
+#include <errno.h>
+#include <stdio.h>
+#include <string.h>
+#include <strings.h>
+
+#include "base/output_file.h"
+#include "pprof/codec.h"
+#include "reader/analysis/ended_gauges.h"
+#include "reader/analysis/measures.h"
+#include "reader/formats/folded.h"
+#include "reader/view/diff.h"
+#include "reader/view/view.h"
+
+static int write_pprof(const struct wp_profile *profile, const struct wp_options *options,
+                       struct wp_buffer *out, struct wp_error *error) {
+    (void)options;
+    return wp_profile_encode(profile, true, out, error);
+}
+
+static int write_folded(const struct wp_profile *profile, const struct wp_options *options,
+                        struct wp_buffer *out, struct wp_error *error) {
+    (void)options;
+    size_t column = wp_main_column(profile);
+    struct wp_profile *apart;
+    int result = wp_keep_ended_apart(profile, column, &apart, error);
+    if (!result)
+        result = wp_folded_write(apart ? apart : profile, apart ? 0 : column, out, error);
+    wp_profile_free(apart);
+    return result;
+}
+
+static int write_text(const struct wp_profile *profile, const struct wp_options *options,
+                      struct wp_buffer *out, struct wp_error *error) {
+    return wp_view_report(profile, options, -1, out, error);
+}
+
+static int write_diff_text(const struct wp_diff *diff, const struct wp_options *options,
+                           struct wp_buffer *out, struct wp_error *error) {
+    struct wp_screen screen = wp_screen_of(-1);
+    return wp_diff_report(diff, options, &screen, out, error);
+}
+
+#define TEXT "text/plain; charset=utf-8"
+
+/* In the order of the `format` option's words, after "auto". */
+static const struct wp_format formats[] = {
+    {"pprof", " pb.gz pprof.gz gz pb pprof prof ", "application/octet-stream", true, write_pprof,
+     NULL},
+    {"folded", " folded collapsed ", TEXT, false, write_folded, wp_diff_folded},
+    {"svg", " svg ", "image/svg+xml", false, wp_view_svg, wp_diff_svg},
+    {"html", " html ", "text/html; charset=utf-8", false, wp_view_html, NULL},
+    {"txt", " txt ", TEXT, false, write_text, write_diff_text},
+    {"json", " json ", "application/json", false, wp_view_json, wp_diff_json},
+};
+
+const char *wp_format_suffixes(bool for_diff, char text[static 128]) {
+    *text = '\0';
+    for (size_t i = 0; i < WP_COUNT(formats); i++) {
+        const char *first = formats[i].suffixes + 1;
+        if (!for_diff || formats[i].write_diff)
+            snprintf(text + strlen(text), 128 - strlen(text), "%s.%.*s", *text ? ", " : "",
+                     (int)strcspn(first, " "), first);
+    }
+    return text;
+}
+
+int wp_format_named(const char *suffix, const struct wp_format **format, struct wp_error *error) {
+    char word[128];
+    suffix += *suffix == '.';
+    snprintf(word, sizeof word, " %s ", suffix);
+    for (size_t i = 0; i < WP_COUNT(formats) && !strchr(suffix, ' '); i++) {
+        if (strcasestr(formats[i].suffixes, word)) {
+            *format = &formats[i];
+            return 0;
+        }
+    }
+    return wp_fail(error, EINVAL, "no format has the suffix '.%s'; choose from %s", suffix,
+                   wp_format_suffixes(false, word));
+}
+
+int wp_format_of(const char *path, const struct wp_options *options,
+                 const struct wp_format **format, struct wp_error *error) {
+    const char *dot = strrchr(path, '.');
+    /* In "app.%p" and "app.3" the last part is a number, not a suffix. */
+    bool has_suffix = dot && dot[1] && !strpbrk(dot, "/%") && (dot[1] < '0' || dot[1] > '9');
+    int result = has_suffix ? wp_format_named(dot, format, error) : 0;
+    if (has_suffix && !result)
+        return 0;
+    *format = &formats[options->format ? options->format - 1 : 0];
+    return options->format ? 0 : result;
+}
+
+const struct wp_format *wp_format_printed(const struct wp_options *options) {
+    const struct wp_format *format = options->format ? &formats[options->format - 1] : NULL;
+    if (options->json)
+        wp_format_named("json", &format, NULL);
+    return format && format->write != write_text ? format : NULL;
+}
+
+int wp_render_to_file(const struct wp_profile *profile, const char *path,
+                      const struct wp_options *options, struct wp_error *error) {
+    struct wp_buffer bytes = {0};
+    const struct wp_format *format = NULL;
+    int result = wp_format_of(path, options, &format, error);
+    if (!result)
+        result = format->write(profile, options, &bytes, error);
+    if (!result)
+        result = wp_file_write(path, bytes.data, bytes.size, error);
+    wp_buffer_free(&bytes);
+    return result;
+}

@@ -1,0 +1,20 @@
+/* Draws and judges a comparison. Ordinary code. */
+#pragma once
+
+#include "reader/analysis/diff_join.h"
+#include "reader/view/page.h"
+
+/* These append to `out`. The last two show the main column. */
+int wp_diff_report(const struct wp_diff *diff, const struct wp_options *options,
+                   const struct wp_screen *screen, struct wp_buffer *out, struct wp_error *error);
+int wp_diff_json(const struct wp_diff *diff, const struct wp_options *options,
+                 struct wp_buffer *out, struct wp_error *error);
+int wp_diff_svg(const struct wp_diff *diff, const struct wp_options *options, struct wp_buffer *out,
+                struct wp_error *error);
+/* Lines of "root;leaf BEFORE AFTER". */
+int wp_diff_folded(const struct wp_diff *diff, const struct wp_options *options,
+                   struct wp_buffer *out, struct wp_error *error);
+
+/* Appends a sentence, ended by a NUL, for each type that grew by more than options->fail_over. */
+int wp_diff_judge(const struct wp_diff *diff, const struct wp_options *options,
+                  struct wp_buffer *out, struct wp_error *error);

@@ -1,0 +1,186 @@
+/* wp_diff_report, wp_diff_json and wp_diff_judge. */
+#include <math.h>
+
+#include "reader/analysis/changes.h"
+#include "reader/analysis/warnings.h"
+#include "reader/view/diff.h"
+#include "reader/view/json.h"
+#include "reader/view/report.h"
+
+enum { CHANGE_CELL = WP_AMOUNT_CELL + 1, SHARE_CELL = WP_SHARE_CELL + 1 };
+
+static struct wp_figure signed_percent(double growth, double whole) {
+    struct wp_figure figure = wp_percent(growth, whole);
+    if (growth > 0 && whole != 0) {
+        memmove(figure.text + 1, figure.text, sizeof figure.text - 2);
+        figure.text[0] = '+';
+    }
+    return figure;
+}
+
+/* Scaling leaves crumbs. */
+static bool is_change(struct wp_pair pair) {
+    return fabs(wp_growth(pair)) > fabs(pair.after) * 1e-12;
+}
+
+static enum wp_style style_of(struct wp_pair pair) {
+    return wp_growth(pair) > 0 ? WP_HOT : WP_GOOD;
+}
+
+static void put_title(struct wp_page *page, const struct wp_changes *changes, size_t rank) {
+    struct wp_unit unit = changes->measure.unit;
+    struct wp_pair whole = changes->whole;
+    wp_page_section(page, rank, changes->measure.title);
+    wp_page_put(page, WP_PLAIN, "  %s -> %s", wp_amount(whole.before / changes->scale, unit).text,
+                wp_amount(whole.after, unit).text);
+    if (changes->scale != 1)
+        wp_page_put(page, WP_PLAIN, ", before scaled by %s", wp_decimal(changes->scale, 3).text);
+    if (is_change(whole))
+        wp_page_put(page, style_of(whole), "  %s", wp_change(wp_growth(whole), unit).text);
+    if (is_change(whole) && whole.before != 0)
+        wp_page_put(page, WP_PLAIN, " (%s)", signed_percent(wp_growth(whole), whole.before).text);
+    if (*changes->after.name)
+        wp_page_put(page, WP_BOLD, "  (%s)", changes->after.name);
+}
+
+static void put_heads(struct wp_page *page, bool by_self, size_t rank) {
+    wp_page_line(page, rank);
+    wp_page_cell(page, WP_DIM, CHANGE_CELL, by_self ? "self" : "total");
+    wp_page_cell(page, WP_DIM, SHARE_CELL, "of all");
+    wp_page_cell(page, WP_DIM, WP_AMOUNT_CELL, "before");
+    wp_page_cell(page, WP_DIM, WP_AMOUNT_CELL, "after");
+    wp_page_put(page, WP_DIM, "  function");
+}
+
+static void put_rows(struct wp_page *page, const struct wp_changes *changes, size_t rank) {
+    struct wp_unit unit = changes->measure.unit;
+    bool by_self = changes->options->sort == WP_SORT_SELF;
+    double largest = 0;
+    for (size_t i = 0; i < changes->rows.count; i++) {
+        const struct wp_changed *row = &changes->rows.items[i];
+        struct wp_pair pair = by_self ? row->self : row->total;
+        double growth = wp_growth(pair);
+        largest = fmax(largest, fabs(growth));
+        if (!is_change(pair) || wp_page_omits(page, i, growth, largest))
+            break;
+        if (!i)
+            put_heads(page, by_self, WP_MAX(rank, (size_t)1));
+        wp_page_line(page, rank + i);
+        wp_page_cell(page, style_of(pair), CHANGE_CELL, wp_change(growth, unit).text);
+        wp_page_cell(page, WP_PLAIN, SHARE_CELL,
+                     signed_percent(growth, changes->whole.before).text);
+        wp_page_cell(page, WP_PLAIN, WP_AMOUNT_CELL, wp_amount(pair.before, unit).text);
+        wp_page_cell(page, WP_PLAIN, WP_AMOUNT_CELL, wp_amount(pair.after, unit).text);
+        wp_page_put(page, WP_PLAIN, "  ");
+        wp_page_site(page, &changes->stacks, row->site);
+    }
+    if (!changes->rows.count ||
+        !is_change(by_self ? changes->rows.items->self : changes->rows.items->total))
+        wp_page_put(page, WP_PLAIN, "  no change");
+}
+
+int wp_diff_report(const struct wp_diff *diff, const struct wp_options *options,
+                   const struct wp_screen *screen, struct wp_buffer *out, struct wp_error *error) {
+    struct wp_measure measures[WP_MAX_COLUMNS];
+    struct wp_changes changes;
+    struct wp_buffer warnings = {0};
+    struct wp_page page;
+    wp_page_begin(&page, screen, options);
+    size_t count =
+        wp_changes_begin(&changes, diff, options) ? wp_measures_list(diff->profile, measures) : 0;
+    for (size_t i = 0; i < count; i++) {
+        size_t parts = wp_changes_choose(&changes, measures[i].column, options->group_by);
+        for (size_t part = 0; part < parts && part < page.rows; part++) {
+            wp_changes_tally(&changes, part, options->sort);
+            put_title(&page, &changes, part * 2);
+            put_rows(&page, &changes, part * 2);
+        }
+    }
+    wp_put_comment_warnings(&warnings, diff->profile);
+    wp_page_warnings(&page, &warnings);
+    wp_buffer_free(&warnings);
+    wp_page_end(&page, out);
+    return wp_changes_end(&changes, out, error);
+}
+
+static void put_pair(struct wp_buffer *out, const char *key, struct wp_pair pair) {
+    wp_json_key(out, key);
+    wp_buffer_printf(out, "{\"before\":%s,\"after\":%s,\"change\":%s}",
+                     wp_decimal(pair.before, 0).text, wp_decimal(pair.after, 0).text,
+                     wp_decimal(wp_growth(pair), 0).text);
+}
+
+static void put_json_table(struct wp_buffer *out, const struct wp_changes *changes) {
+    size_t most = changes->options->rows ? changes->options->rows : SIZE_MAX;
+    wp_json_element(out);
+    wp_json_text(out, "type", changes->measure.name);
+    wp_json_text(out, "unit", changes->measure.unit_name);
+    wp_json_text(out, "group", changes->after.name);
+    put_pair(out, "total", changes->whole);
+    wp_json_array(out, "functions");
+    for (size_t i = 0; i < WP_MIN(changes->rows.count, most); i++) {
+        wp_json_element(out);
+        wp_json_site(out, &changes->stacks, changes->rows.items[i].site);
+        put_pair(out, "self", changes->rows.items[i].self);
+        put_pair(out, "total", changes->rows.items[i].total);
+        wp_buffer_putc(out, '}');
+    }
+    wp_buffer_puts(out, "]}");
+}
+
+int wp_diff_json(const struct wp_diff *diff, const struct wp_options *options,
+                 struct wp_buffer *out, struct wp_error *error) {
+    struct wp_changes changes;
+    struct wp_buffer warnings = {0};
+    size_t count = wp_changes_begin(&changes, diff, options) ? diff->profile->column_count : 0;
+    wp_put_comment_warnings(&warnings, diff->profile);
+    wp_buffer_putc(out, '{');
+    wp_json_flag(out, "normalized", options->normalize);
+    wp_json_key(out, "warnings");
+    wp_put_json_warnings(out, &warnings);
+    wp_json_array(out, "types");
+    for (size_t column = 0; column < count; column++) {
+        size_t parts = wp_changes_choose(&changes, column, options->group_by);
+        for (size_t part = 0; part < parts; part++) {
+            wp_changes_tally(&changes, part, options->sort);
+            put_json_table(out, &changes);
+        }
+    }
+    wp_buffer_puts(out, "]}\n");
+    wp_buffer_free(&warnings);
+    return wp_changes_end(&changes, out, error);
+}
+
+static void judge(struct wp_buffer *out, const struct wp_changes *changes) {
+    double whole = changes->whole.before, limit = changes->options->fail_over;
+    struct wp_pair worst = changes->whole;
+    const char *culprit = "all";
+    for (size_t i = 0; i < changes->rows.count; i++) {
+        const struct wp_changed *row = &changes->rows.items[i];
+        if (wp_growth(row->self) >= wp_growth(worst)) {
+            worst = row->self;
+            culprit = wp_site_name(&changes->stacks, row->site)->text;
+        }
+    }
+    if (!is_change(worst) || wp_growth(worst) * 100 <= fabs(whole) * limit)
+        return;
+    wp_warn(out, "%s grew by %s (%s%s; the limit is %s%%) in %s", changes->measure.name,
+            wp_amount(wp_growth(worst), changes->measure.unit).text,
+            whole != 0 ? wp_percent(wp_growth(worst), whole).text : "",
+            whole != 0 ? " of the total before" : "from nothing", wp_decimal(limit, 2).text,
+            culprit);
+}
+
+int wp_diff_judge(const struct wp_diff *diff, const struct wp_options *options,
+                  struct wp_buffer *out, struct wp_error *error) {
+    struct wp_measure measures[WP_MAX_COLUMNS];
+    struct wp_changes changes;
+    size_t count =
+        wp_changes_begin(&changes, diff, options) ? wp_measures_list(diff->profile, measures) : 0;
+    for (size_t i = 0; i < count; i++) {
+        wp_changes_choose(&changes, measures[i].column, "");
+        wp_changes_tally(&changes, 0, WP_SORT_SELF);
+        judge(out, &changes);
+    }
+    return wp_changes_end(&changes, out, error);
+}

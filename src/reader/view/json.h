@@ -1,0 +1,24 @@
+/* Pieces of the JSON that several views share. Ordinary code. */
+#pragma once
+
+#include "base/buffer.h"
+#include "reader/analysis/measures.h"
+#include "reader/analysis/stacks.h"
+
+/* Appends a comma, unless an array or object has just begun. */
+void wp_json_separate(struct wp_buffer *out);
+
+/* These append members. */
+void wp_json_key(struct wp_buffer *out, const char *key);
+void wp_json_text(struct wp_buffer *out, const char *key, const char *text);
+void wp_json_integer(struct wp_buffer *out, const char *key, int64_t value);
+void wp_json_flag(struct wp_buffer *out, const char *key, bool value);
+/* function, file, line and library. */
+void wp_json_site(struct wp_buffer *out, const struct wp_stacks *stacks, uint32_t site);
+
+/* Begins an array that is a member, and an object that is an element. */
+void wp_json_array(struct wp_buffer *out, const char *key);
+void wp_json_element(struct wp_buffer *out);
+
+/* Appends an array of warnings, as wp_put_warnings makes them. */
+void wp_put_json_warnings(struct wp_buffer *out, const struct wp_buffer *warnings);

@@ -1,0 +1,64 @@
+#include "reader/view/report.h"
+
+#include <string.h>
+
+#include "reader/analysis/warnings.h"
+#include "reader/view/sections.h"
+#include "reader/view/view.h"
+
+struct report {
+    struct wp_page page;
+    struct wp_stacks stacks;
+    const struct wp_options *options;
+};
+
+static void put_heading(struct report *report) {
+    struct wp_phrase extent = wp_extent(&report->stacks);
+    wp_page_line(&report->page, 0);
+    wp_page_put(&report->page, WP_BOLD, "%s", wp_program_name(report->stacks.profile));
+    if (*extent.text)
+        wp_page_put(&report->page, WP_PLAIN, ": %s", extent.text);
+}
+
+static void put_sections(struct report *report) {
+    const struct wp_profile *profile = report->stacks.profile;
+    struct wp_measure measures[WP_MAX_COLUMNS];
+    size_t count = wp_measures_list(profile, measures);
+    /* The lock and state tables say more in less room, so beside other types they stand alone. */
+    bool also_functions = report->page.fixed_rows || *report->options->group_by ||
+                          (count && measures[0].topic >= WP_TOPIC_HOLDING);
+    const struct wp_section *shown = NULL;
+    bool has_more = false;
+    for (const struct wp_measure *measure = measures; measure < measures + count; measure++) {
+        const struct wp_section *section = wp_section_for(measure);
+        if (section != shown || !section->covers_all)
+            has_more = section->text(&report->page, &report->stacks, report->options, measure);
+        shown = section;
+        if (also_functions && has_more)
+            wp_section_put_parts(&report->page, &report->stacks, report->options, measure,
+                                 wp_put_functions, 2);
+    }
+}
+
+int wp_report_write(const struct wp_profile *profile, const struct wp_options *options,
+                    const struct wp_screen *screen, struct wp_buffer *out, struct wp_error *error) {
+    struct report report = {.options = options};
+    struct wp_buffer warnings = {0};
+    wp_page_begin(&report.page, screen, options);
+    if (wp_stacks_begin(&report.stacks, profile, false)) {
+        if (!screen->live)
+            put_heading(&report);
+        put_sections(&report);
+        wp_put_warnings(&warnings, &report.stacks, screen->live);
+        wp_page_warnings(&report.page, &warnings);
+    }
+    wp_buffer_free(&warnings);
+    wp_page_end(&report.page, out);
+    return wp_stacks_end(&report.stacks, out, error);
+}
+
+int wp_view_report(const struct wp_profile *profile, const struct wp_options *options, int terminal,
+                   struct wp_buffer *out, struct wp_error *error) {
+    struct wp_screen screen = wp_screen_of(terminal);
+    return wp_report_write(profile, options, &screen, out, error);
+}

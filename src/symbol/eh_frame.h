@@ -1,8 +1,0 @@
-/* The bounds of functions, from the unwind tables that even stripped files keep. Ordinary code. */
-#pragma once
-
-#include "symbol/batch.h"
-#include "symbol/elf_file.h"
-
-/* Sets the start of each place that has no name, where the tables cover it. */
-void wp_eh_frame_find_starts(struct wp_elf *elf, struct wp_batch *batch);

@@ -1,0 +1,127 @@
+#include "wall/thread_probe.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/uio.h>
+#include <unistd.h>
+
+#include "base/clock.h"
+#include "hook/dynamic.h"
+#include "host/sample.h"
+
+enum { RED_ZONE = 128 };
+
+static bool read_task_file(int32_t tid, const char *name, char *text, size_t size) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, name);
+    long fd = wp_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
+    long length = fd < 0 ? -1 : wp_syscall(SYS_read, fd, text, size - 1);
+    if (fd >= 0)
+        wp_syscall(SYS_close, fd);
+    text[WP_MAX(length, 0)] = '\0';
+    return length > 0;
+}
+
+/* A sleeper's line in `syscall` ends with its sp and pc. It cannot be read after setuid, and then
+ * only the state is known. */
+static bool is_asleep(int32_t tid, struct wp_regs *regs) {
+    char text[512];
+    regs->known = 0;
+    if (!read_task_file(tid, "syscall", text, sizeof text)) {
+        const char *end_of_name =
+            read_task_file(tid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
+        return !end_of_name || strncmp(end_of_name, ") R", 3) != 0;
+    }
+    char *last = strrchr(text, ' ');
+    if (!last)
+        return false;
+    if (wp_dynamic_is_under_valgrind()) /* the registers are its own */
+        return true;
+    *last = '\0';
+    const char *before = strrchr(text, ' ');
+    regs->pc = strtoul(last + 1, NULL, 16);
+    regs->value[WP_REG_SP] = before ? strtoul(before + 1, NULL, 16) : 0;
+    regs->known = regs->pc && regs->value[WP_REG_SP] ? WP_REG_BIT(WP_REG_SP) : 0;
+    return true;
+}
+
+static bool copy_stack(struct wp_lookout *lookout, uintptr_t top) {
+    uintptr_t low = lookout->walk.start.value[WP_REG_SP] - RED_ZONE;
+    size_t size = top > low ? WP_MIN(top - low, sizeof lookout->stack) : sizeof lookout->stack;
+    struct iovec to = {lookout->stack, size}, from = {(void *)low, size};
+    long copied = wp_syscall(SYS_process_vm_readv, wp_gettid(), &to, 1, &from, 1, 0);
+    if (copied == -ENOSYS || copied == -EPERM) { /* read in place, asking about each page */
+        lookout->walk.memory = wp_memory_of_stack(&(struct wp_stack_bounds){0}, low);
+        return true;
+    }
+    lookout->walk.memory = (struct wp_memory){
+        .low = low, .high = low + (uintptr_t)copied, .shift = (uintptr_t)lookout->stack - low};
+    return copied > RED_ZONE;
+}
+
+static wp_ref unknown_stack(struct wp_store *store) {
+    return wp_store_stack(store, &(wp_frame){WP_MARK_UNKNOWN}, 1);
+}
+
+/* Fills in the stack and the kind of wait, and returns the lock. */
+static uintptr_t find_sleeper(struct wp_lookout *lookout, struct wp_store *store,
+                              struct wp_thread *thread, struct wp_sighting *sighting,
+                              struct wp_counter_key *key) {
+    struct wp_regs *start = &lookout->walk.start;
+    struct wp_wait_slot *slot = &thread->wait;
+    uintptr_t lock = 0;
+    /* A slot is stale if the thread jumped out of its wait: then it sleeps further up the stack. */
+    if ((sighting->wait_sequence & 1) &&
+        (!start->known || start->value[WP_REG_SP] <= slot->regs.value[WP_REG_SP])) {
+        *start = slot->regs;
+        key->wait = slot->kind;
+        lock = slot->object;
+        sighting->since = slot->since;
+    }
+    lookout->walk.foreign = true;
+    key->stack = start->known && copy_stack(lookout, thread->stack.high)
+                     ? wp_sample_stack(store, &lookout->walk)
+                     : unknown_stack(store);
+    return lock;
+}
+
+bool wp_thread_probe(struct wp_lookout *lookout, struct wp_store *store, struct wp_thread *thread,
+                     uint64_t now, struct wp_sighting *sighting) {
+    int32_t tid = thread->tid;
+    if (sighting->tid != tid)
+        *sighting = (struct wp_sighting){.tid = tid};
+    bool was_asleep = sighting->since;
+    /* A thread that wakes while we look may have changed what we saw, so look again. */
+    for (unsigned attempt = 0;; attempt++) {
+        uint64_t cpu_time = tid ? wp_cpu_clock(wp_thread_clock(tid)) : 0;
+        if (!cpu_time)
+            return false;
+        if (!attempt && was_asleep && cpu_time == sighting->cpu_time)
+            return true;
+        sighting->cpu_time = cpu_time;
+        sighting->wait_sequence = thread->wait.sequence;
+        struct wp_counter_key key = {.group = WP_GROUP_WALL, .state = WP_STATE_RUNNING};
+        uintptr_t lock = 0;
+        sighting->since = 0;
+        if (attempt < 3 && is_asleep(tid, &lookout->walk.start)) {
+            key.state = WP_STATE_SLEEPING;
+            sighting->since = now;
+            lock = find_sleeper(lookout, store, thread, sighting, &key);
+            if (wp_cpu_clock(wp_thread_clock(tid)) != cpu_time)
+                continue;
+        } else {
+            key.stack = thread->running_stack ?: unknown_stack(store);
+        }
+        char name[32] = "";
+        if (read_task_file(tid, "comm", name, sizeof name)) {
+            name[strlen(name) - 1] = '\0';
+            memcpy(sighting->name, name, sizeof sighting->name);
+        }
+        sighting->counter =
+            wp_sample_counter(store, thread, &lookout->walk, key, lock, sighting->name);
+        return true;
+    }
+}

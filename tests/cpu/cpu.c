@@ -1,0 +1,74 @@
+/* CPU time, against what threads read from their own clocks. */
+#include <criterion/criterion.h>
+#include <linux/perf_event.h>
+#include <math.h>
+#include <string.h>
+#include <sys/syscall.h>
+#include <unistd.h>
+
+#include "support/recording.h"
+
+TestSuite(cpu, .init = enter_with_programs, .fini = leave_scratch);
+
+Test(cpu, threads_at_1_2_4_are_within_5_percent) {
+    struct recording run = RECORD("cpu_threads 1000", .way = RUN);
+    assert_truth(&run, 0.05);
+    struct recording preload = RECORD("cpu_threads 300", .way = last_way(), .options = "hz=250");
+    assert_truth(&preload, 0.05);
+}
+
+Test(cpu, a_rate_above_the_kernel_tick_keeps_the_total) {
+    struct recording run = RECORD("cpu_threads 300", .options = "hz=4000");
+    assert_truth(&run, 0.05);
+}
+
+Test(cpu, threads_shorter_than_a_period_are_accounted_for) {
+    struct recording run = RECORD("cpu_short_threads 1500");
+    /* 300 samples are expected, so 5 standard deviations are 29%. */
+    assert_truth(&run, 5 / sqrt(1500 * 0.002 * 100));
+}
+
+Test(cpu, hz_sets_the_period_and_the_number_of_samples) {
+    struct recording run = RECORD("acts burn=600", .options = "hz=50");
+    cr_assert_eq(run.profile->period, 20000000);
+    const char *comments = comments_of(run.profile);
+    cr_assert_eq(figure(comments, "hz"), 50);
+    cr_assert(llabs(figure(comments, "cpu_samples") - 30) <= 5, "%s", comments);
+}
+
+Test(cpu, sleeping_is_not_counted) {
+    struct recording run = RECORD("acts nap=300 burn=100");
+    assert_sum(run.profile, "cpu", 0, 10e6, .function = "rest");
+    assert_sum(run.profile, "cpu", 70e6, 130e6, .function = "hot_loop");
+}
+
+static void need_perf_clock(void) {
+    struct perf_event_attr clock = {.type = PERF_TYPE_SOFTWARE,
+                                    .size = sizeof clock,
+                                    .config = PERF_COUNT_SW_TASK_CLOCK,
+                                    .exclude_kernel = 1,
+                                    .exclude_hv = 1};
+    if (close((int)syscall(SYS_perf_event_open, &clock, 0, -1, -1, 0)))
+        cr_skip_test("perf cannot record here");
+}
+
+Test(cpu, the_perf_clock_samples_faster_than_the_tick) {
+    need_perf_clock();
+    EACH_WAY(way) {
+        struct recording run =
+            RECORD("cpu_threads 150", .way = way, .options = "clock=perf hz=2000");
+        assert_truth(&run, 0.1);
+        const char *comments = comments_of(run.profile);
+        cr_assert(figure(comments, "cpu_samples") > 1500, "%s", comments);
+    }
+}
+
+Test(cpu, the_perf_clock_does_not_harm_hosts_that_close_descriptors_or_sleep) {
+    const char *hosts[] = {"close_all_fds", "sleep_not_interrupted", "block_all_signals",
+                           "thread_churn"};
+    for (size_t i = 0; i < WP_COUNT(hosts); i++) {
+        struct recording run = RECORD(hosts[i], .options = "clock=perf hz=4000");
+        cr_assert_str_eq(run.outcome.out, "ok\n");
+        assert_some(run.profile, "cpu", 0);
+    }
+}

@@ -1,0 +1,155 @@
+/* The command, on public samples and on what the real tools write. */
+#include <criterion/criterion.h>
+#include <string.h>
+
+#include "support/profiles.h"
+#include "support/shell.h"
+
+TestSuite(convert, .init = enter_scratch, .fini = leave_scratch);
+
+#define FOLD "wickprof convert -o - --format folded "
+#define SAMPLES "\"$SOURCE\"/tests/reader/formats/samples/"
+
+static void assert_refused(int status, const char *message, const char *command) {
+    struct outcome outcome = shell("%s", command);
+    cr_assert_eq(outcome.status, status, "%s: %s", command, outcome.err);
+    assert_contains(outcome.err, message);
+}
+
+Test(convert, matches_the_collapsers) {
+    need_data();
+    shell_ok("cd $DATA/text; for name in perf-cpp-stacks-std-function dtrace-rust-names "
+             "dtrace-stack-ustack; do " FOLD "$name.txt | diff - $name.folded || exit; done");
+    shell_ok(
+        "cd $DATA/text; for name in cycles-instructions-01 funcab-pid-01 java-stacks-02; do " FOLD
+        "--annotate perf-$name.txt | diff - perf-$name.all.folded || exit; done");
+}
+
+/* These two expected files are the Perl collapser's. */
+Test(convert, follows_inferno_where_the_collapsers_differ) {
+    need_data();
+    struct outcome extra =
+        shell_ok(FOLD "--annotate $DATA/text/perf-dd-stacks-01.txt | "
+                      "LC_ALL=C comm -3 - $DATA/text/perf-dd-stacks-01.all.folded");
+    cr_assert_str_eq(extra.out, "dd;[unknown];system_call_[k] 10101010\n", "the last sample stays");
+    shell_ok(FOLD "--annotate $DATA/text/perf-js-stacks-01.txt >out && grep -q '\"' out && "
+                  "tr -d \\\"\\' <out | diff - $DATA/text/perf-js-stacks-01.all.folded");
+}
+
+Test(convert, go_reads_the_same_profile_after_a_round_trip) {
+    need_data();
+    need_program("go");
+    shell_ok("show() { go tool pprof -symbolize=none -top -lines -nodefraction=0 $1 | sort; "
+             "go tool pprof -symbolize=none -tags $1; }; "
+             "for name in go-cpu-labels.pb.gz go-allocs.pb.gz go-block-after.pb; do "
+             "wickprof convert $DATA/pprof/$name -o out.pb.gz && show out.pb.gz >ours && "
+             "grep -q runtime ours && show $DATA/pprof/$name | diff - ours || exit; done");
+}
+
+Test(convert, merges_as_go_does) {
+    need_data();
+    need_program("go");
+    shell_ok("set -- $DATA/pprof/go-heap-*.pb; wickprof convert $@ -o ours.pb.gz && "
+             "go tool pprof -symbolize=none -top ours.pb.gz >ours && grep -q runtime ours && "
+             "go tool pprof -symbolize=none -top $@ | diff - ours");
+}
+
+Test(convert, reads_legacy_files_as_go_does) {
+    need_data();
+    need_program("go");
+    shell_ok(
+        "for kind in cpu heap; do wickprof convert $DATA/pprof/legacy-cpp.$kind -o ours.$kind.gz "
+        "&& go tool pprof -symbolize=none -proto $DATA/pprof/legacy-cpp.$kind >go.$kind.gz "
+        "|| exit; done");
+    cr_assert_eq(sum_all(load_profile("ours.cpu.gz"), "cpu"),
+                 sum_all(load_profile("go.cpu.gz"), "cpu"));
+    /* Go truncates each un-sampled value, where we round. */
+    int64_t theirs = sum_all(load_profile("go.heap.gz"), "space");
+    assert_sum(load_profile("ours.heap.gz"), "inuse_space", theirs, theirs + 100, .function = "*");
+}
+
+Test(convert, pipes_merging_and_several_outputs) {
+    shell_ok("echo 'main;render 1' | wickprof convert - -o - | wickprof convert - " SAMPLES
+             "stacks.folded -o a.folded -o a.svg -o a.html -o a.txt -o a.pb.gz");
+    cr_assert_str_eq(shell_ok("cat a.folded").out,
+                     "main 1\nmain;parse;read file 42\nmain;render 6\n");
+    shell_ok("grep -q '<svg' a.svg && grep -qi '<html' a.html && grep -q 'read file' a.txt");
+    cr_assert_eq(sum_all(load_profile("a.pb.gz"), "samples"), 49);
+}
+
+Test(convert, long_input_streams_across_buffers) {
+    struct outcome outcome =
+        shell_ok("awk 'BEGIN { for (i = 0; i < 300000; i++) printf \"app 1 1.0: 2 cycles:\\r\\n"
+                 "\\t10 f%%d (/a)\\r\\n\\r\\n\", i %% 2 }' | " FOLD "-");
+    cr_assert_str_eq(outcome.out, "app;f0 300000\napp;f1 300000\n");
+}
+
+Test(convert, says_when_types_differ) {
+    struct outcome outcome =
+        shell_ok(FOLD "-t samples " SAMPLES "stacks.folded " SAMPLES "gperftools.heap");
+    assert_contains(outcome.err, "different sample types");
+    assert_contains(outcome.out, "main;render 5\n");
+}
+
+Test(convert, a_bad_input_leaves_the_old_output) {
+    shell_ok("echo 'a 1' >good; printf 'a 1\\nb' >bad; echo old >out.folded");
+    assert_refused(1, "bad: line 2: ", "wickprof convert good bad -o out.folded");
+    cr_assert_str_eq(shell_ok("cat out.folded").out, "old\n");
+    assert_refused(1, "absent: No such file", "wickprof convert absent -o out.folded");
+    assert_refused(1, "Is a directory", "wickprof convert . -o out.folded");
+    assert_refused(2, "name an output", "wickprof convert good");
+    assert_refused(2, "choose from", "wickprof convert good -o out.png");
+    assert_refused(2, "only once", "wickprof convert - - -o out.folded");
+}
+
+Test(convert, refuses_bombs_and_endless_lines) {
+    assert_refused(1, "decompression bomb", "head -c 40M /dev/zero | gzip | " FOLD "-");
+    assert_refused(1, "limit of 4 MiB", "(echo a 1; yes | tr -d '\\n') | " FOLD "-");
+}
+
+static void run_with(const char *library, const char *environment) {
+    struct outcome path = shell("cc -print-file-name=%s | grep ^/ | tr -d '\\n'", library);
+    if (!*path.out)
+        cr_skip_test("%s is not installed", library);
+    shell_ok("cc -O1 -g " SAMPLES "allocate.c -o allocate && %s LD_PRELOAD=%s ./allocate",
+             environment, path.out);
+}
+
+Test(convert, jemalloc_agrees_with_jeprof) {
+    need_program("jeprof");
+    run_with("libjemalloc.so.2", "MALLOC_CONF=prof:true,prof_final:true,prof_accum:true");
+    if (shell("ls jeprof.*.heap").status)
+        cr_skip_test("this jemalloc was built without profiling");
+    shell_ok("wickprof convert jeprof.*.heap -o out.pb.gz");
+    struct wp_profile *profile = load_profile("out.pb.gz");
+    const char *columns[] = {"inuse_space", "inuse_objects", "alloc_space", "alloc_objects"};
+    for (size_t i = 0; i < WP_COUNT(columns); i++) {
+        const char *table = shell_ok("jeprof --text --show_bytes --%s allocate jeprof.*.heap | "
+                                     "awk '{ print $NF \"=\" $4 }'",
+                                     columns[i])
+                                .out;
+        const char *sites[] = {"keep_large", "keep_small", "keep_nothing"};
+        for (size_t j = 0; j < (i < 2 ? 2 : 3); j++) {
+            int64_t theirs = figure(table, sites[j]);
+            assert_sum(profile, columns[i], theirs - 1, theirs + 1, .leaf = sites[j]);
+        }
+    }
+    assert_none(profile, "inuse_space", .function = "keep_nothing");
+}
+
+Test(convert, gperftools_heap_is_exact) {
+    run_with("libtcmalloc.so.4", "HEAPPROFILE=tc");
+    shell_ok("wickprof convert $(ls tc.*.heap | tail -1) -o out.pb.gz");
+    struct wp_profile *profile = load_profile("out.pb.gz");
+    cr_assert_eq(SUM(profile, "inuse_space", .leaf = "keep_large"), 40 << 20);
+    cr_assert_eq(SUM(profile, "inuse_objects", .leaf = "keep_small"), 20000);
+    cr_assert_eq(SUM(profile, "alloc_objects", .leaf = "keep_nothing"), 10000);
+}
+
+Test(convert, gperftools_cpu_is_symbolized_and_a_rebuild_is_noticed) {
+    run_with("libprofiler.so.0", "CPUPROFILE=cpu.out");
+    assert_lacks(shell_ok("wickprof convert cpu.out -o out.pb.gz").err, "newer");
+    assert_some(load_profile("out.pb.gz"), "cpu", .leaf = "spin", .function = "main");
+    assert_contains(shell_ok("touch -d '+1 hour' allocate; " FOLD "cpu.out").err,
+                    "allocate is newer than the profile");
+}

@@ -1,0 +1,193 @@
+/* What each route answers, through wp_net_answer. */
+#include "reader/net/fixture.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <unistd.h>
+
+#include "pprof/codec.h"
+#include "support/profiles.h"
+#include "support/shell.h"
+
+TestSuite(routes, .init = set_up, .fini = tear_down);
+
+static struct wp_http_response response;
+
+static const char *answer(const char *route, int status) {
+    char target[256];
+    snprintf(target, sizeof target, "/debug/pprof/%s", route);
+    wp_buffer_free(&response.body);
+    cr_assert(!wp_net_answer(&host, &options, target, &response));
+    cr_assert_eq(response.status, status, "%s gave %d", route, response.status);
+    cr_assert_eq(fake.open_cursors, 0);
+    return response.body.data;
+}
+
+static struct wp_profile *fetch(const char *route) {
+    static struct wp_profile *profile;
+    struct wp_error error;
+    answer(route, 200);
+    wp_profile_free(profile);
+    cr_assert(!wp_profile_decode(response.body.data, response.body.size, &profile, &error));
+    return profile;
+}
+
+Test(routes, each_group_has_gos_names) {
+    for (enum wp_type type = 0; type < WP_TYPE_COUNT; type++)
+        count(type, "main;work", "", 100 + type);
+    struct wp_profile *heap = fetch("heap");
+    cr_assert_str_eq(column_names(heap), "alloc_objects,alloc_space,inuse_objects,inuse_space");
+    cr_assert(heap->period == 512 << 10 && !heap->duration_nanos && !heap->default_column);
+    cr_assert_eq(SUM(heap, "inuse_space", .leaf = "work"), 100 + WP_INUSE_SPACE);
+    struct wp_profile *allocs = fetch("allocs");
+    cr_assert_str_eq(wp_profile_string(allocs, allocs->default_column), "alloc_space");
+    cr_assert_eq(sum_all(fetch("mutex"), "contentions"), 100 + WP_MUTEX_COUNT);
+    cr_assert_eq(sum_all(fetch("mutex"), "delay"), 100 + WP_MUTEX_DURATION);
+    cr_assert_eq(sum_all(fetch("block"), "delay"), 100 + WP_BLOCK_DURATION);
+    cr_assert_eq(sum_all(fetch("goroutine"), "goroutine"), 100 + WP_THREADS);
+    cr_assert_eq(sum_all(fetch("threads"), "goroutine"), 100 + WP_THREADS);
+    cr_assert_eq(sum_all(fetch("wall"), "wall"), 100 + WP_WALL);
+}
+
+static void *change_during_window(void *unused) {
+    WAIT_FOR(fake.advances);
+    pause_source();
+    count(WP_CPU, "main;during", "", 12000000);
+    count(WP_ALLOC_SPACE, "main;during", "", 70);
+    count(WP_INUSE_SPACE, "main;during", "", 30);
+    count(WP_INUSE_SPACE, "main;before", "", -400);
+    resume_source();
+    return unused;
+}
+
+static struct wp_profile *fetch_window(const char *route) {
+    count(WP_CPU, "main;before", "", 4000000);
+    count(WP_ALLOC_SPACE, "main;before", "", 1000);
+    count(WP_INUSE_SPACE, "main;before", "", 1000);
+    pthread_t thread;
+    pthread_create(&thread, NULL, change_during_window, NULL);
+    struct wp_profile *profile = fetch(route);
+    pthread_join(thread, NULL);
+    cr_assert_geq(profile->duration_nanos, 990000000);
+    return profile;
+}
+
+Test(routes, a_cpu_window_counts_samples_at_the_recorded_rate) {
+    struct wp_profile *cpu = fetch_window("profile?seconds=1");
+    cr_assert_eq(cpu->period, 4000000);
+    cr_assert_eq(sum_all(cpu, "cpu"), 12000000);
+    cr_assert_eq(SUM(cpu, "samples", .leaf = "during"), 3);
+    cr_assert_str_eq(response.file_name, "profile");
+}
+
+Test(routes, a_heap_window_subtracts_gauges_too) {
+    struct wp_profile *heap = fetch_window("heap?gc=1&seconds=1");
+    cr_assert_eq(sum_all(heap, "alloc_space"), 70);
+    cr_assert_eq(SUM(heap, "inuse_space", .leaf = "during"), 30);
+    cr_assert_eq(SUM(heap, "inuse_space", .leaf = "before"), -400);
+    cr_assert_str_eq(response.file_name, "heap-delta");
+}
+
+Test(routes, a_type_that_is_off_is_empty_and_says_so) {
+    fake.ever = fake.running = WP_ALLOC_TYPES;
+    const char *const routes[] = {"mutex", "block?seconds=3000", "goroutine", "profile",
+                                  "profile?seconds=junk"};
+    for (size_t i = 0; i < WP_COUNT(routes); i++) {
+        struct wp_profile *profile = fetch(routes[i]);
+        cr_assert_eq(profile->samples.count, 0);
+        assert_contains(comments_of(profile), " is off.");
+    }
+    cr_assert_eq(fetch("profile?seconds=-1")->duration_nanos, 30000000000);
+    struct wp_profile *heap = fetch("heap");
+    assert_contains(comments_of(heap), "inuse_objects,inuse_space is off");
+    cr_assert_str_eq(wp_profile_string(heap, heap->default_column), "alloc_space");
+    assert_contains(answer("flamegraph?types=cpu", 404), "cpu is off");
+    assert_contains(answer("", 200), "<td>off");
+}
+
+Test(routes, ids_are_left_out_unless_asked_for) {
+    count(WP_MUTEX_COUNT, "a", "pid=1,tid=2,lock=0x7f00,thread=io,timestamp=#5,span_id=ab", 1);
+    count(WP_MUTEX_COUNT, "a", "pid=1,tid=3,lock=0x7f08,thread=io", 2);
+    count(WP_MUTEX_COUNT, "a", "lock=cache+0x28", 4);
+    struct wp_profile *mutex = fetch("mutex");
+    cr_assert_eq(mutex->samples.count, 2);
+    cr_assert(mutex->samples.items[0].label_count == 1 && mutex->samples.items[1].label_count == 1);
+    cr_assert_eq(SUM(mutex, "contentions", .label = "thread=io"), 3);
+    cr_assert_eq(SUM(mutex, "contentions", .label = "lock=cache+0x28"), 4);
+    set("id_labels", "1");
+    cr_assert_eq(SUM(fetch("mutex"), "contentions", .label = "tid=3", .and_label = "lock=0x7f08"),
+                 2);
+}
+
+Test(routes, bad_requests_get_a_reason) {
+    assert_contains(answer("nothing", 404), "Unknown profile");
+    assert_contains(answer("heapx", 404), "Unknown profile");
+    const char *const bad[] = {"heap?seconds=0",       "heap?seconds=-1",
+                               "heap?seconds=1.5",     "heap?seconds=1&debug=1",
+                               "profile?seconds=3601", "profile?seconds=99999999999999999999999"};
+    for (size_t i = 0; i < WP_COUNT(bad); i++)
+        assert_contains(answer(bad[i], 400), "seconds");
+    assert_contains(answer("flamegraph?types=cpu%2Cgpu", 400), "'gpu'");
+    fake.fails = true;
+    assert_contains(answer("heap", 500), "the source broke");
+    assert_contains(answer("heap?seconds=1", 500), "the source broke");
+}
+
+Test(routes, stacks_as_text_come_heaviest_first) {
+    count(WP_THREADS, "main;rare\033", "", 1);
+    count(WP_THREADS, "main;stuck", "tid=7", 5);
+    const char *text = answer("goroutine?debug=1", 200);
+    assert_contains(text, "goroutine profile: total 6\n5 @ 0x");
+    assert_contains(text, "# labels: tid=7\n");
+    assert_contains(text, "\trare?\n");
+}
+
+Test(routes, flame_graphs_get_the_types_asked_for) {
+    count(WP_CPU, "computes", "", 1);
+    count(WP_MUTEX_DURATION, "holds", "", 1);
+    assert_contains(answer("flamegraph", 200), "computes");
+    assert_contains(response.body.data, "holds");
+    assert_contains(answer("flamegraph.svg?types=mutex", 200), "holds");
+    assert_lacks(response.body.data, "computes");
+    cr_assert_str_eq(response.content_type, "image/svg+xml");
+    assert_lacks(answer("flamegraph?types=cpu&seconds=1", 200), "computes");
+    cr_assert_str_eq(response.content_type, "text/html; charset=utf-8");
+}
+
+Test(routes, symbol_names_what_it_can) {
+    cr_assert_str_eq(answer("symbol?0x1000+0x5+junk++0x2ABC", 200),
+                     "num_symbols: 1\n0x1000 first\n0x2abc second?line\n");
+    cr_assert_str_eq(answer("symbol", 200), "num_symbols: 1\n");
+}
+
+Test(routes, cmdline_hides_secrets) {
+    static const char line[] = "app\0--token=tok3n\0-v\0pa55\0k3y\0inurl\0\0last";
+    static const char shown[] = "app\0[redacted]\0-v\0[redacted]\0[redacted]\0[redacted]\0\0last";
+    host.program = &(struct wp_net_program){"app", line, sizeof line};
+    set("http_token", "tok3n");
+    set("push_user", "me:pa55");
+    set("push_header", "X-Key: k3y");
+    set("push", "http://me:inurl@127.0.0.1:1");
+    answer("cmdline", 200);
+    cr_assert(response.body.size == sizeof shown - 1 &&
+              !memcmp(response.body.data, shown, sizeof shown));
+}
+
+Test(routes, cmdline_hides_the_programs_own_secrets) {
+    static const char line[] = "app\0--DB-Password=a\0--requirepass\0b\0-pc\0pg://me:d@db/"
+                               "x\0host=db password=e\0--port=5\0plain\233";
+    static const char shown[] =
+        "app\0--DB-Password=[redacted]\0--requirepass\0[redacted]\0-p[redacted]\0pg://"
+        "[redacted]\0host=db password=[redacted]\0--port=5\0plain?";
+    host.program = &(struct wp_net_program){"app", line, sizeof line};
+    answer("cmdline", 200);
+    cr_assert(response.body.size == sizeof shown - 1 &&
+              !memcmp(response.body.data, shown, sizeof shown));
+}
+
+Test(routes, text_is_valid_and_has_no_controls) {
+    count(WP_ALLOC_SPACE, "main;a\302\233b", "thread=c\320", 1);
+    const char *text = answer("heap?debug=1", 200);
+    assert_contains(text, "a?b");
+    assert_contains(text, "thread=c?");
+}

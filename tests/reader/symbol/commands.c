@@ -1,0 +1,168 @@
+/* wickprof symbolize and wickprof doctor. */
+#include <unistd.h>
+
+#include "base/output_file.h"
+#include "pprof/codec.h"
+#include "reader/symbol/fixture.h"
+
+TestSuite(symbolize, .init = enter_scratch, .fini = leave_fixture);
+TestSuite(doctor, .init = enter_scratch, .fini = leave_fixture);
+
+/* One sample, at the call to printf, with no names. */
+static void write_bare_profile(void) {
+    shell_ok(BUILD_SAMPLE " -o app");
+    struct wp_profile *profile = profile_of("app");
+    uint32_t frame = add_address(profile, address_of_call("app", "file_local", "printf"));
+    wp_profile_add_column(profile, "cpu", "nanoseconds");
+    *wp_profile_add_sample(profile, &frame, 1, NULL, 0) = 7;
+    struct wp_buffer bytes = {0};
+    cr_assert(!wp_profile_encode(profile, true, &bytes, NULL) &&
+              !wp_file_write("app.pb.gz", bytes.data, bytes.size, NULL));
+    wp_buffer_free(&bytes);
+}
+
+Test(symbolize, completes_a_profile_step_by_step) {
+    need_libdw();
+    write_bare_profile();
+    shell_ok("mkdir store && mv app store");
+    struct outcome outcome = shell_ok("wickprof symbolize app.pb.gz -o app.pb.gz");
+    assert_contains(outcome.err, "no names for app");
+    assert_contains(outcome.err, "of 1 addresses, 0 have names");
+
+    shell_ok("wickprof symbolize --symbols names --debug-dir store app.pb.gz -o app.pb.gz");
+    assert_text(frames_of(load_profile("app.pb.gz"), 1), "file_local");
+    assert_text(comments_of(load_profile("app.pb.gz")), "");
+
+    outcome = shell_ok("wickprof symbolize -q --debug-dir store - -o full.pb.gz < app.pb.gz");
+    assert_text(outcome.err, "");
+    assert_text(frames_of(load_profile("full.pb.gz"), 1), frames_at_printf());
+    cr_assert_eq(sum_all(load_profile("full.pb.gz"), "cpu"), 7);
+}
+
+Test(symbolize, names_a_recording_from_its_debug_file_alone) {
+    need_libdw();
+    shell_ok("cc -O1 -g -Wl,--build-id \"$SOURCE/tests/install/user.c\" -o app && mkdir store &&"
+             "objcopy --only-keep-debug app store/app.debug &&"
+             "wickprof run -t alloc_space --symbols none -o bare.pb.gz -- ./app && rm app");
+    assert_none(load_profile("bare.pb.gz"), "alloc_space", .function = "make_garbage");
+    shell_ok("wickprof symbolize --debug-dir store bare.pb.gz -o app.pb.gz");
+    assert_some(load_profile("app.pb.gz"), "alloc_space", .leaf = "make_garbage",
+                .function = "main");
+}
+
+Test(symbolize, refuses_what_it_cannot_do) {
+    write_bare_profile();
+    static const char *const cases[][2] = {
+        {"app.pb.gz", "-o FILE"},
+        {"app.pb.gz -o out.pb.gz --symbols none", "names or full"},
+        {"app.pb.gz -o absent/out.pb.gz", "cannot write absent/out.pb.gz"},
+        {"absent.pb.gz -o out.pb.gz", "absent.pb.gz"},
+    };
+    for (size_t i = 0; i < WP_COUNT(cases); i++) {
+        struct outcome outcome = shell("wickprof symbolize %s", cases[i][0]);
+        cr_assert_neq(outcome.status, 0);
+        assert_contains(outcome.err, cases[i][1]);
+    }
+    shell_ok("test ! -e out.pb.gz");
+}
+
+/* Wherever the lines are broken. */
+static void assert_doctor_as(const char *prefix, const char *program, int status,
+                             const char *text) {
+    struct outcome outcome = shell("%swickprof doctor %s > said; status=$?;"
+                                   "tr -s ' \\n' ' ' < said; exit $status",
+                                   prefix, program);
+    assert_contains(outcome.out, text);
+    cr_assert_eq(outcome.status, status, "%s", outcome.out);
+}
+
+static void assert_doctor(const char *program, int status, const char *text) {
+    assert_doctor_as("", program, status, text);
+}
+
+Test(doctor, knows_the_tick) {
+    struct outcome config = shell("zcat /proc/config.gz | sed -n 's/^CONFIG_HZ=//p' | tr -d '\\n'");
+    assert_doctor("", 0, text_of("tick yes %s", config.out));
+}
+
+Test(doctor, misses_a_library_that_is_not_installed) {
+    assert_doctor("", 0, "library yes");
+    shell_ok("mkdir alone && cp \"$STAGE/bin/wickprof\" alone");
+    assert_doctor_as("alone/", "", 1, "library no");
+}
+
+Test(doctor, tells_how_much_of_the_symbols_there_is) {
+    shell_ok(BUILD_SAMPLE " -o app && objcopy --only-keep-debug app app.dbg");
+    assert_doctor("./app", 0, "symbols yes names and lines");
+    shell_ok("strip -g app");
+    assert_doctor("./app", 0, "names but no lines");
+    shell_ok("strip app");
+    assert_doctor("./app", 0, "it is stripped");
+    shell_ok("objcopy --add-gnu-debuglink=app.dbg app");
+    assert_doctor("./app", 0, "separate debug file");
+}
+
+Test(doctor, finds_programs_as_exec_does) {
+    shell_ok("mkdir bin shadow && touch shadow/app && " BUILD_SAMPLE " -static-pie -o bin/app");
+    assert_doctor_as("PATH=shadow:bin:$PATH ", "app", 1, "bin/app is statically linked");
+    shell_ok("printf '#! /usr/bin/env -S A=1 app\\n' > inner && printf '#!./inner -x\\n' > outer &&"
+             "printf '#!./loop\\n' > loop && printf '#!/absent\\n' > broken && chmod +x *");
+    assert_doctor_as("PATH=bin:$PATH ", "./outer", 1, "bin/app is statically linked");
+    assert_doctor("./loop", 1, "cannot run ./loop");
+    assert_doctor("./broken", 1, "cannot run /absent: No such file");
+    assert_doctor("shadow/app", 1, "Permission denied");
+    assert_doctor("\"$(printf 'a\\033b')\"", 1, "cannot run a?b");
+}
+
+Test(doctor, the_loader_is_not_static) {
+    assert_doctor("$(readelf -l /bin/sh | sed -n 's/.*interpreter: \\(.*\\)]/\\1/p')", 0,
+                  "preload yes");
+}
+
+Test(doctor, finds_the_allocator) {
+    shell_ok(BUILD_SAMPLE " -o app");
+    assert_doctor("./app", 0, "heap yes it uses the C library's malloc");
+    shell_ok(
+        "cc -shared -xc /dev/null -Wl,-soname,libjemalloc.so.2 -o libjemalloc.so &&" BUILD_SAMPLE
+        " -Wl,--no-as-needed libjemalloc.so -o app");
+    assert_doctor("./app", 0, "heap yes it uses jemalloc");
+    shell_ok("echo 'void malloc(void) {}' > own.c && " BUILD_SAMPLE " -w own.c -s -o app");
+    assert_doctor("./app", 0, "heap no a malloc of its own is inside");
+    shell_ok("echo 'void je_malloc(void) {} void je_mallctl(void) {}' > je.c");
+    shell_ok(BUILD_SAMPLE " je.c -o app && " BUILD_SAMPLE " je.c -rdynamic -o open");
+    assert_doctor("./app", 0, "wick_set_mallctl");
+    assert_doctor("./open", 0, "--enable-prof and set MALLOC_CONF");
+}
+
+Test(doctor, another_architecture) {
+    shell_ok(BUILD_SAMPLE " -o app && printf '\\50\\0' | dd of=app bs=1 seek=18 conv=notrunc");
+    assert_doctor("./app", 1, "another architecture (32-bit ARM)");
+}
+
+Test(doctor, another_c_library) {
+    need_program("musl-gcc");
+    shell_ok("musl-gcc " SAMPLE ".c -o app");
+    assert_doctor("./app", 1, "another C library (musl)");
+}
+
+Test(doctor, go) {
+    need_program("go");
+    assert_doctor("\"$(go env GOROOT)/bin/gofmt\"", 1, "static Go program");
+}
+
+Test(doctor, privileges_count_only_where_they_take_effect) {
+    shell_ok(BUILD_SAMPLE " -o app && chmod 6755 app");
+    assert_doctor("./app", 0, "preload yes");
+    need_program("setpriv");
+    need_program("setcap");
+    if (geteuid() ||
+        strcmp(shell("cp /usr/bin/id . && chmod u+s id && " AS_NOBODY "./id -u").out, "0\n") != 0)
+        cr_skip_test("needs root, and a folder where setuid works");
+    shell_ok("cp -r \"$STAGE\" stage");
+    assert_doctor_as(AS_NOBODY "stage/bin/", "./app", 1, "is setuid");
+    assert_doctor_as(AS_NOBODY "--no-new-privs stage/bin/", "./app", 0, "preload yes");
+    shell_ok("chmod u-s app");
+    assert_doctor_as(AS_NOBODY "stage/bin/", "./app", 1, "is setgid");
+    if (!shell("chmod g-s app && setcap cap_net_bind_service=ep app").status)
+        assert_doctor_as(AS_NOBODY "stage/bin/", "./app", 1, "has file capabilities");
+}

@@ -1,0 +1,184 @@
+/* Every view, in this process: under failed allocations, a foreign locale and odd profiles. */
+#include <errno.h>
+#include <locale.h>
+#include <stdlib.h>
+
+#include "fixture.h"
+#include "reader/analysis/ended_gauges.h"
+#include "reader/analysis/filter.h"
+#include "reader/view/diff.h"
+#include "reader/view/view.h"
+
+/* The link wraps these. The allocation that brings `countdown` to 0 fails. */
+static long countdown;
+void *__real_malloc(size_t size), *__real_calloc(size_t count, size_t size);
+void *__real_realloc(void *block, size_t size);
+void *__wrap_malloc(size_t size), *__wrap_calloc(size_t count, size_t size);
+void *__wrap_realloc(void *block, size_t size);
+
+void *__wrap_malloc(size_t size) {
+    return --countdown ? __real_malloc(size) : NULL;
+}
+
+void *__wrap_calloc(size_t count, size_t size) {
+    return --countdown ? __real_calloc(count, size) : NULL;
+}
+
+void *__wrap_realloc(void *block, size_t size) {
+    return --countdown ? __real_realloc(block, size) : NULL;
+}
+
+enum { REPORT, JSON, SVG, HTML, DIFF_REPORT, DIFF_JSON, DIFF_SVG, DIFF_FOLDED, JUDGE, VIEWS };
+static struct wp_options options;
+
+static void set_up(void) {
+    enter_scratch();
+    wp_options_init(&options);
+    options.fail_over = 1;
+}
+
+TestSuite(robust, .init = set_up, .fini = leave_scratch);
+
+static int show(int view, const struct wp_profile *before, const struct wp_profile *profile,
+                struct wp_buffer *out) {
+    static int (*const plain[])(const struct wp_profile *, const struct wp_options *,
+                                struct wp_buffer *, struct wp_error *) = {
+        [JSON] = wp_view_json, [SVG] = wp_view_svg, [HTML] = wp_view_html};
+    static int (*const compared[])(const struct wp_diff *, const struct wp_options *,
+                                   struct wp_buffer *,
+                                   struct wp_error *) = {[DIFF_JSON] = wp_diff_json,
+                                                         [DIFF_SVG] = wp_diff_svg,
+                                                         [DIFF_FOLDED] = wp_diff_folded,
+                                                         [JUDGE] = wp_diff_judge};
+    struct wp_error error;
+    if (view < DIFF_REPORT)
+        return view == REPORT ? wp_view_report(profile, &options, -1, out, &error)
+                              : plain[view](profile, &options, out, &error);
+    struct wp_diff diff;
+    struct wp_screen screen = wp_screen_of(-1);
+    int result = wp_diff_join(&diff, before, profile, false, &error);
+    if (!result)
+        result = view == DIFF_REPORT ? wp_diff_report(&diff, &options, &screen, out, &error)
+                                     : compared[view](&diff, &options, out, &error);
+    wp_profile_free(diff.profile);
+    return result;
+}
+
+Test(robust, a_failed_allocation_is_an_error_and_never_a_wrong_view) {
+    struct wp_profile *before = hostile_profile(), *profile = server_profile();
+    add(profile, "main;child", "pid=9,ended=exit", "inuse_space=9,cpu=9e9");
+    for (int view = 0; view < VIEWS; view++) {
+        struct wp_buffer whole = {0};
+        cr_assert_eq(show(view, before, profile, &whole), 0);
+        for (long failing = 1, left = 0; left <= 0; failing++) {
+            struct wp_buffer out = {0};
+            countdown = failing;
+            int result = show(view, before, profile, &out);
+            left = countdown;
+            countdown = 0;
+            if (result ? result != -ENOMEM : !out.data || strcmp(out.data, whole.data) != 0)
+                cr_assert_fail("view %d gave %d when allocation %ld failed", view, result, failing);
+            wp_buffer_free(&out);
+        }
+        wp_buffer_free(&whole);
+    }
+    wp_profile_free(before);
+    wp_profile_free(profile);
+}
+
+Test(robust, a_failed_allocation_never_joins_ended_processes) {
+    struct wp_profile *profile = profile_of("inuse_space"), *apart = NULL;
+    add(profile, "main", "pid=1,ended=exit", "inuse_space=1");
+    add(profile, "main", "pid=2,ended=exit", "inuse_space=2");
+    int result = -ENOMEM;
+    for (long failing = 1; result == -ENOMEM && !apart; failing++) {
+        countdown = failing;
+        result = wp_keep_ended_apart(profile, 0, &apart, NULL);
+    }
+    countdown = 0;
+    cr_assert(!result && apart);
+    cr_assert(apart->samples.count == 2 && apart->samples.items[1].depth == 2);
+    wp_profile_free(apart);
+    wp_profile_free(profile);
+}
+
+Test(robust, a_failed_filter_leaves_the_profile) {
+    wp_options_set(&options, "group_by", "thread", WP_IN_REPORT, NULL);
+    wp_options_set(&options, "ignore", "walk", WP_IN_REPORT, NULL);
+    struct wp_profile *profile = server_profile();
+    size_t count = profile->samples.count;
+    int result = -ENOMEM;
+    for (long failing = 1; result == -ENOMEM && profile->samples.count == count; failing++) {
+        countdown = failing;
+        result = wp_filter_apply(&profile, &options, NULL);
+    }
+    countdown = 0;
+    cr_assert_eq(result, 0);
+    cr_assert_eq(profile->samples.count, count - 1);
+    wp_profile_free(profile);
+}
+
+Test(robust, the_locale_changes_nothing) {
+    need_program("localedef");
+    shell_ok("printf '%%s\\n' LC_NUMERIC 'decimal_point \",\"' 'thousands_sep \".\"' 'grouping 3' "
+             "'END LC_NUMERIC' >source; localedef -c -i source ./comma || true");
+    struct wp_profile *profile = server_profile();
+    struct wp_buffer plain = {0}, foreign = {0};
+    for (int view = 0; view < VIEWS; view++)
+        show(view, profile, profile, &plain);
+    setenv("LOCPATH", ".", 1);
+    if (!setlocale(LC_NUMERIC, "comma"))
+        cr_skip_test("localedef could not make a locale");
+    cr_assert_str_eq(localeconv()->decimal_point, ",");
+    for (int view = 0; view < VIEWS; view++)
+        show(view, profile, profile, &foreign);
+    cr_assert(!strcmp(plain.data, foreign.data));
+    wp_buffer_free(&plain);
+    wp_buffer_free(&foreign);
+    wp_profile_free(profile);
+}
+
+static struct wp_profile *odd_profile(unsigned *seed) {
+    static const char *const stacks[] = {
+        "",        "a;a;a", "[truncated];operator new", "std::mutex::lock", "[pid: 1];b;^c",
+        "@x.c:-5", "[g: 1]"};
+    static const char *const labels[] = {"",
+                                         "ended=exit",
+                                         "pid#7,ended#1",
+                                         "wait=futex,lock#3",
+                                         "wait=mutex,waited#9223372036854775807",
+                                         "state=running"};
+    static const int64_t values[] = {0, 0, 1, -1, 1000, INT64_MAX, INT64_MIN};
+    struct wp_profile *p = profile_of("cpu/seconds,inuse_space,inuse_objects,threads,wall,"
+                                      "delay/seconds,contentions/count,mutex_count,/");
+    for (int count = rand_r(seed) % 8; count--;)
+        add(p, stacks[(size_t)rand_r(seed) % WP_COUNT(stacks)],
+            labels[(size_t)rand_r(seed) % WP_COUNT(labels)], "cpu=0");
+    for (size_t i = 0; i < p->values.count; i++)
+        p->values.items[i] = values[(size_t)rand_r(seed) % WP_COUNT(values)];
+    p->duration_nanos = values[(size_t)rand_r(seed) % WP_COUNT(values)];
+    p->default_column = p->columns[(size_t)rand_r(seed) % p->column_count].type;
+    return p;
+}
+
+Test(robust, odd_profiles_have_views) {
+    unsigned seed = 1;
+    for (int round = 0; round < 300; round++) {
+        struct wp_profile *before = odd_profile(&seed), *profile = odd_profile(&seed);
+        options.normalize = options.reversed = round % 2;
+        for (int view = 0; view < VIEWS; view++) {
+            struct wp_buffer out = {0};
+            if (show(view, before, profile, &out) ||
+                (out.size && (strstr(out.data, "nan%") || strstr(out.data, "nan\""))))
+                cr_assert_fail("round %d, view %d:\n%s", round, view, out.data);
+            wp_buffer_free(&out);
+        }
+        wp_profile_free(before);
+        wp_profile_free(profile);
+    }
+}
+
+Test(robust, a_very_deep_stack_is_cut_and_says_so) {
+    shell_ok("seq -s ';' 3000 | sed 's/$/ 500/' >deep; wickprof report deep -o deep.svg");
+    assert_contains(shell_ok("head -c 9000 deep.svg").out, "deepest frames are left out");
+}

@@ -85,10 +85,13 @@ void wp_link_hand_over(int store, bool is_new_program) {
      * missing. */
     uint64_t limit = wp_now() + LONGEST_STANDSTILL;
     while (tell(socket, WP_MESSAGE_STORE, store, executable) == -ETOOMANYREFS) {
+        /* A silent caller would keep the collector from those who queue behind it. */
+        close_if_open(socket);
         if (wp_now() > limit || is_stopped((int32_t)wp_link.address.pid))
             store = -1;
         else
-            wp_futex_wait(&(_Atomic uint32_t){0}, 0, 10 * WP_MILLISECOND);
+            wp_futex_wait(&(_Atomic uint32_t){0}, 0, 20 * WP_MILLISECOND);
+        socket = connect_to_collector(&(struct ucred){0});
     }
     close_if_open(executable);
     close_if_open(socket);

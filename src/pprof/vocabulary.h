@@ -5,6 +5,9 @@
 /* Text labels, ids included: Pyroscope drops numeric ones. A bounded one may read WP_OTHER. */
 #define WP_LABEL_PROGRAM "program"
 #define WP_LABEL_PID "pid"
+/* A process's role: the first words of a title that it gave itself, or a file that it was given. */
+#define WP_LABEL_TITLE "process_title"
+#define WP_LABEL_INPUT "process_input"
 #define WP_LABEL_THREAD "thread" /* its name */
 #define WP_LABEL_TID "tid"
 /* On mutex, block, wall and threads samples: "name", "name+0x28" or, with no symbol, "0x7f...". */
@@ -32,11 +35,13 @@
     "[truncated]"                      /* the root of a stack that is too deep or was cut short    \
                                         */
 #define WP_FRAME_OVERFLOW "[overflow]" /* the store was full */
+#define WP_FRAME_PRUNED "[pruned]"     /* the leaf of small stacks that were folded into a caller */
 #define WP_FRAME_UNKNOWN_HOLDER "[unknown holder]"
 #define WP_FRAME_UNSAMPLED "[unsampled]" /* CPU time that no timer saw */
 #define WP_FRAME_UNKNOWN "[unknown]"     /* also the name of code that belongs to no file */
 
 /* Comments. A warning is a whole sentence with its remedy, and every view shows it. Figures read
  * "key=number": hz, heap_rate, cpu_samples, heap_samples, mutex_samples, block_samples,
- * wall_samples, dropped_samples, truncated_samples, overflowed_samples, lost_timestamps. */
+ * wall_samples, dropped_samples, truncated_samples, overflowed_samples, lost_timestamps,
+ * folded_stacks, folded_label_values. Profiles with the same "run" are of one recording. */
 #define WP_COMMENT_WARNING "warning: "

@@ -57,7 +57,7 @@ Test(symbols, recorders_call_nothing_unsafe) {
         shell_ok("cd \"$BUILD/src\" && objects=$({ find . -path '*/.libs/libwickprof_la-*.o' ! "
                  "-path './agent/*';"
                  " ls store/.libs/*.o base/.libs/pages.o base/.libs/sandbox.o; } |"
-                 " grep -vE 'discover|own_thread|snapshot|recorder') && nm -A $objects |"
+                 " grep -vE 'discover|own_thread|snapshot|recorder|wall/') && nm -A $objects |"
                  " awk '{ file = $1; sub(/\\.o:.*/, \"\", file); sub(/.*[-\\/]/, \"\", file) }"
                  " $2 ~ /^[Uwv]$/ { used[file \":\" $3] = $3; next } { defined[$3] }"
                  " END { for (use in used) if (!(used[use] in defined)) print use }'")

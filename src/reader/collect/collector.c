@@ -3,8 +3,11 @@
 #include <errno.h>
 #include <pthread.h>
 #include <stdlib.h>
+#include <sys/random.h>
 
 #include "base/clock.h"
+#include "base/hash.h"
+#include "base/syscall.h"
 #include "pprof/vocabulary.h"
 #include "reader/analysis/filter.h"
 #include "reader/collect/delta.h"
@@ -129,6 +132,13 @@ static bool name_address(struct wp_source *source, uint64_t address, struct wp_b
     return found;
 }
 
+/* Few enough digits for a script that reads numbers as doubles. */
+static uint64_t new_run(void) {
+    uint64_t seed = wp_hash_word(wp_clock(CLOCK_REALTIME), (uint64_t)wp_getpid());
+    wp_syscall(SYS_getrandom, &seed, sizeof seed, GRND_NONBLOCK);
+    return seed >> 15 | 1;
+}
+
 static struct wp_collector *create(const struct wp_options *options, enum wp_symbols symbols,
                                    struct wp_symbolizer *borrowed) {
     struct wp_collector *collector = calloc(1, sizeof *collector);
@@ -144,6 +154,7 @@ static struct wp_collector *create(const struct wp_options *options, enum wp_sym
         .symbolizer =
             borrowed ?: wp_symbolizer_new(options->symbols ?: symbols, &options->debug_dir),
         .symbolized = 1,
+        .run = new_run(),
         .max_labels = (uint32_t)options->max_labels,
     };
     for (size_t type = 0; totals->all && type < WP_TYPE_COUNT; type++)

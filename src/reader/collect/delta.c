@@ -190,6 +190,7 @@ static void add_figures(struct extraction *x, uint32_t types) {
     };
     const struct wp_totals *totals = x->totals;
     struct wp_profile *to = x->copy.to;
+    wp_profile_add_comment(to, "run=%" PRIu64, totals->run);
     if (types & WICK_CPU)
         wp_profile_add_comment(to, "hz=%" PRIu32, totals->hz);
     if (types & WICK_HEAP)

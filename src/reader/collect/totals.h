@@ -53,6 +53,7 @@ struct wp_totals {
     uint32_t symbolized; /* locations before this one */
 
     uint32_t types_ever, types_ever_off, hz, heap_rate;
+    uint64_t run; /* a random number that tells this recording from others */
     uint64_t start_time, figures[WP_FIGURES];
 
     WP_VEC(struct wp_timed_share) events;

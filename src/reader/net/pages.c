@@ -5,9 +5,9 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "pprof/prune.h"
 #include "pprof/vocabulary.h"
 #include "reader/net/go_profile.h"
-#include "reader/net/prune.h"
 #include "reader/net/secret.h"
 
 /* Names may be long, so a short request could otherwise ask for a huge answer. */

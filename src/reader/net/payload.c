@@ -7,8 +7,8 @@
 #include <string.h>
 
 #include "pprof/codec.h"
+#include "pprof/prune.h"
 #include "pprof/vocabulary.h"
-#include "reader/net/prune.h"
 #include "reader/net/task.h"
 
 enum {

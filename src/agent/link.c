@@ -90,7 +90,7 @@ void wp_link_hand_over(int store, bool is_new_program) {
         if (wp_now() > limit || is_stopped((int32_t)wp_link.address.pid))
             store = -1;
         else
-            wp_futex_wait(&(_Atomic uint32_t){0}, 0, 20 * WP_MILLISECOND);
+            wp_pause(20 * WP_MILLISECOND);
         socket = connect_to_collector(&(struct ucred){0});
     }
     close_if_open(executable);

@@ -19,6 +19,12 @@ WP_INLINE void wp_futex_wait(_Atomic uint32_t *word, uint32_t expected, uint64_t
                timeout == WP_FOREVER ? NULL : span);
 }
 
+/* It may return early too. */
+WP_INLINE void wp_pause(uint64_t nanoseconds) {
+    _Atomic uint32_t unchanging = 0;
+    wp_futex_wait(&unchanging, 0, nanoseconds);
+}
+
 WP_INLINE void wp_futex_wake(_Atomic uint32_t *word) {
     wp_syscall(SYS_futex, word, WP_FUTEX_WAKE_PRIVATE, INT_MAX);
 }

@@ -123,7 +123,7 @@ static bool is_refused_for_threads(long result) {
 
 static bool is_worth_a_retry(int tries) {
     enum { MOST_TRIES = 100 };
-    wp_futex_wait(&(_Atomic uint32_t){0}, 0, WP_MILLISECOND);
+    wp_pause(WP_MILLISECOND);
     return may_be_for_threads() && wp_host_threads == 1 && tries < MOST_TRIES;
 }
 

@@ -51,7 +51,7 @@ static void add_program(const struct program *program) {
 struct wp_filtering wp_filtering_begin(long number, long a, long b, long c) {
     enum { STRICT = 1, FILTER = 2 }; /* prctl's modes; those of seccomp are one less */
     struct wp_filtering filtering = {.size_before = wp_sandbox_size};
-    long mode = number == SYS_seccomp ? (uint32_t)a + 1L : (int)a == PR_SET_SECCOMP ? b : 0;
+    long mode = number == SYS_seccomp ? (long)((uint32_t)a + 1) : (int)a == PR_SET_SECCOMP ? b : 0;
     /* libseccomp asks what the kernel can do with calls that are sure to fail. */
     if (mode == STRICT && !(number == SYS_seccomp && (b || c)))
         wp_sandbox_forbid(NULL, 0);

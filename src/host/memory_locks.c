@@ -54,7 +54,7 @@ static bool visit_host_memory(struct pass *pass) {
          size;
     if (fd < 0)
         return false;
-    char text[512];
+    char text[512] = "";
     uintptr_t fields[2] = {0, 0};
     for (size_t field = 0; (size = wp_syscall(SYS_read, fd, text, sizeof text)) > 0;) {
         for (const char *at = text; at < text + size; at++) {

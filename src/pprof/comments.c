@@ -12,7 +12,7 @@ size_t wp_comment_parse(const char *comment, int64_t *number) {
 }
 
 static int64_t find(const struct wp_profile *profile, const char *key, bool adds) {
-    int64_t found = -1, number;
+    int64_t found = -1, number = 0;
     for (size_t i = 0; i < profile->comments.count && (adds || found <= 0); i++) {
         const char *comment = wp_profile_string(profile, profile->comments.items[i]);
         if (wp_comment_parse(comment, &number) == strlen(key) &&

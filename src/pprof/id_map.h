@@ -24,7 +24,7 @@ WP_INLINE uint32_t wp_id_map_find(const struct wp_id_map *map, uint64_t id) {
     if (id - 1 < map->entries.count && entries[id - 1].id == id)
         return entries[id - 1].position;
     struct wp_index_search search = wp_index_search(&map->out_of_order, wp_hash_word(0, id));
-    for (uint32_t entry; (entry = wp_index_next(&search));)
+    for (uint32_t entry; entries && (entry = wp_index_next(&search));)
         if (entries[entry - 1].id == id)
             return entries[entry - 1].position;
     return 0;

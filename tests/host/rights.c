@@ -52,7 +52,7 @@ Test(rights, children_in_other_namespaces_or_under_another_user_stay_in_the_prof
     need_namespaces();
     copy_for_nobody("acts");
     const char *ways[] = {"unshare -n", "unshare -U", "unshare -Unpf", AS_NOBODY,
-                          "unshare -n " AS_NOBODY};
+                          ("unshare -n " AS_NOBODY)};
     for (size_t i = 0; i < WP_COUNT(ways); i++) {
         EACH_WAY(way) {
             shell_ok(FROM_A_COPY "%s %s acts leak fork leak",

@@ -7,4 +7,4 @@
 /* For an output that has no labels. If `column` holds gauges that must not be added up, *apart is a
  * new profile of that column alone, with each ended process as a root frame; otherwise NULL. */
 int wp_keep_ended_apart(const struct wp_profile *profile, size_t column, struct wp_profile **apart,
-                       struct wp_error *error);
+                        struct wp_error *error);

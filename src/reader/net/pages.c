@@ -90,7 +90,7 @@ void wp_page_command_line(const struct wp_net_host *host, const struct wp_option
         size_t length = strnlen(argument, program->command_line_size - at);
         if (at + length == program->command_line_size)
             break; /* cut short, perhaps in the middle of a secret */
-        size_t shown = length;
+        size_t shown;
         if (wp_secret_appears_in(secrets, argument) || announces_a_secret(previous))
             shown = 0;
         else if (!strncmp(argument, "-p", 2) && !announces_a_secret(argument))

@@ -104,7 +104,7 @@ int wp_render_to_file(const struct wp_profile *profile, const char *path,
     struct wp_buffer bytes = {0};
     const struct wp_format *format = NULL;
     int result = wp_format_of(path, options, &format, error);
-    if (!result)
+    if (!result && format)
         result = format->write(profile, options, &bytes, error);
     if (!result)
         result = wp_file_write(path, bytes.data, bytes.size, error);

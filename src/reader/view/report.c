@@ -31,7 +31,7 @@ static void put_sections(struct report *report) {
     bool has_more = false;
     for (const struct wp_measure *measure = measures; measure < measures + count; measure++) {
         const struct wp_section *section = wp_section_for(measure);
-        if (section != shown || !section->covers_all)
+        if (!shown || section != shown || !section->covers_all)
             has_more = section->text(&report->page, &report->stacks, report->options, measure);
         shown = section;
         if (also_functions && has_more)

@@ -125,7 +125,7 @@ static void put_header(struct picture *picture, const struct wp_buffer *warnings
 
 void wp_flame_write(const struct wp_flame *flame, struct wp_buffer *warnings,
                     struct wp_buffer *out) {
-    bool empty = flame->boxes.items[0].width == 0;
+    bool empty = !flame->boxes.items || flame->boxes.items[0].width == 0;
     if (empty)
         wp_warn(warnings, "There are no samples of this type: choose another with -t.");
     if (flame->has_negative)

@@ -149,8 +149,9 @@ WICK_API int wick_set_log_callback(wick_log_fn *callback, void *user);
 /* Labels: text that the calling thread's samples carry, of every type. */
 
 /* A thread has at most 8 labels and a process 64 keys (-ENOSPC). Keys have up to 63 bytes and
- * values 255 (-ENAMETOOLONG). wickprof's own keys, such as "thread", are refused (-EINVAL). After
- * `max_labels` values, a key's new ones become "[other]". */
+ * values 255 (-ENAMETOOLONG). wickprof's own keys, such as "thread", are refused (-EINVAL). A
+ * profile keeps `max_labels` values of a key apart, and the oldest and smallest become "[other]".
+ */
 WICK_API int wick_label_set(const char *key, const char *value);
 /* NULL clears them all. */
 WICK_API int wick_label_clear(const char *key);

@@ -121,7 +121,6 @@ static int initialize(struct wp_error *error) {
     wp_log_set_sink(wp_messages_hold);
     int result = wp_host_init() ? read_environment(error)
                                 : wp_fail(error, ENOMEM, "there is not enough memory to start");
-    wp_label_limit = (uint32_t)wp_agent.options.max_labels;
     wp_recorders_load();
     return result;
 }

@@ -12,7 +12,6 @@
 #include "agent/recorders.h"
 #include "base/futex.h"
 #include "base/sample_types.h"
-#include "host/labels.h"
 #include "host/process.h"
 
 static bool is_among(const char *name, const char *list) {
@@ -32,9 +31,10 @@ static bool is_for_net(const char *name) {
 static const char *user_of(const char *name) {
     if (wp_recorders_use(name))
         return "a running type uses it; stop that first";
-    if (wp_process->store && is_among(name, " max_memory max_labels timestamps "))
+    if (wp_process->store && is_among(name, " max_memory timestamps "))
         return "it must be set before the first start";
-    if (wp_reader_module_is_open() && is_among(name, " symbols debug_dir blocklist "))
+    if (wp_reader_module_is_open() &&
+        is_among(name, " symbols debug_dir blocklist max_labels collector_memory "))
         return "it must be set before the first profile is made";
     bool needs_net = is_for_net(name) || !strcmp(name, "interval");
     if ((wp_link.serves || wp_link.pushes) && needs_net)
@@ -54,7 +54,6 @@ static int apply(const struct wp_option *option, const char *value, struct wp_er
         result = wp_reader_module_check_outputs(error);
     wp_unlock(&wp_agent.reading_lock);
     wp_agent.signal_was_set |= !result && !strcmp(option->name, "signal");
-    wp_label_limit = (uint32_t)wp_agent.options.max_labels;
     return result ?: wp_agent.running ? wp_background_update(error) : 0;
 }
 

@@ -25,39 +25,35 @@ static int refuse(int result) {
     }
 }
 
-static int replace(const char *key, const char *value, uint32_t *previous) {
+static int replace(const char *key, const char *value, struct wick_label_scope *scope) {
     struct wp_thread *thread = self();
-    uint32_t label = 0;
     int result = !key || !value ? -EINVAL
                  : !thread      ? -ENOMEM
-                                : wp_label_intern(key, value, &label)
-                                      ?: wp_label_swap(thread, label, previous);
+                                : wp_label_set(thread, key, value, scope);
     return WP_LIKELY(!result) ? 0 : refuse(result);
 }
 
 int wick_label_set(const char *key, const char *value) {
-    uint32_t previous;
-    return replace(key, value, &previous);
+    return replace(key, value, NULL);
 }
 
 int wick_label_clear(const char *key) {
     if (key)
         return wick_label_set(key, "");
-    for (size_t i = 0; wp_tls.thread && i < WP_THREAD_LABELS; i++)
-        wp_tls.thread->labels[i] = 0;
+    if (wp_tls.thread)
+        wp_labels_clear(wp_tls.thread);
     return 0;
 }
 
 struct wick_label_scope wick_label_enter(const char *key, const char *value) {
     struct wick_label_scope scope = {{0}};
-    if (replace(key, value, &scope.opaque[0]))
-        scope.opaque[0] = 0;
+    replace(key, value, &scope);
     return scope;
 }
 
 void wick_label_leave(struct wick_label_scope *scope) {
     if (scope && scope->opaque[0] && wp_tls.thread)
-        wp_label_swap(wp_tls.thread, scope->opaque[0], &scope->opaque[1]);
+        wp_label_restore(wp_tls.thread, scope);
 }
 
 int wick_span_set(const uint8_t *trace_id, const uint8_t *span_id) {

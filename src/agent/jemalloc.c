@@ -9,20 +9,22 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/hash.h"
 #include "base/vec.h"
 #include "heap/heap.h"
 #include "hook/dynamic.h"
 #include "host/process.h"
 #include "host/recorder.h"
+#include "host/sample.h"
 #include "reader/module.h"
 #include "store/live.h"
-#include "unwind/unwind.h"
 
 enum { LARGEST_DUMP = 1 << 30, KEPT_WHEN_THINNING = 62 };
 
-/* What one counter had in a dump. */
+/* What one stack had in a dump. */
 struct totals {
-    wp_ref counter;
+    uint64_t stack; /* a hash of it */
+    wp_handle counter;
     int64_t values[WP_TYPE_COUNT];
 };
 typedef WP_VEC(struct totals) totals_list;
@@ -31,7 +33,7 @@ struct copying {
     struct wp_store *store;
     totals_list now;
     bool failed;
-    struct wp_walk walk;
+    struct wp_sampling sampling;
 };
 
 static wick_mallctl_fn *_Atomic handed_over;
@@ -104,30 +106,49 @@ static int take_dump(struct wp_buffer *text, struct wp_error *error) {
     return result;
 }
 
+static int by_stack(const void *a, const void *b) {
+    uint64_t left = ((const struct totals *)a)->stack, right = ((const struct totals *)b)->stack;
+    return (left > right) - (left < right);
+}
+
+static const struct totals *find(const totals_list *list, const struct totals *wanted) {
+    return list->count ? bsearch(wanted, list->items, list->count, sizeof *wanted, by_stack) : NULL;
+}
+
+static wp_handle add_counter(struct copying *copying, const struct wp_jemalloc_stack *stack) {
+    struct wp_sampling *sampling = &copying->sampling;
+    struct wp_walk *walk = &sampling->walk;
+    struct wp_counter_key key = {.group = WP_GROUP_HEAP};
+    size_t depth = WP_MIN(stack->depth, (size_t)WP_MAX_DEPTH);
+    wp_handle counter;
+    wp_sample_begin(sampling, copying->store);
+    do {
+        for (size_t i = 0; i < depth; i++)
+            walk->frames[i] = wp_unwind_data_frame(walk, (uintptr_t)stack->addresses[i]);
+        key.stack = wp_store_stack(&sampling->writing, walk->frames, depth);
+    } while (!(counter = wp_store_finish(&sampling->writing, key)));
+    return counter;
+}
+
 static void note_stack(const struct wp_jemalloc_stack *stack, void *context) {
     struct copying *copying = context;
-    struct wp_walk *walk = &copying->walk;
-    size_t depth = WP_MIN(stack->depth, (size_t)WP_MAX_DEPTH);
-    for (size_t i = 0; i < depth; i++)
-        walk->frames[i] = wp_unwind_data_frame(walk, (uintptr_t)stack->addresses[i]);
-    struct wp_counter_key key = {.stack = wp_store_stack(copying->store, walk->frames, depth),
-                                 .group = WP_GROUP_HEAP};
-    struct totals totals = {.counter = wp_store_counter(copying->store, key)};
+    struct totals totals = {
+        .stack = wp_hash_bytes(0, stack->addresses, stack->depth * sizeof *stack->addresses) |
+                 UINT64_C(1) << 63};
+    const struct totals *before = find(&previous, &totals);
+    totals.counter = before && wp_store_has(copying->store, before->counter)
+                         ? before->counter
+                         : add_counter(copying, stack);
     memcpy(totals.values, stack->values, sizeof totals.values);
     copying->failed |= !wp_vec_push(&copying->now, totals);
 }
 
-static int by_counter(const void *a, const void *b) {
-    wp_ref left = ((const struct totals *)a)->counter, right = ((const struct totals *)b)->counter;
-    return (left > right) - (left < right);
-}
-
-/* Stacks that differ only in the allocator's frames, or that overflowed, share a counter. */
+/* Stacks that differ only in the allocator's frames are one. */
 static void combine(totals_list *list) {
-    qsort(list->items, list->count, sizeof *list->items, by_counter);
+    qsort(list->items, list->count, sizeof *list->items, by_stack);
     size_t kept = 0;
     for (size_t i = 0; i < list->count; i++) {
-        if (!kept || list->items[kept - 1].counter != list->items[i].counter)
+        if (!kept || list->items[kept - 1].stack != list->items[i].stack)
             list->items[kept++] = list->items[i];
         else
             for (size_t type = 0; type < WP_TYPE_COUNT; type++)
@@ -136,17 +157,12 @@ static void combine(totals_list *list) {
     list->count = kept;
 }
 
-static const struct totals *find(const totals_list *list, const struct totals *wanted) {
-    return list->count ? bsearch(wanted, list->items, list->count, sizeof *wanted, by_counter)
-                       : NULL;
-}
-
 static uint64_t growth(const struct totals *now, const struct totals *before, enum wp_type type) {
     int64_t grown = now->values[type] - (before ? before->values[type] : 0);
     return (recorded_types & (1u << type)) && grown > 0 ? (uint64_t)grown : 0;
 }
 
-/* Each counter's live heap is one block, with the counter for its address. */
+/* Each stack's live heap is one block, with its hash for an address. */
 static void publish(struct wp_store *store, const totals_list *now, bool is_baseline) {
     bool keeps_live = recorded_types & WP_INUSE_TYPES;
     for (size_t i = 0; i < now->count; i++) {
@@ -159,13 +175,13 @@ static void publish(struct wp_store *store, const totals_list *now, bool is_base
             (uint32_t)WP_MIN(totals->values[WP_INUSE_OBJECTS], UINT32_MAX), totals->counter,
             KEPT_WHEN_THINNING};
         if (keeps_live)
-            wp_live_remove(store, totals->counter, NULL);
+            wp_live_remove(store, totals->stack, NULL);
         if (keeps_live && live.bytes)
-            wp_live_add(store, totals->counter, &live);
+            wp_live_add(store, totals->stack, &live);
     }
     for (size_t i = 0; keeps_live && i < previous.count; i++)
         if (!find(now, &previous.items[i]))
-            wp_live_remove(store, previous.items[i].counter, NULL);
+            wp_live_remove(store, previous.items[i].stack, NULL);
 }
 
 static int copy(const struct wp_reader_table *module, struct wp_error *error) {
@@ -175,15 +191,15 @@ static int copy(const struct wp_reader_table *module, struct wp_error *error) {
         return wp_fail(error, ENOMEM, "there is not enough memory");
     }
     struct wp_store *store = copying->store = wp_process->store;
+    /* jemalloc counts from its own start, which was before ours, or in our parent. */
+    bool is_baseline = previous_pid != store->pid;
+    if (is_baseline)
+        previous = (totals_list){0};
     struct wp_buffer text = {0};
     int result =
         take_dump(&text, error)
             ?: module->wp_jemalloc_dump_walk(text.data, text.size, note_stack, copying, error);
     if (!result && !copying->failed) {
-        /* jemalloc counts from its own start, which was before ours, or in our parent. */
-        bool is_baseline = previous_pid != store->pid;
-        if (is_baseline)
-            previous = (totals_list){0};
         combine(&copying->now);
         publish(store, &copying->now, is_baseline);
         totals_list old = previous;

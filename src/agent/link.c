@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/resource.h>
 #include <unistd.h>
 
 #include "base/futex.h"
@@ -66,7 +67,7 @@ static bool is_stopped(int32_t pid) {
 bool wp_link_open(void) {
     opened = connect_to_collector(&(struct ucred){0});
     wp_link.network_namespace = wp_namespace("/proc/self/ns/net");
-    return opened >= 0;
+    return opened >= 0 || opened == -EAGAIN;
 }
 
 void wp_link_close(void) {
@@ -74,27 +75,55 @@ void wp_link_close(void) {
     opened = -1;
 }
 
+static int open_tally(void) {
+    char path[WP_TALLY_PATH_SIZE];
+    wp_tally_path(wp_link.address.name, path);
+    return (int)wp_syscall(SYS_openat, AT_FDCWD, path,
+                           O_WRONLY | O_APPEND | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+}
+
+/* Once one process has given up on the collector, none waits until it has counted that one. */
+static bool is_held_up(uint64_t since) {
+    int tally = open_tally();
+    bool has_missed = tally >= 0 && wp_syscall(SYS_lseek, tally, 0, SEEK_END) > 0;
+    close_if_open(tally);
+    return has_missed || wp_now() - since > LONGEST_STANDSTILL ||
+           is_stopped((int32_t)wp_link.address.pid);
+}
+
+static void count_as_missing(void) {
+    uint64_t limits[2] = {0};
+    wp_syscall(SYS_prlimit64, 0, RLIMIT_FSIZE, NULL, limits);
+    int tally = open_tally();
+    long size = tally < 0 ? -1 : wp_syscall(SYS_lseek, tally, 0, SEEK_END);
+    if (size >= 0 && (uint64_t)size < limits[0] / 2) /* well short of a SIGXFSZ */
+        wp_syscall(SYS_write, tally, "", 1);
+    close_if_open(tally);
+}
+
+/* A queue holds only so many callers, and a user may have no more descriptors on their way than
+ * ulimit -n. So a crowd of new processes may have to let the collector catch up. */
 void wp_link_hand_over(int store, bool is_new_program) {
-    int socket = opened >= 0 ? opened : connect_to_collector(&(struct ucred){0});
+    int socket = opened;
     opened = -1;
     int executable = is_new_program ? (int)wp_syscall(SYS_openat, AT_FDCWD, "/proc/self/exe",
                                                       O_RDONLY | O_CLOEXEC)
                                     : -1;
-    /* A user may have no more descriptors on their way than ulimit -n, so a crowd of new processes
-     * may have to let the collector catch up. Without its store, one is at least counted as
-     * missing. */
-    uint64_t limit = wp_now() + LONGEST_STANDSTILL;
-    while (tell(socket, WP_MESSAGE_STORE, store, executable) == -ETOOMANYREFS) {
-        /* A silent caller would keep the collector from those who queue behind it. */
+    for (uint64_t start = wp_now();; socket = -1) {
+        if (socket < 0)
+            socket = connect_to_collector(&(struct ucred){0});
+        int result = tell(socket, WP_MESSAGE_STORE, store, executable);
+        /* At once: a silent caller would keep the collector from those who queue behind it. */
         close_if_open(socket);
-        if (wp_now() > limit || is_stopped((int32_t)wp_link.address.pid))
-            store = -1;
-        else
-            wp_pause(20 * WP_MILLISECOND);
-        socket = connect_to_collector(&(struct ucred){0});
+        if (result != -EAGAIN && result != -ETOOMANYREFS)
+            break;
+        if (is_held_up(start)) {
+            count_as_missing();
+            break;
+        }
+        wp_pause(20 * WP_MILLISECOND);
     }
     close_if_open(executable);
-    close_if_open(socket);
 }
 
 void wp_link_request_dump(void) {

@@ -6,6 +6,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "agent/link.h"
 #include "agent/messages.h"
 #include "agent/recorders.h"
 #include "agent/state.h"
@@ -75,6 +76,8 @@ static int connect_to_store(struct wp_store *store, struct wp_error *error) {
     if (!result) {
         module->wp_collector_set_frame_callback(current.collector, frame_callback, frame_user);
         module->wp_collector_pin_all(current.collector);
+        if (!wp_link.kind)
+            module->wp_collector_tend_on_read(current.collector, reader);
         current.source = source;
     }
     return result;

@@ -11,6 +11,7 @@
 #include "base/clock.h"
 #include "base/pages.h"
 #include "base/syscall.h"
+#include "host/command.h"
 #include "host/modules.h"
 #include "host/process.h"
 #include "host/signals/dispositions.h"
@@ -65,17 +66,20 @@ static void release_inherited(void) {
 }
 
 /* So that their files can be mapped now, before an upgrade replaces them. */
-static int enter_module(struct dl_phdr_info *info, size_t size, void *unused) {
-    (void)size, (void)unused;
+static int enter_module(struct dl_phdr_info *info, size_t size, void *lasting) {
+    (void)size;
     char directory[PATH_MAX];
     wp_module_in_store(
+        lasting,
         &(struct wp_module){info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum, info->dlpi_name},
         directory);
     return 0;
 }
 
 static void describe(struct wp_store *store) {
+    struct wp_writing lasting = wp_store_lasting(store);
     store->pid = wp_getpid();
+    store->parent = (int32_t)wp_syscall(SYS_getppid);
     store->start_time = wp_clock(CLOCK_REALTIME);
     store->keeps_times = wp_agent.options.timestamps != 0;
     store->types_ever = wp_agent.ever;
@@ -84,7 +88,8 @@ static void describe(struct wp_store *store) {
     memcpy(store->program, wp_agent.program, sizeof store->program);
     struct wp_module executable;
     if (wp_module_of_link(wp_modules_first(), &executable))
-        store->executable = wp_module_in_store(&executable, NULL);
+        store->executable = wp_module_in_store(&lasting, &executable, NULL);
+    wp_command_enter(store);
 }
 
 bool wp_store_memory_create(void) {
@@ -101,14 +106,14 @@ bool wp_store_memory_create(void) {
     if (fd < 0 && !(region = wp_pages_private(NULL, region_size = size)))
         return false;
     wp_syscall(SYS_madvise, region, region_size, MADV_DONTDUMP);
-    struct wp_store *store =
-        wp_store_format(region, (uint32_t)region_size, (uint32_t)options->timestamps ?: SPAN_EVENTS,
-                        (uint32_t)options->max_labels);
+    struct wp_store *store = wp_store_format(region, (uint32_t)region_size,
+                                             (uint32_t)options->timestamps ?: SPAN_EVENTS);
     bool adopted = wp_process_adopt_store(store);
     if (adopted)
         describe(store);
+    struct wp_writing lasting = wp_store_lasting(store);
     if (adopted && is_new_program)
-        dl_iterate_phdr(enter_module, NULL);
+        dl_iterate_phdr(enter_module, &lasting);
     if (adopted && wp_link.kind)
         wp_link_hand_over(fd, is_new_program);
     if (fd >= 0)

@@ -62,6 +62,33 @@ static bool sent(const siginfo_t *info) {
     return wp_timer_thread(info) || (info->si_code == POLL_IN && has_used_perf);
 }
 
+/* 0 when only the stack is wanted, for the observer. */
+static wp_handle sample(struct wp_store *store, struct wp_thread *thread,
+                        const ucontext_t *context) {
+    struct wp_sampling *sampling = &thread->in_signal;
+    struct wp_writing *writing = &sampling->writing;
+    wp_regs_from_context(&sampling->walk.start, context);
+    sampling->walk.memory =
+        wp_memory_of_stack(&thread->stack, sampling->walk.start.value[WP_REG_SP]);
+    wp_sample_begin(sampling, store);
+    for (;;) {
+        struct wp_counter_key key = {.stack = wp_sample_stack(sampling), .group = WP_GROUP_CPU};
+        thread->running_stack =
+            writing->is_full ? 0
+                             : wp_handle_of(writing->generation, writing->segment, 0, key.stack);
+        if (!recording) {
+            if (wp_store_again(writing))
+                continue;
+            return 0;
+        }
+        char name[16];
+        wp_sample_thread_name(name);
+        wp_handle counter = wp_sample_finish(sampling, thread, key, 0, name);
+        if (counter)
+            return counter;
+    }
+}
+
 static void take(const siginfo_t *info, const ucontext_t *context) {
     struct wp_store *store = wp_process_store();
     struct wp_thread *timed = wp_timer_thread(info);
@@ -75,17 +102,11 @@ static void take(const siginfo_t *info, const ucontext_t *context) {
     }
     if (!thread)
         return;
-    struct wp_walk *walk = &thread->signal_walk;
-    wp_regs_from_context(&walk->start, context);
-    walk->memory = wp_memory_of_stack(&thread->stack, walk->start.value[WP_REG_SP]);
-    struct wp_counter_key key = {.stack = wp_sample_stack(store, walk), .group = WP_GROUP_CPU};
-    thread->running_stack = key.stack;
-    if (!recording)
+    wp_handle counter = sample(store, thread, context);
+    if (!counter)
         return;
-    char name[16];
-    wp_sample_thread_name(name);
     uint64_t time = timed ? WP_MAX(period, tick) * (1 + (uint32_t)info->si_overrun) : period;
-    wp_sample_add(store, thread, wp_sample_counter(store, thread, walk, key, 0, name), 1, time);
+    wp_sample_add(store, thread, counter, 1, time);
     thread->sampled_time += time;
 }
 

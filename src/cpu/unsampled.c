@@ -60,7 +60,7 @@ static void settle(void) {
     if (total <= covered + before ||
         !atomic_compare_exchange_strong(&reported, &before, total - covered))
         return;
-    wp_ref counter =
+    wp_handle counter =
         wp_sample_caller(&(struct wp_subject){.group = WP_GROUP_CPU, .instead = WP_MARK_UNSAMPLED});
     if (counter)
         wp_sample_add(wp_process->store, NULL, counter, 0, total - covered - before);

@@ -50,7 +50,7 @@ static void keep_live(struct wp_store *store, void *block, const struct wp_live_
 
 void *wp_heap_record(void *block, size_t size) {
     static const struct wp_subject subject = {.group = WP_GROUP_HEAP};
-    wp_ref counter = block && recorded_types ? wp_sample_caller(&subject) : 0;
+    wp_handle counter = block && recorded_types ? wp_sample_caller(&subject) : 0;
     if (!counter)
         return block;
     struct wp_store *store = wp_process->store;

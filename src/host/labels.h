@@ -1,19 +1,18 @@
-/* The user's labels. They are interned in a private table, which outlives stores and crosses fork,
- * and reach the store only when a sample carries them. Signal-safe. */
+/* The user's labels. A thread holds its own values, which reach the store only when a sample
+ * carries them, so there is no end to how many may come and go. Signal-safe. */
 #pragma once
+
+#include <wickprof.h>
 
 #include "host/thread.h"
 
-/* How many values a key admits. */
-extern WP_HIDDEN _Atomic uint32_t wp_label_limit;
-
-/* Gives the handle of a pair, or a negative errno as wick_label_set does. An empty value gives the
- * handle that stands for having no label with that key. */
-int wp_label_intern(const char *key, const char *value, uint32_t *label);
-
-/* Puts a handle in the place of the thread's label with the same key, and leaves the old one, or
- * its absence, in *previous. -ENOSPC when the thread has too many. */
-int wp_label_swap(struct wp_thread *thread, uint32_t label, uint32_t *previous);
+/* Returns 0 or a negative errno, as wick_label_set does. An empty value clears the label. With a
+ * `scope`, remembers there what the label was. */
+int wp_label_set(struct wp_thread *thread, const char *key, const char *value,
+                 struct wick_label_scope *scope);
+/* Puts that back. */
+void wp_label_restore(struct wp_thread *thread, struct wick_label_scope *scope);
+void wp_labels_clear(struct wp_thread *thread);
 
 /* The thread's labels as an entry of the store, or 0 when it has none. `space` is 4096 bytes. */
-wp_ref wp_labels_in_store(const struct wp_thread *thread, struct wp_store *store, char *space);
+wp_ref wp_labels_in_store(const struct wp_thread *thread, struct wp_writing *writing, char *space);

@@ -6,7 +6,7 @@
 #include <sys/auxv.h>
 
 #include "base/syscall.h"
-#include "host/process.h"
+#include "store/writer.h"
 
 static uintptr_t vdso;
 
@@ -50,15 +50,12 @@ static const char *path_of(const struct wp_module *module) {
     return module->path && *module->path ? module->path : wp_executable_path();
 }
 
-uint32_t wp_module_in_store(const struct wp_module *module, char *path_space) {
-    struct wp_store *store = wp_process->store;
-    if (!store)
-        return 0;
+uint32_t wp_module_in_store(void *writing, const struct wp_module *module, char *path_space) {
     struct wp_module_key head;
     describe(module, &head);
     const char *path = path_of(module);
     struct wp_key key = {&head, path, sizeof head, (uint32_t)strnlen(path, PATH_MAX)};
-    wp_ref ref = wp_trie_find((const char *)store, &store->tries[WP_ENTRY_MODULE], &key);
+    wp_ref ref = wp_store_find(writing, WP_ENTRY_MODULE, &key);
     if (ref)
         return ref;
     struct wp_module_place place = {.bias = module->bias};
@@ -66,6 +63,6 @@ uint32_t wp_module_in_store(const struct wp_module *module, char *path_space) {
     if (*path != '/' && *path != '[' && path_space &&
         (size = wp_syscall(SYS_getcwd, path_space, PATH_MAX)) > 1)
         place.directory =
-            wp_store_add(store, WP_ENTRY_TEXT, &WP_KEY(path_space, size - 1), NULL, 0);
-    return wp_store_add(store, WP_ENTRY_MODULE, &key, &place, sizeof place);
+            wp_store_add(writing, WP_ENTRY_TEXT, &WP_KEY(path_space, size - 1), NULL, 0);
+    return wp_store_add(writing, WP_ENTRY_MODULE, &key, &place, sizeof place);
 }

@@ -15,6 +15,7 @@ int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(
 #include "hook/dynamic.h"
 #include "hook/got.h"
 #include "hook/hook.h"
+#include "host/command.h"
 #include "host/credentials.h"
 #include "host/filters.h"
 #include "host/modules.h"
@@ -124,6 +125,7 @@ static void initialize(void) {
         wp_process = process;
         reseed();
         wp_modules_init();
+        wp_command_init();
         wp_memory_init(wp_dynamic_is_under_valgrind());
         wp_hooks_hide_absent();
         wp_hooks_find_interposers();

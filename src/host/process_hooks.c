@@ -9,6 +9,9 @@ WP_HOOK(WP_HOOKS_ALWAYS, int, dlclose, (void *handle), (handle)) {
     wp_modules_closing();
     int result = WP_REAL(dlclose)(handle);
     wp_modules_closed();
+    struct wp_store *store = wp_process_store();
+    if (store)
+        store->unloads++;
     return result;
 }
 

@@ -4,6 +4,7 @@
 #include <sys/prctl.h>
 
 #include "base/clock.h"
+#include "host/command.h"
 #include "host/labels.h"
 
 void wp_sample_thread_name(char name[16]) {
@@ -11,41 +12,62 @@ void wp_sample_thread_name(char name[16]) {
     wp_syscall(SYS_prctl, PR_GET_NAME, name);
 }
 
-wp_ref wp_sample_stack(struct wp_store *store, struct wp_walk *walk) {
-    wp_unwind(walk);
-    if (walk->truncated)
-        atomic_fetch_add_explicit(&store->truncated, 1, memory_order_relaxed);
-    return wp_store_stack(store, walk->frames, walk->depth);
+void wp_sample_begin(struct wp_sampling *sampling, struct wp_store *store) {
+    wp_command_copy_title(store);
+    wp_store_begin(&sampling->writing, store);
+    sampling->walk.namer_context = &sampling->writing;
+    sampling->walk.truncated = false;
 }
 
-wp_ref wp_sample_counter(struct wp_store *store, const struct wp_thread *thread,
-                         struct wp_walk *walk, struct wp_counter_key key, uintptr_t lock,
-                         const char name[16]) {
+wp_ref wp_sample_stack(struct wp_sampling *sampling) {
+    struct wp_walk *walk = &sampling->walk;
+    walk->numbering = sampling->writing.generation;
+    wp_unwind(walk);
+    return wp_store_stack(&sampling->writing, walk->frames, walk->depth);
+}
+
+wp_ref wp_sample_marker(struct wp_sampling *sampling, enum wp_marker_frame marker) {
+    return wp_store_stack(&sampling->writing, &(wp_frame){marker}, 1);
+}
+
+wp_handle wp_sample_finish(struct wp_sampling *sampling, const struct wp_thread *thread,
+                           struct wp_counter_key key, uintptr_t lock, const char name[16]) {
+    struct wp_writing *writing = &sampling->writing;
     if (name) {
         struct wp_thread_key thread_key = {.tid = thread->tid};
         memcpy(thread_key.name, name, sizeof thread_key.name);
-        key.thread = wp_store_thread(store, thread_key);
-        key.labels = wp_labels_in_store(thread, store, walk->path);
+        key.thread = wp_store_label(writing, WP_ENTRY_THREAD, &thread_key, sizeof thread_key);
+        key.labels = wp_labels_in_store(thread, writing, sampling->walk.path);
     }
-    if (lock)
-        key.lock = wp_store_lock(store, wp_unwind_data_frame(walk, lock));
-    return wp_store_counter(store, key);
+    if (lock) {
+        wp_frame frame = wp_unwind_data_frame(&sampling->walk, lock);
+        key.lock = wp_store_label(writing, WP_ENTRY_LOCK, &frame, sizeof frame);
+    }
+    wp_handle counter = wp_store_finish(writing, key);
+    if (counter && sampling->walk.truncated)
+        atomic_fetch_add_explicit(&writing->store->truncated, 1, memory_order_relaxed);
+    return counter;
 }
 
-static WP_NOINLINE wp_ref sample_with(struct wp_store *store, struct wp_thread *thread,
-                                      const struct wp_subject *subject) {
-    struct wp_walk *walk = &thread->hook_walk;
+static WP_NOINLINE wp_handle sample_with(struct wp_store *store, struct wp_thread *thread,
+                                         const struct wp_subject *subject) {
+    struct wp_sampling *sampling = &thread->in_hook;
+    struct wp_walk *walk = &sampling->walk;
     struct wp_counter_key key = {.group = subject->group, .wait = subject->wait};
-    if (subject->instead) {
-        key.stack = wp_store_stack(store, &(wp_frame){subject->instead}, 1);
-        return wp_sample_counter(store, thread, walk, key, subject->lock, NULL);
-    }
     char name[16];
-    wp_sample_thread_name(name);
-    wp_regs_here(&walk->start);
-    walk->memory = wp_memory_of_stack(&thread->stack, walk->start.value[WP_REG_SP]);
-    key.stack = wp_sample_stack(store, walk);
-    return wp_sample_counter(store, thread, walk, key, subject->lock, name);
+    if (!subject->instead) {
+        wp_sample_thread_name(name);
+        wp_regs_here(&walk->start);
+        walk->memory = wp_memory_of_stack(&thread->stack, walk->start.value[WP_REG_SP]);
+    }
+    wp_handle counter;
+    wp_sample_begin(sampling, store);
+    do
+        key.stack = subject->instead ? wp_sample_marker(sampling, subject->instead)
+                                     : wp_sample_stack(sampling);
+    while (!(counter = wp_sample_finish(sampling, thread, key, subject->lock,
+                                        subject->instead ? NULL : name)));
+    return counter;
 }
 
 /* A sample that the host jumped out of, from a signal handler, must not block all later ones. One
@@ -57,11 +79,11 @@ static bool interrupts_a_sample(uintptr_t here) {
            !(thread && other >= thread->stack.low && other <= here && here < thread->stack.high);
 }
 
-wp_ref wp_sample_caller(const struct wp_subject *subject) {
+wp_handle wp_sample_caller(const struct wp_subject *subject) {
     struct wp_store *store = wp_process_store();
     if (!store || wp_tls.inside)
         return 0;
-    wp_ref counter = 0;
+    wp_handle counter = 0;
     if (!interrupts_a_sample((uintptr_t)&counter)) {
         wp_tls.sampling_at = (uintptr_t)&counter;
         atomic_signal_fence(memory_order_seq_cst);
@@ -82,10 +104,10 @@ wp_ref wp_sample_caller(const struct wp_subject *subject) {
     return store == wp_process->store ? counter : 0;
 }
 
-void wp_sample_add(struct wp_store *store, const struct wp_thread *thread, wp_ref counter,
+void wp_sample_add(struct wp_store *store, const struct wp_thread *thread, wp_handle counter,
                    uint64_t count, uint64_t amount) {
     static const struct wp_span no_span;
-    wp_store_count(store, counter, count, amount);
+    counter = wp_store_count(store, counter, count, amount);
     const struct wp_span *span = thread && thread->span.id ? &thread->span : &no_span;
     bool keeps_times = atomic_load_explicit(&store->keeps_times, memory_order_relaxed);
     if ((keeps_times || span->id) && (count || amount))

@@ -14,21 +14,23 @@ struct wp_subject {
 
 /* The counter for the host code that called the running hook. 0 when nothing is to be recorded:
  * there is no store, the caller is our own code, or it interrupted another sample. */
-wp_ref wp_sample_caller(const struct wp_subject *subject);
+wp_handle wp_sample_caller(const struct wp_subject *subject);
 
-/* Unwinds from walk->start and walk->memory, and returns the stack's entry; 0 if the store is full.
- */
-wp_ref wp_sample_stack(struct wp_store *store, struct wp_walk *walk);
+/* The steps of a sample, in a loop as store/writer.h shows. */
+void wp_sample_begin(struct wp_sampling *sampling, struct wp_store *store);
 
-/* Fills in the labels of `key`, which has its stack, and finds its counter. With no `name`, the
- * thread's labels are left out. */
-wp_ref wp_sample_counter(struct wp_store *store, const struct wp_thread *thread,
-                         struct wp_walk *walk, struct wp_counter_key key, uintptr_t lock,
-                         const char name[16]);
+/* Unwinds from walk.start and walk.memory, and returns the stack's entry. */
+wp_ref wp_sample_stack(struct wp_sampling *sampling);
+wp_ref wp_sample_marker(struct wp_sampling *sampling, enum wp_marker_frame marker);
+
+/* Fills in the labels of `key`, which has its stack, and finds its counter; 0 to try again. With
+ * no `name`, the thread's labels are left out. */
+wp_handle wp_sample_finish(struct wp_sampling *sampling, const struct wp_thread *thread,
+                           struct wp_counter_key key, uintptr_t lock, const char name[16]);
 
 /* The calling thread's name. */
 void wp_sample_thread_name(char name[16]);
 
 /* Adds to a counter. The event is remembered too, if times are kept or the thread is in a span. */
-void wp_sample_add(struct wp_store *store, const struct wp_thread *thread, wp_ref counter,
+void wp_sample_add(struct wp_store *store, const struct wp_thread *thread, wp_handle counter,
                    uint64_t count, uint64_t amount);

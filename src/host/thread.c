@@ -53,7 +53,7 @@ struct wp_thread *wp_thread_reserve(void) {
     struct wp_thread *thread = reuse() ?: create();
     if (thread) {
         size_t first = offsetof(struct wp_thread, tid);
-        memset((char *)thread + first, 0, offsetof(struct wp_thread, hook_walk) - first);
+        memset((char *)thread + first, 0, offsetof(struct wp_thread, label_values) - first);
         thread->signal = SIGPROF;
         thread->state = WP_THREAD_RESERVED;
     }

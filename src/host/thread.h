@@ -38,12 +38,26 @@ struct wp_pace {
     uint64_t usual_wait; /* among those that were drawn */
 };
 
+enum { WP_LABEL_VALUE_SIZE = 256 };
+
+struct wp_thread_label {
+    _Atomic uint32_t changes; /* odd during one */
+    _Atomic wp_ref key;       /* in the table of keys; 0 for an empty place */
+    uint32_t size;            /* of the value, with its NUL */
+};
+
+/* The working space of one sample. */
+struct wp_sampling {
+    struct wp_writing writing;
+    struct wp_walk walk;
+};
+
 struct wp_thread {
     uint32_t index;
     _Atomic uint32_t next_free, state;
     _Atomic uint64_t timer; /* the tid in the high half; the low half is the sampler's */
 
-    /* From here to `hook_walk`, all is zeroed for a new thread. */
+    /* From here to `label_values`, all is zeroed for a new thread. */
     _Atomic int32_t tid;
     bool ours;      /* a thread of wickprof's: never profiled */
     bool counted;   /* among the threads that keep the process alive */
@@ -62,14 +76,16 @@ struct wp_thread {
 
     _Atomic uint64_t clock_at_start; /* its CPU time when sampling began, or 0 */
     _Atomic uint64_t sampled_time;   /* what its CPU samples since then stand for */
-    _Atomic wp_ref running_stack;    /* of its latest CPU sample */
+    _Atomic wp_handle running_stack; /* of its latest CPU sample */
     struct wp_pace lock_pace, wait_pace;
-    _Atomic uint32_t labels[WP_THREAD_LABELS];
+    struct wp_thread_label labels[WP_THREAD_LABELS];
+    uint32_t scopes_entered;
     struct wp_span span;
     struct wp_wait_slot wait;
 
+    char label_values[WP_THREAD_LABELS][WP_LABEL_VALUE_SIZE];
     /* Two, because a sample signal may interrupt a hook. */
-    struct wp_walk hook_walk, signal_walk;
+    struct wp_sampling in_hook, in_signal;
 };
 
 /* The CPU recorder, which the threads and signals here must drive. */

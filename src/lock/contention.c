@@ -24,7 +24,7 @@ static struct wp_subject subject_of(enum wp_group group, enum wp_wait_kind kind,
 static void blame_nobody(const struct wp_acquisition *acquisition, struct wp_debt debt) {
     struct wp_subject subject = subject_of(WP_GROUP_MUTEX, acquisition->kind, acquisition->lock);
     subject.instead = WP_MARK_UNKNOWN_HOLDER;
-    wp_ref counter = wp_sample_caller(&subject);
+    wp_handle counter = wp_sample_caller(&subject);
     if (counter)
         wp_sample_add(wp_process->store, NULL, counter, debt.waits, debt.time);
 }
@@ -83,7 +83,7 @@ static WP_NOINLINE int record(const struct wp_acquisition *acquisition, uint32_t
     struct wp_store *store = wp_process_store();
     /* Unwind now: afterwards we would hold the lock that others want. */
     struct wp_subject subject = subject_of(WP_GROUP_BLOCK, acquisition->kind, acquisition->lock);
-    wp_ref waiter = types & WICK_BLOCK ? wp_sample_caller(&subject) : 0;
+    wp_handle waiter = types & WICK_BLOCK ? wp_sample_caller(&subject) : 0;
 
     uint64_t start = now_if(types, WICK_MUTEX_DURATION | WICK_BLOCK_DURATION);
     uint64_t time_mask = types & WICK_MUTEX_DURATION ? UINT64_MAX : 0;
@@ -118,6 +118,8 @@ static WP_NOINLINE int record(const struct wp_acquisition *acquisition, uint32_t
             leave_ledger(store, &entry, end & time_mask, unblamed.waits, acquired, may_be_unseen);
     if ((unblamed.waits || unblamed.time) && (acquired || result == ETIMEDOUT))
         blame_nobody(acquisition, unblamed);
+    if (waiter && !wp_store_has(store, waiter)) /* the wait has outlasted its segment */
+        waiter = wp_sample_caller(&subject);
     if (waiter && (acquired || result == ETIMEDOUT))
         wp_sample_add(store, wp_tls.thread, waiter, types & WICK_BLOCK_COUNT ? waits : 0,
                       types & WICK_BLOCK_DURATION ? time : 0);
@@ -135,7 +137,7 @@ static WP_NOINLINE void record_overrun(const struct wp_acquisition *acquisition,
     }
     uint32_t types = wp_lock_types();
     struct wp_subject subject = subject_of(WP_GROUP_BLOCK, acquisition->kind, acquisition->lock);
-    wp_ref waiter = types & WICK_BLOCK_DURATION ? wp_sample_caller(&subject) : 0;
+    wp_handle waiter = types & WICK_BLOCK_DURATION ? wp_sample_caller(&subject) : 0;
     struct wp_store *store = wp_process_store();
     if (waiter)
         wp_sample_add(store, wp_tls.thread, waiter, 0, time);
@@ -194,7 +196,7 @@ int wp_release_contended(void *lock, enum wp_wait_kind kind, int (*unlock)(void 
     uint32_t ticket = wp_ledger_release(account, now_if(types, WICK_MUTEX_DURATION), &debt);
     int result = unlock ? unlock(lock) : 0;
     struct wp_subject subject = subject_of(WP_GROUP_MUTEX, kind, lock);
-    wp_ref counter = result ? 0 : wp_sample_caller(&subject);
+    wp_handle counter = result ? 0 : wp_sample_caller(&subject);
     if (counter)
         wp_sample_add(wp_process->store, wp_tls.thread, counter, debt.waits, debt.time);
     wp_ledger_blame(wp_process->store, account, ticket, counter, debt);

@@ -23,9 +23,9 @@ struct atomic_debt {
 struct wp_account {
     _Alignas(64) _Atomic uintptr_t lock;
     _Atomic uint64_t weight_and_time;
-    struct atomic_debt owed; /* by whoever unlocks next */
-    struct atomic_debt late; /* by whoever unlocked last */
-    _Atomic uint32_t holder; /* the latter's counter, or an odd ticket while it unwinds */
+    struct atomic_debt owed;  /* by whoever unlocks next */
+    struct atomic_debt late;  /* by whoever unlocked last */
+    _Atomic wp_handle holder; /* the latter's counter, or an odd ticket while it unwinds */
     _Atomic uint32_t releases;
     _Atomic uint32_t leased;         /* how many of the slots are taken */
     _Atomic uint64_t leases[LEASES]; /* a weight and its end, packed as above */
@@ -131,7 +131,7 @@ static void finish_opening(struct wp_account *account, uintptr_t lock, uint64_t 
     uint64_t old_debts[WP_COUNT(debts)], word = opening_for(lock);
     for (size_t i = 0; i < WP_COUNT(debts); i++)
         old_debts[i] = *debts[i];
-    uint32_t old_holder = account->holder;
+    wp_handle old_holder = account->holder;
     uintptr_t old_lock = account->lock;
     if (account->weight_and_time != word)
         return;
@@ -183,7 +183,7 @@ struct wp_account *wp_ledger_join(uintptr_t lock, uint32_t weight, uint64_t now)
     return NULL;
 }
 
-static void pay_late(struct wp_store *store, struct wp_account *account, wp_ref holder) {
+static void pay_late(struct wp_store *store, struct wp_account *account, wp_handle holder) {
     struct wp_debt debt = take(&account->late);
     wp_store_count(store, holder, debt.waits, debt.time);
 }
@@ -191,7 +191,7 @@ static void pay_late(struct wp_store *store, struct wp_account *account, wp_ref 
 static void pass_to_last_holder(struct wp_store *store, struct wp_account *account,
                                 struct wp_debt debt) {
     add(&account->late, debt);
-    wp_ref holder = account->holder;
+    wp_handle holder = account->holder;
     if (holder && !(holder & 1))
         pay_late(store, account, holder);
 }
@@ -245,10 +245,11 @@ uint32_t wp_ledger_release(struct wp_account *account, uint64_t now, struct wp_d
 }
 
 void wp_ledger_blame(struct wp_store *store, struct wp_account *account, uint32_t ticket,
-                     wp_ref counter, struct wp_debt debt) {
+                     wp_handle counter, struct wp_debt debt) {
     if (!counter)
         add(&account->owed, debt);
     /* A later holder may have taken over; what came late then goes to that one. */
-    if (atomic_compare_exchange_strong(&account->holder, &ticket, counter) && counter)
+    wp_handle held = ticket;
+    if (atomic_compare_exchange_strong(&account->holder, &held, counter) && counter)
         pay_late(store, account, counter);
 }

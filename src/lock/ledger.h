@@ -59,4 +59,4 @@ uint32_t wp_ledger_release(struct wp_account *account, uint64_t now, struct wp_d
 
 /* After it: names the holder's counter. With 0, `debt` goes back to the account. */
 void wp_ledger_blame(struct wp_store *store, struct wp_account *account, uint32_t ticket,
-                     wp_ref counter, struct wp_debt debt);
+                     wp_handle counter, struct wp_debt debt);

@@ -3,14 +3,24 @@
 #include <stdlib.h>
 #include <string.h>
 
+void wp_ticket_release(struct wp_ticket *ticket) {
+    if (ticket && !--ticket->holders)
+        free(ticket);
+}
+
+static void release(struct wp_mark *mark) {
+    free(mark->values.items);
+    wp_ticket_release(mark->ticket);
+}
+
 struct wp_cursor *wp_cursor_open(void) {
     return calloc(1, sizeof(struct wp_cursor));
 }
 
 void wp_cursor_close(struct wp_cursor *cursor) {
     if (cursor) {
-        free(cursor->passed.values.items);
-        free(cursor->latest.values.items);
+        release(&cursor->passed);
+        release(&cursor->latest);
     }
     free(cursor);
 }
@@ -24,6 +34,8 @@ struct wp_mark *wp_cursor_mark(struct wp_cursor *cursor, const int64_t *values, 
                                int64_t time) {
     struct wp_mark *mark = &cursor->latest;
     mark->time = 0;
+    wp_ticket_release(mark->ticket);
+    mark->ticket = NULL;
     if (!wp_vec_extend_to(&mark->values, count))
         return NULL;
     if (count)
@@ -34,7 +46,7 @@ struct wp_mark *wp_cursor_mark(struct wp_cursor *cursor, const int64_t *values, 
 
 void wp_cursor_advance(struct wp_cursor *cursor) {
     if (cursor->latest.time) {
-        free(cursor->passed.values.items);
+        release(&cursor->passed);
         *cursor = (struct wp_cursor){.passed = cursor->latest};
     }
 }

@@ -2,17 +2,28 @@
  */
 #pragma once
 
+#include <stdatomic.h>
 #include <stdint.h>
 
 #include "base/vec.h"
 
 enum { WP_MOST_FIGURES = 40 };
 
+/* For a source that keeps a mark's values itself. Either may let go first, from any thread. */
+struct wp_ticket {
+    _Atomic unsigned holders;
+    size_t position; /* the source's own */
+};
+
+/* Takes NULL too. */
+void wp_ticket_release(struct wp_ticket *ticket);
+
 /* How the source stood at some moment. Zeroed, it is the start. */
 struct wp_mark {
     WP_VEC(int64_t) values;
-    int64_t time;                              /* since the epoch */
-    uint64_t figures[WP_MOST_FIGURES], events; /* for the source's own use */
+    struct wp_ticket *ticket;
+    int64_t time;                                       /* since the epoch */
+    uint64_t figures[WP_MOST_FIGURES], events, remains; /* for the source's own use */
 };
 
 struct wp_cursor {

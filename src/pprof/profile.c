@@ -53,6 +53,15 @@ void wp_profile_free(struct wp_profile *profile) {
     free(profile);
 }
 
+size_t wp_profile_size(const struct wp_profile *profile) {
+    enum { INDEXED = 3 * sizeof(struct wp_index_slot) };
+#define SIZE(table, extra) (profile->table.count * (sizeof *profile->table.items + (extra)))
+    return SIZE(mappings, INDEXED) + SIZE(functions, INDEXED) + SIZE(locations, INDEXED) +
+           SIZE(samples, INDEXED) + SIZE(strings, INDEXED) + SIZE(lines, 0) + SIZE(frames, 0) +
+           SIZE(labels, 0) + SIZE(values, 0) + SIZE(string_blocks, STRING_BLOCK);
+#undef SIZE
+}
+
 static uint32_t find_string(const struct wp_profile *profile, const char *text, size_t length,
                             uint64_t hash) {
     struct wp_index_search search = wp_index_search(&profile->string_index, hash);

@@ -86,6 +86,9 @@ struct wp_profile {
 struct wp_profile *wp_profile_new(void);
 void wp_profile_free(struct wp_profile *profile);
 
+/* About how many bytes it holds. */
+size_t wp_profile_size(const struct wp_profile *profile);
+
 /* A string ends at its first NUL. Its text stays where it is until the profile is freed. */
 uint32_t wp_profile_add_string(struct wp_profile *profile, const char *text);
 uint32_t wp_profile_add_bytes(struct wp_profile *profile, const char *text, size_t length);

@@ -11,7 +11,7 @@
 #include "pprof/profile.h"
 
 /* Beside the WICK_ flags in a read's `types`. A source may ignore them. */
-#define WP_READ_ENDED 0x10000000u     /* with the last live heap of each process that has ended */
+#define WP_READ_ENDED 0x10000000u     /* with the last live heap of each process that ended in it */
 #define WP_READ_ADDRESSES 0x20000000u /* with no symbols */
 #define WP_READ_PATIENTLY 0x40000000u /* somebody would sooner wait for a download than lack it */
 

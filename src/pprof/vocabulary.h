@@ -43,5 +43,6 @@
 /* Comments. A warning is a whole sentence with its remedy, and every view shows it. Figures read
  * "key=number": hz, heap_rate, cpu_samples, heap_samples, mutex_samples, block_samples,
  * wall_samples, dropped_samples, truncated_samples, overflowed_samples, lost_timestamps,
- * folded_stacks, folded_label_values. Profiles with the same "run" are of one recording. */
+ * folded_stacks, folded_label_values, ended_heaps_left_out. Profiles with the same "run" are of one
+ * recording. */
 #define WP_COMMENT_WARNING "warning: "

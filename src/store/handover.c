@@ -57,6 +57,13 @@ socklen_t wp_socket_address(const char name[WP_SOCKET_NAME_LENGTH], enum wp_sock
     return (socklen_t)(offsetof(struct sockaddr_un, sun_path) + start + WP_SOCKET_NAME_LENGTH);
 }
 
+void wp_tally_path(const char name[WP_SOCKET_NAME_LENGTH], char path[static WP_TALLY_PATH_SIZE]) {
+    size_t folder = sizeof SOCKET_FOLDER - 1;
+    memcpy(path, SOCKET_FOLDER, folder);
+    memcpy(path + folder, name, WP_SOCKET_NAME_LENGTH);
+    memcpy(path + folder + WP_SOCKET_NAME_LENGTH, ".missed", sizeof ".missed");
+}
+
 bool wp_handover_is_allowed(void) {
     return wp_sandbox_allows(SYS_socket, (long[6]){AF_UNIX, SOCKET_TYPE}) &&
            wp_sandbox_allows(SYS_getsockopt, (long[6]){0, SOL_SOCKET, SO_PEERCRED}) &&

@@ -1,6 +1,5 @@
-/* How a process gives its store to a collector, and how `wickprof dump` borrows it from there: one
- * message on a connection to a unix socket, with descriptors attached. A store's sender never
- * waits, so a collector that is busy, stopped or dead costs it nothing. Signal-safe. */
+/* How a process gives its store to a collector: one message on a connection to a unix socket, with
+ * descriptors attached. It needs no answer. Signal-safe. */
 #pragma once
 
 #include <stdbool.h>
@@ -41,7 +40,7 @@ enum wp_message_kind {
     WP_MESSAGE_STORE = 1, /* with the store, if it can be shared, and then the executable */
     WP_MESSAGE_DUMP,      /* the process wants a dump */
     WP_MESSAGE_LAST_DUMP, /* it is exiting */
-    WP_MESSAGE_FETCH,     /* asks for `pid`'s store; the answers are WP_MESSAGE_STORE */
+    WP_MESSAGE_VIEW, /* `wickprof dump` wants profiles of `pid`; see cli/common/view_protocol.h */
 };
 
 struct wp_message {
@@ -70,6 +69,10 @@ uint32_t wp_namespace(const char *link);
 enum wp_socket_place { WP_SOCKET_ABSTRACT, WP_SOCKET_FILE, WP_SOCKET_PLACES };
 socklen_t wp_socket_address(const char name[WP_SOCKET_NAME_LENGTH], enum wp_socket_place place,
                             struct sockaddr_un *address);
+
+/* A process that finds the collector's queue full adds a byte to this file, and so is counted. */
+enum { WP_TALLY_PATH_SIZE = 48 };
+void wp_tally_path(const char name[WP_SOCKET_NAME_LENGTH], char path[static WP_TALLY_PATH_SIZE]);
 
 /* Whether the seccomp filters that are known leave a way to share a store. */
 bool wp_handover_is_allowed(void);

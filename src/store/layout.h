@@ -1,6 +1,9 @@
 /* The store: one bounded region that recorders write and readers read, maybe in another process.
  *
- *     header | arena of entries | ring of timed events | live heap: page map, then buckets
+ *     header | segments of entries | ring of timed events | live heap: page map, then buckets
+ *
+ * Segment 0 lasts, and holds what there is little of. Samples fill the others one at a time. Each
+ * has all that its counters refer to, so once a reader has collected one it can be used again.
  *
  * It holds offsets and no pointers, every field has a fixed width, and entries never move. A store
  * lives only as long as its process, and a reader refuses any version but its own. */
@@ -39,7 +42,7 @@ enum wp_entry_kind {
     WP_ENTRY_THREAD,  /* key: wp_thread_key */
     WP_ENTRY_LOCK,    /* key: one wp_frame */
     WP_ENTRY_TEXT,    /* key: bytes. A set of user labels is "key\0value\0" for each. */
-    WP_ENTRY_NOTE,    /* key: a warning for the user */
+    WP_ENTRY_NOTE,    /* key: a warning for the user; only in segment 0, as slots are */
     WP_ENTRY_SLOT,    /* key: a uint32_t; payload: wp_thread_slot */
     WP_ENTRY_KINDS
 };
@@ -60,6 +63,55 @@ enum wp_run_state { WP_STATE_NONE, WP_STATE_RUNNING, WP_STATE_SLEEPING, WP_STATE
 
 /* In a counter's key: a label that the store had no room to keep apart. */
 enum { WP_REF_OTHER = 1 };
+
+/* Names an entry for longer than its segment lasts; 0 is none. From the top: the segment's
+ * generation and its number, a counter's group, and the entry's offset. It is even. */
+typedef uint64_t wp_handle;
+
+enum { WP_LASTING = 0, WP_SEGMENTS = 17 };
+
+WP_INLINE wp_handle wp_handle_of(uint32_t generation, uint32_t segment, uint32_t group,
+                                 wp_ref ref) {
+    _Static_assert(WP_SEGMENTS <= 32 && WP_GROUPS <= 32, "each has five bits");
+    return (uint64_t)generation << 38 | (uint64_t)segment << 33 | (uint64_t)group << 28 | ref / 4;
+}
+
+WP_INLINE uint32_t wp_handle_generation(wp_handle handle) {
+    return (uint32_t)(handle >> 38);
+}
+
+WP_INLINE uint32_t wp_handle_segment(wp_handle handle) {
+    return (handle >> 33 & 31) % WP_SEGMENTS;
+}
+
+WP_INLINE uint32_t wp_handle_group(wp_handle handle) {
+    return (handle >> 28 & 31) % WP_GROUPS;
+}
+
+WP_INLINE wp_ref wp_handle_ref(wp_handle handle) {
+    return (wp_ref)(handle & ((1 << 28) - 1)) * 4;
+}
+
+/* A segment begins with a trie for each kind of entry. All zeros is an empty one. */
+struct wp_tries {
+    struct wp_trie of[WP_ENTRY_KINDS];
+};
+
+/* A segment's state is its generation over the number of samples that are being written to it.
+ * Generations count up through the store's life. A state of 0 is free, but for segment 0. */
+#define WP_SEGMENT_CLOSED (UINT64_C(1) << 31)
+
+enum { WP_LAST_GENERATION = (1 << 26) - 1 };
+
+struct wp_segment {
+    _Atomic uint64_t state;
+    _Atomic uint32_t used; /* after its tries */
+    uint32_t unused;
+};
+
+WP_INLINE uint32_t wp_generation_of(uint64_t state) {
+    return (uint32_t)(state >> 32) & WP_LAST_GENERATION;
+}
 
 struct wp_counter_key {
     wp_ref stack, thread, lock, labels;
@@ -84,15 +136,14 @@ struct wp_module_place {
 };
 
 struct wp_thread_key {
-    int32_t tid; /* 0 once there are too many */
+    int32_t tid;
     char name[16];
 };
 
 /* Where one thread is now, for the `threads` gauge. */
 struct wp_thread_slot {
-    _Atomic uint64_t waited; /* nanoseconds asleep when last seen; 0 if it was running */
-    _Atomic wp_ref counter;  /* 0 when the slot is empty */
-    uint32_t unused;
+    _Atomic uint64_t waited;   /* nanoseconds asleep when last seen; 0 if it was running */
+    _Atomic wp_handle counter; /* 0 when the slot is empty */
 };
 
 /* One sample's share of a counter, with what is too varied to go in a key. */
@@ -116,48 +167,64 @@ struct wp_live_bucket {
     _Atomic uint64_t addresses[WP_LIVE_SLOTS];
     struct wp_live_block {
         _Atomic uint64_t rank_and_bytes;
+        _Atomic wp_handle counter;
         _Atomic uint32_t objects;
-        _Atomic wp_ref counter;
+        uint32_t unused;
     } blocks[WP_LIVE_SLOTS];
 };
 
 enum wp_ending { WP_RUNNING, WP_EXITING, WP_EXECUTING };
 
-/* What counts against max_labels. */
-enum wp_quota { WP_QUOTA_TIDS, WP_QUOTA_NAMES, WP_QUOTA_LOCKS, WP_QUOTA_LABEL_SETS, WP_QUOTAS };
-
 struct wp_store_extents {
-    uint32_t size, arena_end;
+    uint32_t size;
+    uint32_t lasting_end, segment_size, segment_count; /* the count includes segment 0 */
     uint32_t ring, ring_capacity;
     uint32_t live_map; /* a byte for each WP_LIVE_PAGE of buckets: was it ever written? */
     uint32_t live, live_buckets;
-    uint32_t unused;
 };
+
+enum { WP_TITLE_SIZE = 64 };
 
 struct wp_store {
     uint64_t magic;
     uint32_t version;
-    int32_t pid;
+    int32_t pid, parent;
     struct wp_store_extents extents;
     uint64_t start_time; /* since the epoch */
     char program[64];
     wp_ref executable;
-    uint32_t max_labels;
+    wp_ref command;  /* text: the folder that it began in, then its arguments; a NUL ends each */
+    uint32_t serial; /* tells it from the stores that this memory had before a fork */
     _Atomic uint32_t types_ever, types_running, ending;
     _Atomic uint32_t types_ever_off;
     _Atomic uint32_t hz, heap_rate, keeps_times, live_floor;
     _Atomic uint32_t takes_dump_signal; /* the host has a use of its own for it */
     _Atomic uint32_t dumps_wanted;      /* counts the requests that no socket could carry */
     _Atomic uint32_t children_started;
-    _Atomic uint32_t writes_own_files; /* since the program took that over through the API */
-    wp_ref overflow[WP_GROUPS];        /* counters that are always there */
+    _Atomic uint32_t unloads;               /* calls of dlclose */
+    _Atomic uint32_t writes_own_files;      /* since the program took that over through the API */
+    wp_handle overflow[WP_GROUPS];          /* counters that are always there */
+    _Atomic char title[WP_TITLE_SIZE];      /* at its latest sample, if it has changed its own */
+    struct wp_counter reclaimed[WP_GROUPS]; /* what the counters held that are gone */
 
     _Alignas(64) _Atomic uint64_t samples[WP_GROUPS];
     _Atomic uint64_t dropped, truncated, overflowed, ring_head;
-    _Atomic uint32_t arena_used, live_count, live_pages, admitted[WP_QUOTAS];
-
-    _Alignas(64) struct wp_trie tries[WP_ENTRY_KINDS];
+    _Atomic uint32_t live_count, live_pages, generations;
+    _Atomic wp_handle current; /* of no entry, in the segment that is being filled */
+    struct wp_segment segments[WP_SEGMENTS];
 };
+
+/* Where a segment's tries are, and where its entries may lie. */
+struct wp_segment_bounds {
+    uint32_t tries, start, end;
+};
+
+WP_INLINE struct wp_segment_bounds wp_segment_bounds(const struct wp_store_extents *extents,
+                                                     uint32_t segment) {
+    uint32_t end = extents->lasting_end + segment * extents->segment_size;
+    uint32_t tries = segment == WP_LASTING ? sizeof(struct wp_store) : end - extents->segment_size;
+    return (struct wp_segment_bounds){tries, tries + (uint32_t)sizeof(struct wp_tries), end};
+}
 
 WP_INLINE uint32_t wp_round_to_8(uint32_t size) {
     return (size + 7) & ~7u;

@@ -13,7 +13,7 @@
 struct wp_live_sample {
     uint64_t bytes; /* what the block stands for */
     uint32_t objects;
-    wp_ref counter;
+    wp_handle counter;
     uint8_t rank;
 };
 

@@ -14,7 +14,10 @@ static uint64_t live_pages(const struct wp_store_extents *extents) {
 
 static bool extents_fit(const struct wp_store_extents *e, size_t size) {
     return e->size <= size && e->size <= WP_STORE_MAX_SIZE && !((e->ring | e->live) % 8) &&
-           e->arena_end >= sizeof(struct wp_store) && e->arena_end <= e->ring &&
+           !((e->lasting_end | e->segment_size) % 8) && e->segment_count >= 2 &&
+           e->segment_count <= WP_SEGMENTS && e->segment_size >= sizeof(struct wp_tries) &&
+           e->lasting_end >= sizeof(struct wp_store) + sizeof(struct wp_tries) &&
+           e->lasting_end + (uint64_t)(e->segment_count - 1) * e->segment_size <= e->ring &&
            e->ring + (uint64_t)e->ring_capacity * sizeof(struct wp_event) <= e->live_map &&
            e->live_map + live_pages(e) <= e->live &&
            e->live + live_pages(e) * WP_LIVE_PAGE <= e->size;
@@ -37,50 +40,78 @@ int wp_snapshot_open(struct wp_snapshot *snapshot, const void *region, size_t si
     return 0;
 }
 
-static uint32_t arena_used(const struct wp_snapshot *snapshot) {
-    uint32_t used = snapshot->store->arena_used;
-    return WP_MIN(used, snapshot->extents.arena_end);
+uint32_t wp_snapshot_segment_of(const struct wp_snapshot *snapshot, wp_ref ref) {
+    const struct wp_store_extents *extents = &snapshot->extents;
+    return ref < extents->lasting_end
+               ? WP_LASTING
+               : WP_MIN(1 + (ref - extents->lasting_end) / extents->segment_size,
+                        extents->segment_count - 1);
+}
+
+/* As far as the segment has been filled. */
+static struct wp_segment_bounds filled(const struct wp_snapshot *snapshot, uint32_t segment) {
+    struct wp_segment_bounds bounds = wp_segment_bounds(&snapshot->extents, segment);
+    uint32_t used = snapshot->store->segments[segment].used;
+    bounds.end = bounds.start + WP_MIN(used, bounds.end - bounds.start);
+    return bounds;
 }
 
 static const struct wp_entry *entry_at(const struct wp_snapshot *snapshot, wp_ref ref,
-                                       uint32_t used) {
-    if (ref < sizeof(struct wp_store) || ref % 8 || (uint64_t)ref + sizeof(struct wp_entry) > used)
+                                       struct wp_segment_bounds bounds) {
+    if (ref < bounds.start || ref % 8 || (uint64_t)ref + sizeof(struct wp_entry) > bounds.end)
         return NULL;
     return (const struct wp_entry *)((const char *)snapshot->store + ref);
 }
 
 bool wp_snapshot_entry(const struct wp_snapshot *snapshot, wp_ref ref, size_t key_size,
                        size_t payload_size, struct wp_snapshot_entry *entry) {
-    uint32_t used = arena_used(snapshot);
-    const struct wp_entry *header = entry_at(snapshot, ref, used);
+    struct wp_segment_bounds bounds = filled(snapshot, wp_snapshot_segment_of(snapshot, ref));
+    const struct wp_entry *header = entry_at(snapshot, ref, bounds);
     if (!header)
         return false;
     uint32_t size = *(const volatile uint32_t *)&header->key_size;
-    if (size < key_size || size > used ||
-        (uint64_t)ref + sizeof *header + wp_round_to_8(size) + payload_size > used)
+    if (size < key_size || size > bounds.end ||
+        (uint64_t)ref + sizeof *header + wp_round_to_8(size) + payload_size > bounds.end)
         return false;
     *entry = (struct wp_snapshot_entry){ref, size, header + 1,
                                         (const char *)(header + 1) + wp_round_to_8(size)};
     return true;
 }
 
-bool wp_snapshot_each(const struct wp_snapshot *snapshot, enum wp_entry_kind kind,
+bool wp_snapshot_counter(const struct wp_snapshot *snapshot, wp_ref ref,
+                         struct wp_snapshot_counter *counter) {
+    struct wp_snapshot_entry entry;
+    if (!wp_snapshot_entry(snapshot, ref, sizeof counter->key, sizeof(struct wp_counter), &entry))
+        return false;
+    memcpy(&counter->key, entry.key, sizeof counter->key);
+    counter->key.group %= WP_GROUPS;
+    counter->values[0] = ((const struct wp_counter *)entry.payload)->count;
+    counter->values[1] = ((const struct wp_counter *)entry.payload)->amount;
+    return true;
+}
+
+bool wp_snapshot_each(const struct wp_snapshot *snapshot, uint32_t segment, enum wp_entry_kind kind,
                       void (*visit)(wp_ref ref, void *context), void *context) {
+    struct wp_segment_bounds bounds = filled(snapshot, segment);
+    if (bounds.end == bounds.start)
+        return true;
     /* A bit for each possible entry: it ends cycles, and gives the order of the arena, which the
      * cache likes. An entry may hang below a younger one, so the walk is not limited to the part
      * that was in use when it began. */
     WP_VEC(uint64_t) seen = {0};
     WP_VEC(wp_ref) pending = {0};
+    const struct wp_tries *tries = (const void *)((const char *)snapshot->store + bounds.tries);
     bool ok = true;
     for (size_t i = 0; ok && i < WP_TRIE_ROOTS; i++)
-        ok = wp_vec_push(&pending, (wp_ref)snapshot->store->tries[kind].roots[i]);
+        ok = wp_vec_push(&pending, (wp_ref)tries->of[kind].roots[i]);
     while (ok && pending.count) {
         wp_ref ref = pending.items[--pending.count];
-        const struct wp_entry *entry = ref ? entry_at(snapshot, ref, arena_used(snapshot)) : NULL;
+        const struct wp_entry *entry =
+            ref ? entry_at(snapshot, ref, filled(snapshot, segment)) : NULL;
         if (!entry)
             continue;
-        size_t word = ref / 8 / 64;
-        uint64_t bit = UINT64_C(1) << (ref / 8 % 64);
+        size_t place = (ref - bounds.start) / 8, word = place / 64;
+        uint64_t bit = UINT64_C(1) << (place % 64);
         ok = wp_vec_extend_to(&seen, word + 1) && wp_vec_reserve(&pending, 4);
         if (!ok || (seen.items[word] & bit))
             continue;
@@ -90,14 +121,14 @@ bool wp_snapshot_each(const struct wp_snapshot *snapshot, enum wp_entry_kind kin
     }
     for (size_t word = 0; ok && word < seen.count; word++)
         for (uint64_t bits = seen.items[word]; bits; bits &= bits - 1)
-            visit((wp_ref)(word * 64 + (size_t)__builtin_ctzll(bits)) * 8, context);
+            visit(bounds.start + (wp_ref)(word * 64 + (size_t)__builtin_ctzll(bits)) * 8, context);
     free(seen.items);
     free(pending.items);
     return ok;
 }
 
 void wp_snapshot_each_live(const struct wp_snapshot *snapshot,
-                           void (*visit)(wp_ref counter, double objects, double bytes,
+                           void (*visit)(wp_handle counter, double objects, double bytes,
                                          void *context),
                            void *context) {
     if (!snapshot->store->live_count)
@@ -127,13 +158,27 @@ bool wp_snapshot_event(const struct wp_snapshot *snapshot, uint64_t position,
         position % snapshot->extents.ring_capacity;
     if (stored->sequence != position + 1)
         return false;
-    *event = (struct wp_snapshot_event){(wp_ref)stored->counter,
-                                        stored->count,
-                                        stored->amount,
-                                        stored->time,
-                                        stored->span,
-                                        {stored->trace[0], stored->trace[1]}};
+    *event = (struct wp_snapshot_event){stored->counter, stored->count,
+                                        stored->amount,  stored->time,
+                                        stored->span,    {stored->trace[0], stored->trace[1]}};
     return stored->sequence == position + 1;
+}
+
+static int mirror_segment(const struct wp_snapshot *snapshot, uint32_t segment,
+                          int (*fetch)(size_t offset, size_t size, void *context), void *context) {
+    struct wp_segment *facts = (struct wp_segment *)&snapshot->store->segments[segment];
+    size_t at = (size_t)((const char *)facts - (const char *)snapshot->store);
+    int result = fetch(at, sizeof *facts, context);
+    uint64_t state = facts->state;
+    struct wp_segment_bounds bounds = filled(snapshot, segment);
+    if (result || bounds.end == bounds.start)
+        return result;
+    /* From low addresses to high: an entry is whole before an older one links to it. */
+    result = fetch(bounds.tries, bounds.end - bounds.tries, context)
+                 ?: fetch(at, sizeof facts->state, context);
+    /* It may have been wiped, or closed with more in it than we saw. */
+    facts->state = wp_generation_of(facts->state) == wp_generation_of(state) ? state : 0;
+    return result;
 }
 
 int wp_snapshot_mirror(void *mirror, size_t size,
@@ -154,10 +199,8 @@ int wp_snapshot_mirror(void *mirror, size_t size,
         if (run)
             result = fetch(extents->live + page * WP_LIVE_PAGE, run * WP_LIVE_PAGE, context);
     }
-    /* The arena goes last, so that it has all that the rest refers to, and from low addresses to
-     * high: an entry is whole before an older one links to it. */
-    result = result ?: fetch(offsetof(struct wp_store, arena_used), sizeof(uint32_t), context);
-    size_t from = offsetof(struct wp_store, tries);
-    size_t to = WP_MAX(arena_used(&snapshot), sizeof(struct wp_store));
-    return result ?: fetch(from, to - from, context);
+    /* The entries go last, so that they have all that the rest refers to. */
+    for (uint32_t segment = 0; !result && segment < extents->segment_count; segment++)
+        result = mirror_segment(&snapshot, segment, fetch, context);
+    return result;
 }

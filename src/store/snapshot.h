@@ -29,19 +29,35 @@ struct wp_snapshot_entry {
 bool wp_snapshot_entry(const struct wp_snapshot *snapshot, wp_ref ref, size_t key_size,
                        size_t payload_size, struct wp_snapshot_entry *entry);
 
-/* Visits the entries of one kind, in the order in which they were made. False for lack of memory.
- */
-bool wp_snapshot_each(const struct wp_snapshot *snapshot, enum wp_entry_kind kind,
+struct wp_snapshot_counter {
+    struct wp_counter_key key; /* its group is in range */
+    uint64_t values[2];
+};
+
+bool wp_snapshot_counter(const struct wp_snapshot *snapshot, wp_ref ref,
+                         struct wp_snapshot_counter *counter);
+
+/* The segment in which an offset lies, or some segment. */
+uint32_t wp_snapshot_segment_of(const struct wp_snapshot *snapshot, wp_ref ref);
+
+/* Whether a segment in this state is closed, and its last sample written. */
+WP_INLINE bool wp_is_drained(uint64_t state) {
+    return (uint32_t)state == WP_SEGMENT_CLOSED;
+}
+
+/* Visits a segment's entries of one kind, in the order in which they were made. False for lack of
+ * memory. */
+bool wp_snapshot_each(const struct wp_snapshot *snapshot, uint32_t segment, enum wp_entry_kind kind,
                       void (*visit)(wp_ref ref, void *context), void *context);
 
 /* Visits each live block, with what it stands for. */
 void wp_snapshot_each_live(const struct wp_snapshot *snapshot,
-                           void (*visit)(wp_ref counter, double objects, double bytes,
+                           void (*visit)(wp_handle counter, double objects, double bytes,
                                          void *context),
                            void *context);
 
 struct wp_snapshot_event {
-    wp_ref counter;
+    wp_handle counter;
     uint64_t count, amount, time, span, trace[2];
 };
 

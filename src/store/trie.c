@@ -59,10 +59,10 @@ wp_ref wp_trie_find(const char *base, const struct wp_trie *trie, const struct w
 static wp_ref allocate(struct wp_arena arena, uint32_t size) {
     uint32_t used = atomic_load_explicit(arena.used, memory_order_relaxed);
     do {
-        if (used > arena.end || size > arena.end - used)
+        if ((uint64_t)arena.start + used + size > arena.end)
             return 0;
     } while (!atomic_compare_exchange_weak(arena.used, &used, used + size));
-    return used;
+    return arena.start + used;
 }
 
 wp_ref wp_trie_add(struct wp_arena arena, struct wp_trie *trie, const struct wp_key *key,

@@ -6,11 +6,11 @@
 
 #include "store/layout.h"
 
-/* Offsets from `base` up to `end` may be handed out. */
+/* The offsets from `start` to `end` are handed out in order. */
 struct wp_arena {
     char *base;
     _Atomic uint32_t *used;
-    uint32_t end;
+    uint32_t start, end;
 };
 
 /* A key is `head` then `tail`; equal keys must be split alike. */

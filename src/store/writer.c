@@ -2,8 +2,7 @@
 
 #include <string.h>
 
-/* A set has several labels, so more sets than values are allowed. */
-enum { LABEL_SETS_PER_VALUE = 8 };
+enum { SMALLEST_SEGMENT = 32 << 10, SHORT_DEPTH = 6, MOST_ATTEMPTS = 4 };
 
 static uint32_t round_to_page(uint32_t size) {
     return (size + WP_LIVE_PAGE - 1) / WP_LIVE_PAGE * WP_LIVE_PAGE;
@@ -18,102 +17,206 @@ static struct wp_store_extents divide(uint32_t size, uint32_t ring_capacity) {
     extents.ring_capacity = WP_MIN(ring_capacity, size / 4 / (uint32_t)sizeof(struct wp_event));
     extents.ring =
         extents.live_map - round_to_page(extents.ring_capacity * sizeof(struct wp_event));
-    extents.arena_end = extents.ring;
+    extents.lasting_end = round_to_page(extents.ring / 16) + 2 * WP_LIVE_PAGE;
+    uint32_t room = extents.ring - extents.lasting_end;
+    uint32_t count = WP_MAX(WP_MIN(room / SMALLEST_SEGMENT, WP_SEGMENTS - 1u), 1u);
+    extents.segment_size = room / count / WP_LIVE_PAGE * WP_LIVE_PAGE;
+    extents.segment_count = count + 1;
     return extents;
 }
 
-wp_ref wp_store_add(struct wp_store *store, enum wp_entry_kind kind, const struct wp_key *key,
+static struct wp_trie *trie_of(struct wp_store *store, uint32_t segment, enum wp_entry_kind kind) {
+    uint32_t tries = wp_segment_bounds(&store->extents, segment).tries;
+    return &((struct wp_tries *)((char *)store + tries))->of[kind];
+}
+
+static wp_ref find_in(struct wp_store *store, uint32_t segment, enum wp_entry_kind kind,
+                      const struct wp_key *key) {
+    return wp_trie_find((const char *)store, trie_of(store, segment, kind), key);
+}
+
+wp_ref wp_store_find(const struct wp_writing *writing, enum wp_entry_kind kind,
+                     const struct wp_key *key) {
+    return find_in(writing->store, WP_LASTING, kind, key)
+               ?: find_in(writing->store, writing->segment, kind, key);
+}
+
+wp_ref wp_store_add(struct wp_writing *writing, enum wp_entry_kind kind, const struct wp_key *key,
                     const void *payload, uint32_t payload_size) {
-    struct wp_arena arena = {(char *)store, &store->arena_used, store->extents.arena_end};
-    return wp_trie_add(arena, &store->tries[kind], key, payload, payload_size);
+    struct wp_store *store = writing->store;
+    struct wp_segment_bounds bounds = wp_segment_bounds(&store->extents, writing->segment);
+    /* The end is for short stacks, and in the lasting segment for notes and slots. */
+    if (writing->segment == WP_LASTING && kind == WP_ENTRY_MODULE)
+        bounds.end /= 2;
+    else if (writing->segment != WP_LASTING && !writing->is_short)
+        bounds.end -= store->extents.segment_size / 8;
+    struct wp_arena arena = {(char *)store, &store->segments[writing->segment].used, bounds.start,
+                             bounds.end};
+    wp_ref ref =
+        wp_trie_add(arena, trie_of(store, writing->segment, kind), key, payload, payload_size);
+    writing->is_full |= !ref;
+    return ref;
 }
 
-static wp_ref find(const struct wp_store *store, enum wp_entry_kind kind,
-                   const struct wp_key *key) {
-    return wp_trie_find((const char *)store, &store->tries[kind], key);
+wp_ref wp_store_stack(struct wp_writing *writing, const wp_frame *frames, size_t depth) {
+    wp_frame leaves[SHORT_DEPTH + 1];
+    if (writing->is_short && depth > SHORT_DEPTH) {
+        memcpy(leaves, frames, SHORT_DEPTH * sizeof *frames);
+        leaves[SHORT_DEPTH] = WP_MARK_OVERFLOW;
+        frames = leaves;
+        depth = WP_COUNT(leaves);
+    }
+    return wp_store_add(writing, WP_ENTRY_STACK, &WP_KEY(frames, depth * sizeof *frames), NULL, 0);
 }
 
-static wp_ref add_counter(struct wp_store *store, const struct wp_counter_key *key) {
-    return wp_store_add(store, WP_ENTRY_COUNTER, &WP_KEY(key, sizeof *key), NULL,
-                        sizeof(struct wp_counter));
+static wp_handle add_counter(struct wp_writing *writing, const struct wp_counter_key *key) {
+    wp_ref ref = writing->is_full
+                     ? 0
+                     : wp_store_add(writing, WP_ENTRY_COUNTER, &WP_KEY(key, sizeof *key), NULL,
+                                    sizeof(struct wp_counter));
+    return ref ? wp_handle_of(writing->generation, writing->segment, key->group, ref) : 0;
 }
 
-wp_ref wp_store_stack(struct wp_store *store, const wp_frame *frames, size_t depth) {
-    return wp_store_add(store, WP_ENTRY_STACK, &WP_KEY(frames, depth * sizeof *frames), NULL, 0);
-}
-
-struct wp_store *wp_store_format(void *region, uint32_t size, uint32_t ring_capacity,
-                                 uint32_t max_labels) {
+struct wp_store *wp_store_format(void *region, uint32_t size, uint32_t ring_capacity) {
+    static _Atomic uint32_t stores_formatted;
     struct wp_store *store = region;
     store->version = WP_STORE_VERSION;
+    store->serial = ++stores_formatted;
     store->extents = divide(size / WP_LIVE_PAGE * WP_LIVE_PAGE, ring_capacity);
-    store->max_labels = max_labels;
-    store->arena_used = sizeof *store;
-    wp_ref stack = wp_store_stack(store, &(wp_frame){WP_MARK_OVERFLOW}, 1);
+    struct wp_writing lasting = wp_store_lasting(store);
+    wp_ref stack = wp_store_stack(&lasting, &(wp_frame){WP_MARK_OVERFLOW}, 1);
     for (unsigned group = 0; group < WP_GROUPS; group++)
-        store->overflow[group] =
-            add_counter(store, &(struct wp_counter_key){.stack = stack, .group = (uint16_t)group});
+        store->overflow[group] = add_counter(
+            &lasting, &(struct wp_counter_key){.stack = stack, .group = (uint16_t)group});
+    store->generations = 1;
+    store->segments[1].state = UINT64_C(1) << 32;
+    store->current = wp_handle_of(1, 1, 0, 0);
     store->magic = WP_STORE_MAGIC;
     return store;
 }
 
-static bool half_full(const struct wp_store *store) {
-    return atomic_load_explicit(&store->arena_used, memory_order_relaxed) >
-           store->extents.arena_end / 2;
+WP_INLINE bool is_open(uint64_t state, wp_handle handle) {
+    return wp_generation_of(state) == wp_handle_generation(handle) && !(state & WP_SEGMENT_CLOSED);
 }
 
-static wp_ref admit(struct wp_store *store, enum wp_entry_kind kind, const struct wp_key *key,
-                    enum wp_quota quota, uint32_t limit) {
-    wp_ref ref = find(store, kind, key);
-    if (ref)
-        return ref;
-    if (store->admitted[quota] >= limit || half_full(store))
-        return WP_REF_OTHER;
-    store->admitted[quota]++;
-    return wp_store_add(store, kind, key, NULL, 0) ?: WP_REF_OTHER;
+bool wp_store_has(const struct wp_store *store, wp_handle handle) {
+    return is_open(store->segments[wp_handle_segment(handle)].state, handle);
 }
 
-wp_ref wp_store_thread(struct wp_store *store, struct wp_thread_key thread) {
-    struct wp_key key = WP_KEY(&thread, sizeof thread);
-    wp_ref ref = admit(store, WP_ENTRY_THREAD, &key, WP_QUOTA_TIDS, store->max_labels);
-    if (ref != WP_REF_OTHER)
-        return ref;
-    thread.tid = 0;
-    return admit(store, WP_ENTRY_THREAD, &key, WP_QUOTA_NAMES, store->max_labels);
+static bool hold(struct wp_store *store, wp_handle handle) {
+    _Atomic uint64_t *state = &store->segments[wp_handle_segment(handle)].state;
+    for (uint64_t seen = atomic_load_explicit(state, memory_order_relaxed); is_open(seen, handle);)
+        if (atomic_compare_exchange_weak(state, &seen, seen + 1))
+            return true;
+    return false;
 }
 
-wp_ref wp_store_lock(struct wp_store *store, wp_frame lock) {
-    struct wp_key key = WP_KEY(&lock, sizeof lock);
-    /* An array of locks has a name too, so the exemption has a limit of its own. */
-    uint32_t limit = store->max_labels * (wp_frame_module(lock) ? 2 : 1);
-    return admit(store, WP_ENTRY_LOCK, &key, WP_QUOTA_LOCKS, limit);
+static void let_go(struct wp_writing *writing) {
+    bool holds = writing->holds;
+    writing->holds = false;
+    atomic_signal_fence(memory_order_seq_cst); /* a jump from here must not let go twice */
+    if (holds)
+        writing->store->segments[writing->segment].state--;
 }
 
-wp_ref wp_store_label_set(struct wp_store *store, const char *pairs, size_t size) {
-    return admit(store, WP_ENTRY_TEXT, &WP_KEY(pairs, size), WP_QUOTA_LABEL_SETS,
-                 store->max_labels * LABEL_SETS_PER_VALUE);
+/* The current segment is never closed, so only one that has just been replaced can fail us. */
+static void enter_current(struct wp_writing *writing) {
+    struct wp_store *store = writing->store;
+    wp_handle current = store->current;
+    while (!hold(store, current) && current != store->current)
+        current = store->current;
+    writing->segment = wp_handle_segment(current);
+    writing->generation = wp_handle_generation(current);
+    writing->is_full = false;
+    atomic_signal_fence(memory_order_seq_cst);
+    writing->holds = true;
 }
 
-static void drop_churning_labels(const struct wp_store *store, struct wp_counter_key *key) {
-    key->thread = key->thread ? WP_REF_OTHER : 0;
-    key->labels = key->labels ? WP_REF_OTHER : 0;
-    if (key->lock > WP_REF_OTHER && !wp_frame_module(*(wp_frame *)wp_entry_key(store, key->lock)))
-        key->lock = WP_REF_OTHER;
+void wp_store_begin(struct wp_writing *writing, struct wp_store *store) {
+    if (writing->store == store && writing->serial == store->serial)
+        let_go(writing);
+    *writing = (struct wp_writing){.store = store, .serial = store->serial};
+    enter_current(writing);
 }
 
-wp_ref wp_store_counter(struct wp_store *store, struct wp_counter_key key) {
+/* False if the full segment has no successor. */
+static bool move_on(struct wp_store *store, wp_handle full) {
+    for (uint32_t segment = 1; segment < store->extents.segment_count; segment++) {
+        _Atomic uint64_t *state = &store->segments[segment].state;
+        if (*state || store->current != full || store->generations > WP_LAST_GENERATION - 1024)
+            continue;
+        uint32_t generation = ++store->generations;
+        uint64_t free = 0, claimed = (uint64_t)generation << 32;
+        wp_handle expected = full;
+        if (atomic_compare_exchange_strong(state, &free, claimed) &&
+            !atomic_compare_exchange_strong(&store->current, &expected,
+                                            wp_handle_of(generation, segment, 0, 0)))
+            atomic_compare_exchange_strong(state, &claimed, 0);
+    }
+    return store->current != full;
+}
+
+/* A reader keeps half of the segments free. */
+static bool is_starved(const struct wp_writing *writing) {
+    const struct wp_store *store = writing->store;
+    uint32_t count = store->extents.segment_count, free = 0;
+    for (uint32_t segment = 1; segment < count; segment++)
+        free += !atomic_load_explicit(&store->segments[segment].state, memory_order_relaxed);
+    return free < count / 4 ||
+           (!free && store->segments[writing->segment].used > store->extents.segment_size / 2);
+}
+
+wp_ref wp_store_label(struct wp_writing *writing, enum wp_entry_kind kind, const void *key,
+                      size_t size) {
+    return find_in(writing->store, writing->segment, kind, &WP_KEY(key, size))
+               ?: is_starved(writing) ? WP_REF_OTHER
+                                      : wp_store_add(writing, kind, &WP_KEY(key, size), NULL, 0);
+}
+
+bool wp_store_again(struct wp_writing *writing) {
+    let_go(writing);
+    if (!writing->is_full || writing->is_short || ++writing->attempts == MOST_ATTEMPTS)
+        return false;
+    writing->is_short =
+        !move_on(writing->store, wp_handle_of(writing->generation, writing->segment, 0, 0));
+    enter_current(writing);
+    return true;
+}
+
+wp_handle wp_store_finish(struct wp_writing *writing, struct wp_counter_key key) {
+    struct wp_store *store = writing->store;
+    wp_handle counter = add_counter(writing, &key);
+    if (wp_store_again(writing))
+        return 0;
     atomic_fetch_add_explicit(&store->samples[key.group], 1, memory_order_relaxed);
-    wp_ref counter = 0;
-    if (key.stack && half_full(store) &&
-        !(counter = find(store, WP_ENTRY_COUNTER, &WP_KEY(&key, sizeof key))))
-        drop_churning_labels(store, &key);
-    if (counter || (key.stack && (counter = add_counter(store, &key))))
-        return counter;
-    atomic_fetch_add_explicit(&store->overflowed, 1, memory_order_relaxed);
-    return store->overflow[key.group];
+    if (!counter || writing->is_short)
+        atomic_fetch_add_explicit(&store->overflowed, 1, memory_order_relaxed);
+    /* The last is for a child that was forked in mid-sample, and sees a store of zeros. */
+    return counter ?: store->overflow[key.group] ?: wp_handle_of(0, WP_LASTING, key.group, 8);
 }
 
-void wp_store_event(struct wp_store *store, wp_ref counter, uint64_t count, uint64_t amount,
+wp_handle wp_store_count(struct wp_store *store, wp_handle counter, uint64_t count,
+                         uint64_t amount) {
+    if (!count && !amount)
+        return counter;
+    bool holds = hold(store, counter);
+    if (!holds) {
+        counter = store->overflow[wp_handle_group(counter)];
+        store->overflowed++;
+    }
+    struct wp_counter *values =
+        (struct wp_counter *)((char *)wp_entry_key(store, wp_handle_ref(counter)) +
+                              sizeof(struct wp_counter_key));
+    if (count)
+        atomic_fetch_add_explicit(&values->count, count, memory_order_relaxed);
+    if (amount)
+        atomic_fetch_add_explicit(&values->amount, amount, memory_order_relaxed);
+    if (holds)
+        store->segments[wp_handle_segment(counter)].state--;
+    return counter;
+}
+
+void wp_store_event(struct wp_store *store, wp_handle counter, uint64_t count, uint64_t amount,
                     uint64_t time, const struct wp_span *span) {
     if (!store->extents.ring_capacity)
         return;
@@ -132,17 +235,21 @@ void wp_store_event(struct wp_store *store, wp_ref counter, uint64_t count, uint
 }
 
 void wp_store_note(struct wp_store *store, const char *text) {
-    wp_store_add(store, WP_ENTRY_NOTE, &WP_KEY(text, strlen(text)), NULL, 0);
+    struct wp_writing lasting = wp_store_lasting(store);
+    wp_store_add(&lasting, WP_ENTRY_NOTE, &WP_KEY(text, strlen(text)), NULL, 0);
 }
 
 struct wp_thread_slot *wp_store_slot(struct wp_store *store, uint32_t index) {
-    wp_ref ref = wp_store_add(store, WP_ENTRY_SLOT, &WP_KEY(&index, sizeof index), NULL,
+    struct wp_writing lasting = wp_store_lasting(store);
+    wp_ref ref = wp_store_add(&lasting, WP_ENTRY_SLOT, &WP_KEY(&index, sizeof index), NULL,
                               sizeof(struct wp_thread_slot));
     return ref ? wp_entry_payload(store, ref) : NULL;
 }
 
 uint64_t wp_store_memory_used(const struct wp_store *store) {
     uint64_t events = WP_MIN(store->ring_head, store->extents.ring_capacity);
-    return store->arena_used + events * sizeof(struct wp_event) +
-           (uint64_t)store->live_pages * WP_LIVE_PAGE;
+    uint64_t used = sizeof *store;
+    for (size_t segment = 0; segment < WP_SEGMENTS; segment++)
+        used += store->segments[segment].used;
+    return used + events * sizeof(struct wp_event) + (uint64_t)store->live_pages * WP_LIVE_PAGE;
 }

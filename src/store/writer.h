@@ -1,5 +1,13 @@
 /* The recorders' side of the store. Signal-safe and re-entrant; nothing waits and nothing fails:
- * what does not fit goes under [other] or [overflow]. */
+ * what does not fit goes under [other] or [overflow].
+ *
+ * A sample is written again if its segment fills up meanwhile:
+ *
+ *     wp_store_begin(writing, store);
+ *     do
+ *         key.stack = wp_store_stack(writing, frames, depth);
+ *     while (!(counter = wp_store_finish(writing, key)));
+ */
 #pragma once
 
 #include <stddef.h>
@@ -10,42 +18,59 @@
 
 /* Lays a store out in `size` zeroed bytes, between WP_STORE_MIN_SIZE and WP_STORE_MAX_SIZE. The
  * ring holds `ring_capacity` events, or as many as fit in a quarter of the region. */
-struct wp_store *wp_store_format(void *region, uint32_t size, uint32_t ring_capacity,
-                                 uint32_t max_labels);
+struct wp_store *wp_store_format(void *region, uint32_t size, uint32_t ring_capacity);
 
-/* wp_trie_add in the store. 0 when it is full. */
-wp_ref wp_store_add(struct wp_store *store, enum wp_entry_kind kind, const struct wp_key *key,
-                    const void *payload, uint32_t payload_size);
+/* A sample's hold on its segment. Zero it once and use it again: beginning lets go of a hold that
+ * the host jumped out of. */
+struct wp_writing {
+    struct wp_store *store;
+    uint32_t serial, segment, generation, attempts;
+    bool holds;
+    bool is_short; /* no segment is free, so only a stack's leaves are kept */
+    bool is_full;  /* something did not fit */
+};
 
-/* 0 when the store is full. */
-wp_ref wp_store_stack(struct wp_store *store, const wp_frame *frames, size_t depth);
-
-/* Labels. Each gives WP_REF_OTHER once its kind has max_labels values. A lock in a module is
- * exempt: it has a name, and a program has only so many. */
-wp_ref wp_store_thread(struct wp_store *store, struct wp_thread_key thread);
-wp_ref wp_store_lock(struct wp_store *store, wp_frame lock);
-wp_ref wp_store_label_set(struct wp_store *store, const char *pairs, size_t size);
-
-/* The counter for one sample; never 0. Once half the arena is used, new combinations lose the
- * labels that churn, so that only new stacks can fill the rest. */
-wp_ref wp_store_counter(struct wp_store *store, struct wp_counter_key key);
-
-WP_INLINE void wp_store_count(struct wp_store *store, wp_ref counter, uint64_t count,
-                              uint64_t amount) {
-    struct wp_counter *values =
-        (struct wp_counter *)((char *)wp_entry_key(store, counter) + sizeof(struct wp_counter_key));
-    if (count)
-        atomic_fetch_add_explicit(&values->count, count, memory_order_relaxed);
-    if (amount)
-        atomic_fetch_add_explicit(&values->amount, amount, memory_order_relaxed);
+/* For entries that are never taken back. It needs no finishing. */
+WP_INLINE struct wp_writing wp_store_lasting(struct wp_store *store) {
+    return (struct wp_writing){.store = store};
 }
+
+void wp_store_begin(struct wp_writing *writing, struct wp_store *store);
+
+/* The sample's counter, or 0 when it has to be written again. */
+wp_handle wp_store_finish(struct wp_writing *writing, struct wp_counter_key key);
+
+/* The same for entries that need no counter: true when they have to be written again. */
+bool wp_store_again(struct wp_writing *writing);
+
+/* These give 0 when the segment is full. */
+wp_ref wp_store_add(struct wp_writing *writing, enum wp_entry_kind kind, const struct wp_key *key,
+                    const void *payload, uint32_t payload_size);
+wp_ref wp_store_stack(struct wp_writing *writing, const wp_frame *frames, size_t depth);
+
+/* A label of a sample: a thread, a lock or a set. WP_REF_OTHER for a new one while no reader is
+ * making room, so that what is left goes to stacks. */
+wp_ref wp_store_label(struct wp_writing *writing, enum wp_entry_kind kind, const void *key,
+                      size_t size);
+
+/* An entry of this segment or of the lasting one, or 0. */
+wp_ref wp_store_find(const struct wp_writing *writing, enum wp_entry_kind kind,
+                     const struct wp_key *key);
+
+/* Adds to a counter, and returns it. If its segment has been taken back, its group's [overflow]
+ * stands in. */
+wp_handle wp_store_count(struct wp_store *store, wp_handle counter, uint64_t count,
+                         uint64_t amount);
+
+/* Whether the entry's segment is still open. For a handle that has been kept for long. */
+bool wp_store_has(const struct wp_store *store, wp_handle handle);
 
 struct wp_span {
     uint64_t id, trace[2]; /* the bytes as given; id 0 is no span */
 };
 
 /* Remembers when and in which span a wp_store_count happened, over the oldest such event. */
-void wp_store_event(struct wp_store *store, wp_ref counter, uint64_t count, uint64_t amount,
+void wp_store_event(struct wp_store *store, wp_handle counter, uint64_t count, uint64_t amount,
                     uint64_t time, const struct wp_span *span);
 
 /* A warning that every profile of this process will carry. */

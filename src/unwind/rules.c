@@ -18,7 +18,9 @@ bool wp_rules_reset(wp_module_namer *namer) {
 
 wp_frame wp_site_frame(struct wp_walk *walk, uintptr_t address) {
     uint64_t linked = wp_link_address(address - walk->module.bias);
-    uint32_t module = linked >> WP_FRAME_ADDRESS_BITS ? 0 : name_module(&walk->module, walk->path);
+    uint32_t module = linked >> WP_FRAME_ADDRESS_BITS
+                          ? 0
+                          : name_module(walk->namer_context, &walk->module, walk->path);
     return module ? wp_frame_in_module(module, linked) : address;
 }
 
@@ -74,7 +76,8 @@ struct wp_unwind_site wp_site_decode(struct wp_walk *walk, uintptr_t address, bo
         site.rule.ours = wp_module_segment(&walk->module, (uintptr_t)__ehdr_start) != NULL;
         if (!site.rule.ours)
             site.frame = wp_site_frame(walk, address);
-        if (!wp_epoch_unsettled(walk->epoch)) {
+        /* A namer that had no room may have some next time. */
+        if (!wp_epoch_unsettled(walk->epoch) && (site.rule.ours || wp_frame_module(site.frame))) {
             struct wp_cached_site *slot = &wp_site_cache[wp_site_slot(address)];
             atomic_store_explicit(&slot->rule, site.rule.bits, memory_order_relaxed);
             atomic_store_explicit(&slot->frame, site.frame, memory_order_relaxed);

@@ -99,7 +99,7 @@ static bool walk_by_rules(struct wp_walk *walk) {
 void wp_unwind(struct wp_walk *walk) {
     enum wp_unwind_method method = atomic_load_explicit(&chosen_method, memory_order_relaxed);
     walk->max_depth = atomic_load_explicit(&chosen_depth, memory_order_relaxed);
-    walk->epoch = wp_modules_epoch;
+    walk->epoch = wp_modules_epoch + walk->numbering * WP_HASH_MULTIPLIER * WP_EPOCH_STEP;
     walk->depth = 0;
     if (method == WP_UNWIND_FP)
         walk->truncated = !wp_walk_thoroughly(walk, true);

@@ -16,7 +16,9 @@ struct wp_walk {
     /* Set by the caller. */
     struct wp_regs start; /* pc is the next instruction to run, not a return address */
     struct wp_memory memory;
-    bool foreign; /* another thread's stack, whose code may be unloaded meanwhile */
+    void *namer_context;
+    uint32_t numbering; /* the namer's numbers hold for as long as this stays the same */
+    bool foreign;       /* another thread's stack, whose code may be unloaded meanwhile */
 
     /* The result: the leaf first, without our own frames, and never empty. A stack that is too deep
      * or was cut short ends with WP_MARK_TRUNCATED. */
@@ -24,7 +26,7 @@ struct wp_walk {
     bool truncated;
 
     size_t max_depth;
-    uint64_t epoch;
+    uint64_t epoch; /* of the modules and the numbering together */
     struct wp_regs regs, caller;
     struct wp_module module;
     struct wp_fde fde;
@@ -35,7 +37,7 @@ struct wp_walk {
 
 /* Gives the number that frames use for a module, or 0 to leave them as bare addresses. `path_space`
  * is wp_walk's, and may be NULL. */
-typedef uint32_t wp_module_namer(const struct wp_module *module, char *path_space);
+typedef uint32_t wp_module_namer(void *context, const struct wp_module *module, char *path_space);
 
 /* Ordinary code. Call it again to forget the namer's numbers. False for lack of memory. */
 bool wp_unwind_reset(wp_module_namer *namer);

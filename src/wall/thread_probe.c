@@ -49,28 +49,30 @@ static bool is_asleep(int32_t tid, struct wp_regs *regs) {
 }
 
 static bool copy_stack(struct wp_lookout *lookout, uintptr_t top) {
-    uintptr_t low = lookout->walk.start.value[WP_REG_SP] - RED_ZONE;
+    uintptr_t low = lookout->sampling.walk.start.value[WP_REG_SP] - RED_ZONE;
     size_t size = top > low ? WP_MIN(top - low, sizeof lookout->stack) : sizeof lookout->stack;
     struct iovec to = {lookout->stack, size}, from = {(void *)low, size};
     long copied = wp_syscall(SYS_process_vm_readv, wp_gettid(), &to, 1, &from, 1, 0);
     if (copied == -ENOSYS || copied == -EPERM) { /* read in place, asking about each page */
-        lookout->walk.memory = wp_memory_of_stack(&(struct wp_stack_bounds){0}, low);
+        lookout->sampling.walk.memory = wp_memory_of_stack(&(struct wp_stack_bounds){0}, low);
         return true;
     }
-    lookout->walk.memory = (struct wp_memory){
+    lookout->sampling.walk.memory = (struct wp_memory){
         .low = low, .high = low + (uintptr_t)copied, .shift = (uintptr_t)lookout->stack - low};
     return copied > RED_ZONE;
 }
 
-static wp_ref unknown_stack(struct wp_store *store) {
-    return wp_store_stack(store, &(wp_frame){WP_MARK_UNKNOWN}, 1);
+static wp_ref running_stack(struct wp_sampling *sampling, const struct wp_thread *thread) {
+    wp_handle stack = thread->running_stack;
+    return stack && wp_handle_generation(stack) == sampling->writing.generation
+               ? wp_handle_ref(stack)
+               : wp_sample_marker(sampling, WP_MARK_UNKNOWN);
 }
 
-/* Fills in the stack and the kind of wait, and returns the lock. */
-static uintptr_t find_sleeper(struct wp_lookout *lookout, struct wp_store *store,
-                              struct wp_thread *thread, struct wp_sighting *sighting,
-                              struct wp_counter_key *key) {
-    struct wp_regs *start = &lookout->walk.start;
+/* Copies the stack if it can, fills in the kind of wait, and returns the lock. */
+static uintptr_t find_sleeper(struct wp_lookout *lookout, struct wp_thread *thread,
+                              struct wp_sighting *sighting, struct wp_counter_key *key) {
+    struct wp_regs *start = &lookout->sampling.walk.start;
     struct wp_wait_slot *slot = &thread->wait;
     uintptr_t lock = 0;
     /* A slot is stale if the thread jumped out of its wait: then it sleeps further up the stack. */
@@ -81,10 +83,9 @@ static uintptr_t find_sleeper(struct wp_lookout *lookout, struct wp_store *store
         lock = slot->object;
         sighting->since = slot->since;
     }
-    lookout->walk.foreign = true;
-    key->stack = start->known && copy_stack(lookout, thread->stack.high)
-                     ? wp_sample_stack(store, &lookout->walk)
-                     : unknown_stack(store);
+    lookout->sampling.walk.foreign = true;
+    if (start->known && !copy_stack(lookout, thread->stack.high))
+        start->known = 0;
     return lock;
 }
 
@@ -99,29 +100,35 @@ bool wp_thread_probe(struct wp_lookout *lookout, struct wp_store *store, struct 
         uint64_t cpu_time = tid ? wp_cpu_clock(wp_thread_clock(tid)) : 0;
         if (!cpu_time)
             return false;
-        if (!attempt && was_asleep && cpu_time == sighting->cpu_time)
+        if (!attempt && was_asleep && cpu_time == sighting->cpu_time &&
+            wp_store_has(store, sighting->counter))
             return true;
+        uint64_t asleep_since = was_asleep && cpu_time == sighting->cpu_time ? sighting->since : 0;
         sighting->cpu_time = cpu_time;
         sighting->wait_sequence = thread->wait.sequence;
         struct wp_counter_key key = {.group = WP_GROUP_WALL, .state = WP_STATE_RUNNING};
         uintptr_t lock = 0;
         sighting->since = 0;
-        if (attempt < 3 && is_asleep(tid, &lookout->walk.start)) {
+        if (attempt < 3 && is_asleep(tid, &lookout->sampling.walk.start)) {
             key.state = WP_STATE_SLEEPING;
-            sighting->since = now;
-            lock = find_sleeper(lookout, store, thread, sighting, &key);
+            sighting->since = asleep_since ?: now;
+            lock = find_sleeper(lookout, thread, sighting, &key);
             if (wp_cpu_clock(wp_thread_clock(tid)) != cpu_time)
                 continue;
-        } else {
-            key.stack = thread->running_stack ?: unknown_stack(store);
         }
         char name[32] = "";
         if (read_task_file(tid, "comm", name, sizeof name)) {
             name[strlen(name) - 1] = '\0';
             memcpy(sighting->name, name, sizeof sighting->name);
         }
-        sighting->counter =
-            wp_sample_counter(store, thread, &lookout->walk, key, lock, sighting->name);
+        struct wp_sampling *sampling = &lookout->sampling;
+        wp_sample_begin(sampling, store);
+        do
+            key.stack = key.state == WP_STATE_RUNNING ? running_stack(sampling, thread)
+                        : sampling->walk.start.known  ? wp_sample_stack(sampling)
+                                                      : wp_sample_marker(sampling, WP_MARK_UNKNOWN);
+        while (
+            !(sighting->counter = wp_sample_finish(sampling, thread, key, lock, sighting->name)));
         return true;
     }
 }

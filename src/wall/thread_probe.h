@@ -9,13 +9,13 @@ struct wp_sighting {
     uint32_t wait_sequence;
     uint64_t cpu_time; /* while this stands still, so does the thread */
     uint64_t since;    /* when it fell asleep, or 0 */
-    wp_ref counter;
+    wp_handle counter;
     char name[16];
 };
 
 /* Room for a walk, and for a copy of the stack: the thread may wake up and change it, or end. */
 struct wp_lookout {
-    struct wp_walk walk;
+    struct wp_sampling sampling;
     char stack[256 << 10];
 };
 

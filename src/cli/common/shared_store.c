@@ -17,7 +17,7 @@ int wp_shared_store_map(int fd, struct wp_shared_store *store, struct wp_error *
         system.f_type != TMPFS_MAGIC || status.st_size < WP_STORE_MIN_SIZE ||
         status.st_size > WP_STORE_MAX_SIZE)
         return wp_fail(error, EINVAL, "what it sent is not a sealed store");
-    void *page = mmap(NULL, sizeof(struct wp_store), PROT_READ, MAP_SHARED, fd, 0);
+    void *page = mmap(NULL, sizeof(struct wp_store), PROT_READ | PROT_WRITE, MAP_SHARED, fd, 0);
     if (page == MAP_FAILED)
         return wp_fail(error, errno, "its store cannot be mapped: %s", strerror(errno));
     *store = (struct wp_shared_store){page, (size_t)status.st_size};

@@ -137,7 +137,7 @@ static void dump_all(struct detached *self) {
 static void tend(struct detached *self) {
     wp_process_tree_tend(&self->tree);
     for (size_t i = 0; i < self->tree.members.count; i++)
-        wp_process_files_pin(&self->tree.members.items[i]);
+        wp_process_files_tend(&self->files, &self->tree.members.items[i], self->tree.members.count);
     if (self->tree.members.count && !wp_process_tree_member(&self->tree, self->tree.root))
         wp_host_stderr_follow(self->tree.members.items[0].pid);
     update_endpoints(self, false);
@@ -189,9 +189,8 @@ static int start_net(struct detached *self, const struct introduction *host,
     const struct wp_options *options = &self->options;
     if (!options->http[0] && !options->push[0])
         return 0;
-    self->tree.collector = wp_collector_new(options, WP_SYMBOLS_NAMES, NULL);
     describe_program(self, host->program);
-    if (!self->tree.collector || !self->host.program)
+    if (!self->host.program)
         return wp_fail(error, ENOMEM, "there is not enough memory");
     self->host.source = wp_collector_source(self->tree.collector);
     /* Its forebear's collector may have the address, and we take that over once it is free. */
@@ -223,7 +222,8 @@ static int start(struct detached *self, const struct introduction *host, struct 
     self->files = (struct wp_file_settings){
         options, wp_symbolizer_new(options->symbols ?: WP_SYMBOLS_NAMES, &options->debug_dir),
         host->is_child ? 0 : host->pid, NULL};
-    if (!self->files.symbolizer)
+    self->tree.collector = wp_collector_new(options, WP_SYMBOLS_NAMES, NULL);
+    if (!self->files.symbolizer || !self->tree.collector)
         return wp_fail(error, ENOMEM, "there is not enough memory");
     if (self->writes_files && options->interval)
         self->next_dump = wp_now() + options->interval;
@@ -258,7 +258,8 @@ static void leave_the_host(struct detached *self, struct introduction *host) {
 }
 
 int main(void) {
-    static const struct wp_process_tree_events events = {began, ending, wants_dump};
+    static const struct wp_process_tree_events events = {began, ending, wp_process_files_catch_up,
+                                                         wants_dump};
     static struct detached self;
     struct introduction host;
     if (!read_introduction(&host)) {

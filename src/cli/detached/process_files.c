@@ -69,8 +69,15 @@ int wp_process_files_begin(const struct wp_file_settings *settings, struct wp_me
                                    member->pid, executable, &files->reader, error);
 }
 
-void wp_process_files_pin(struct wp_member *member) {
+bool wp_process_files_catch_up(void *member) {
+    struct wp_process_files *files = ((struct wp_member *)member)->files;
+    return !files || !files->reader || wp_collector_catch_up(files->collector, files->reader);
+}
+
+void wp_process_files_tend(const struct wp_file_settings *settings, struct wp_member *member,
+                           size_t members) {
     if (member->files) {
+        wp_collector_share_memory(member->files->collector, settings->options, members);
         wp_collector_pin_all(member->files->collector);
         note_umask(member);
     }

@@ -14,7 +14,9 @@ struct wp_file_settings {
  * been. */
 int wp_process_files_begin(const struct wp_file_settings *settings, struct wp_member *member,
                            int executable, struct wp_error *error);
-void wp_process_files_pin(struct wp_member *member);
+void wp_process_files_tend(const struct wp_file_settings *settings, struct wp_member *member,
+                           size_t members);
+bool wp_process_files_catch_up(void *member);
 
 /* Writes the next dump; the last, if the member is exiting. */
 int wp_process_files_write(struct wp_member *member, struct wp_error *error);

@@ -21,9 +21,9 @@ static bool take_name(const char *text, const char *before,
 }
 
 static bool is_named_in_maps(pid_t pid, bool *is_closed, char name[static WP_SOCKET_NAME_LENGTH]) {
-    char path[48];
+    char path[64];
     struct wp_buffer maps = {0};
-    snprintf(path, sizeof path, "/proc/%d/maps", (int)pid);
+    wp_process_memory_file(pid, "maps", path);
     *is_closed = wp_file_read(path, LARGEST_FILE, &maps, NULL) || !maps.size;
     bool found = take_name(maps.data, "/memfd:" WP_STORE_NAME ":", name);
     wp_buffer_free(&maps);

@@ -1,5 +1,5 @@
-/* Reads the store of a process that has the library, with no signal and no help from it, so it may
- * be stopped or deadlocked. Ordinary code. */
+/* Reads the profile of a process that has the library, and of its descendants, with no signal and
+ * no help from them, so they may be stopped or deadlocked. Ordinary code. */
 #pragma once
 
 #include <sys/types.h>
@@ -9,8 +9,8 @@
 
 int wp_parse_pid(const char *text, pid_t *pid, struct wp_error *error);
 
-/* Asks the process's collector for the store, or else reads its memory. The pid of a collector
- * stands for the processes under it now. A read gives -ESRCH once they are gone. */
+/* Asks the process's collector, or else reads their memory. A read gives -ESRCH once they are gone.
+ */
 int wp_remote(pid_t pid, const struct wp_options *options, struct wp_source **source,
               struct wp_error *error);
 void wp_detach(struct wp_source *source);

@@ -9,6 +9,7 @@
 
 #include "base/file.h"
 #include "base/pages.h"
+#include "cli/common/processes.h"
 #include "store/snapshot.h"
 
 static int explain_refusal(pid_t pid, struct wp_error *error) {
@@ -35,7 +36,7 @@ static int fail_to_open(pid_t pid, int code, struct wp_error *error) {
 static int find_store(struct wp_remote_store *remote, struct wp_error *error) {
     char path[64];
     struct wp_buffer maps = {0};
-    snprintf(path, sizeof path, "/proc/%d/maps", (int)remote->pid);
+    wp_process_memory_file(remote->pid, "maps", path);
     int result = wp_file_read(path, 256 << 20, &maps, NULL);
     const char *line = maps.size ? strstr(maps.data, "/memfd:" WP_STORE_NAME) : NULL;
     if (result) {
@@ -83,7 +84,7 @@ int wp_remote_store_update(struct wp_remote_store *remote, struct wp_error *erro
 
 int wp_remote_store_open(struct wp_remote_store *remote, pid_t pid, struct wp_error *error) {
     char path[64];
-    snprintf(path, sizeof path, "/proc/%d/mem", (int)pid);
+    wp_process_memory_file(pid, "mem", path);
     *remote = (struct wp_remote_store){.pid = pid, .memory = -1};
     int result = find_store(remote, error);
     if (!result && (remote->memory = open(path, O_RDONLY | O_CLOEXEC)) < 0)

@@ -2,6 +2,7 @@
 
 #include <dirent.h>
 #include <errno.h>
+#include <fcntl.h>
 #include <string.h>
 #include <sys/random.h>
 #include <sys/stat.h>
@@ -22,7 +23,7 @@ static bool fill_with_random_hex(char *text, size_t size) {
 
 int wp_doors_name(struct wp_doors *doors, struct wp_error *error) {
     struct wp_collector_address *address = &doors->address;
-    *doors = (struct wp_doors){.listeners = {-1, -1}};
+    *doors = (struct wp_doors){.tally = -1, .listeners = {-1, -1}};
     address->pid = (uint32_t)getpid();
     address->uid = geteuid();
     address->user_namespace = wp_namespace("/proc/self/ns/user");
@@ -57,6 +58,12 @@ static bool is_dead(const struct sockaddr_un *address) {
     return is_refused;
 }
 
+static void remove_tally(const char name[static WP_SOCKET_NAME_LENGTH]) {
+    char path[WP_TALLY_PATH_SIZE];
+    wp_tally_path(name, path);
+    unlink(path);
+}
+
 /* The files of our own user's collectors that were killed. */
 static void sweep(const struct wp_doors *doors) {
     enum { SETTLED_SECONDS = 60 };
@@ -73,8 +80,10 @@ static void sweep(const struct wp_doors *doors) {
         memcpy(name, entry->d_name, WP_SOCKET_NAME_LENGTH);
         if (!lstat(address.sun_path, &status) && S_ISSOCK(status.st_mode) &&
             status.st_uid == geteuid() && time(NULL) - status.st_mtime > SETTLED_SECONDS &&
-            is_dead(&address))
+            is_dead(&address)) {
+            remove_tally(name);
             unlink(address.sun_path);
+        }
     }
     if (folder)
         closedir(folder);
@@ -85,7 +94,16 @@ int wp_doors_open(struct wp_doors *doors, struct wp_error *error) {
         return cannot_listen(error);
     sweep(doors);
     doors->listeners[WP_SOCKET_FILE] = listen_at(doors, WP_SOCKET_FILE);
+    char path[WP_TALLY_PATH_SIZE];
+    wp_tally_path(doors->address.name, path);
+    if ((doors->tally = open(path, O_RDWR | O_CREAT | O_EXCL | O_CLOEXEC, 0600)) >= 0)
+        fchmod(doors->tally, 0622);
     return 0;
+}
+
+uint64_t wp_doors_take_missed(struct wp_doors *doors) {
+    off_t size = doors->tally < 0 ? 0 : lseek(doors->tally, 0, SEEK_END);
+    return size > 0 && !ftruncate(doors->tally, 0) ? (uint64_t)size : 0;
 }
 
 void wp_doors_shut(struct wp_doors *doors) {
@@ -98,6 +116,11 @@ void wp_doors_close(struct wp_doors *doors) {
     wp_socket_address(doors->address.name, WP_SOCKET_FILE, &file);
     if (doors->listeners[WP_SOCKET_FILE] >= 0)
         unlink(file.sun_path);
+    if (doors->tally >= 0) {
+        remove_tally(doors->address.name);
+        close(doors->tally);
+        doors->tally = -1;
+    }
     for (size_t place = 0; place < WP_SOCKET_PLACES; place++) {
         if (doors->listeners[place] >= 0)
             close(doors->listeners[place]);

@@ -1,6 +1,7 @@
 #include "cli/run/process_tree.h"
 
 #include <errno.h>
+#include <inttypes.h>
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
@@ -8,11 +9,12 @@
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log.h"
 #include "cli/common/processes.h"
 
 /* In an epoll event, above the descriptor. */
-enum source { LISTENER, CONNECTION, WATCH };
+enum source { LISTENER, CONNECTION, WATCH, VIEWER };
 
 static void watch_descriptor(struct wp_process_tree *tree, int fd, enum source source) {
     struct epoll_event event = {.events = EPOLLIN,
@@ -62,13 +64,11 @@ struct wp_member *wp_process_tree_member(struct wp_process_tree *tree, pid_t pid
 
 static void end_member(struct wp_process_tree *tree, struct wp_member *member, const char *how,
                        bool goes_on) {
-    tree->expected += member->store.header ? member->store.header->children_started : 0;
-    if (member->reader)
-        wp_collector_end(tree->collector, member->reader, how);
+    wp_collector_end(tree->collector, member->reader, how);
     if (tree->tells->ending)
         tree->tells->ending(tree->owner, member, how, goes_on);
+    tree->expected += member->store.header->children_started;
     wp_shared_store_unmap(&member->store);
-    drop_descriptor(tree, member->store_fd);
     drop_descriptor(tree, member->watch);
     *member = tree->members.items[--tree->members.count];
 }
@@ -123,7 +123,7 @@ static int take_store(struct wp_process_tree *tree, struct wp_member *member,
     if (!wp_vec_reserve(&tree->members, 1))
         return wp_fail(error, ENOMEM, "there is not enough memory");
     int result = wp_shared_store_map(fds[0], &member->store, error);
-    if (!result && tree->collector)
+    if (!result)
         result = wp_collector_add_shared(tree->collector, member->store.header, member->store.size,
                                          member->pid, fds[1], &member->reader, error);
     if (result)
@@ -135,15 +135,23 @@ static void count_missing(struct wp_process_tree *tree, pid_t pid, struct wp_err
     struct wp_process_facts facts;
     if (wp_process_facts(pid, &facts))
         wp_fail(cause, 0, "for %s, %s", facts.name, cause->text);
-    if (tree->collector)
-        wp_collector_count_missing(tree->collector, cause->text);
+    wp_collector_count_missing(tree->collector, 1, cause->text);
     if (!tree->is_parent)
         wp_log(WP_LOG_WARNING, "process %d gets no profile: %s", (int)pid, cause->text);
 }
 
-/* Takes over fds[0] if it keeps the store. */
+/* Its own word counts for one that has gone, or whose parent has, unless it has other pids. */
+static void note_parent(struct wp_process_tree *tree, const struct wp_member *member) {
+    struct wp_process_facts facts;
+    const struct wp_store *store = member->store.header;
+    wp_ancestry_note(&tree->ancestry, member->pid,
+                     store->pid == member->pid               ? store->parent
+                     : wp_process_facts(member->pid, &facts) ? facts.parent
+                                                             : 0);
+}
+
 static void admit(struct wp_process_tree *tree, int connection, const struct ucred *peer,
-                  int fds[WP_MESSAGE_FDS]) {
+                  const int fds[WP_MESSAGE_FDS]) {
     struct wp_member member = {
         .pid = peer->pid, .user = {peer->uid, peer->gid, .umask = -1}, .watch = -1};
     struct wp_error error;
@@ -158,8 +166,8 @@ static void admit(struct wp_process_tree *tree, int connection, const struct ucr
         count_missing(tree, member.pid, &error);
         return;
     }
-    member.store_fd = keep_if_room(fds[0]);
-    fds[0] = -1;
+    if (!earlier)
+        note_parent(tree, &member);
     bool is_gone = false;
     if (!is_own_child(tree, member.pid)) {
         int watch = wp_process_watch(member.pid, connection);
@@ -176,16 +184,56 @@ static void admit(struct wp_process_tree *tree, int connection, const struct ucr
         end_member(tree, kept, NULL, false);
 }
 
-/* Our own pid stands for the whole tree. */
-static void lend_stores(struct wp_process_tree *tree, int connection, pid_t pid) {
-    struct timeval patience = {.tv_sec = 1};
-    setsockopt(connection, SOL_SOCKET, SO_SNDTIMEO, &patience, sizeof patience);
+struct family {
+    const struct wp_process_tree *tree;
+    pid_t head;
+};
+
+static bool is_in_family(pid_t pid, void *context) {
+    const struct family *family = context;
+    return wp_ancestry_descends(&family->tree->ancestry, pid, family->head);
+}
+
+/* Our own pid and the first process's stand for the whole tree. */
+static bool heads_all(const struct wp_process_tree *tree, pid_t pid) {
+    return pid == getpid() || pid == tree->root;
+}
+
+/* After an exec of a program that takes no preload, its store would show it doing nothing. */
+static bool has_family(const struct wp_process_tree *tree, pid_t head) {
     for (size_t i = 0; i < tree->members.count; i++) {
         const struct wp_member *member = &tree->members.items[i];
-        struct wp_message message = {.kind = WP_MESSAGE_STORE, .pid = member->pid};
-        if ((pid == member->pid || pid == getpid()) &&
-            wp_handover_send(connection, &message, (int[]){member->store_fd, -1}))
-            break;
+        if (member->store.header->ending != WP_EXECUTING &&
+            (heads_all(tree, head) || is_in_family(member->pid, &(struct family){tree, head})))
+            return true;
+    }
+    return false;
+}
+
+static bool admit_viewer(struct wp_process_tree *tree, int connection, pid_t pid) {
+    enum { MOST_VIEWERS = 16 };
+    struct wp_viewer viewer = {.connection = connection, .pid = pid};
+    epoll_ctl(tree->events, EPOLL_CTL_DEL, connection, NULL);
+    if (tree->viewers.count == MOST_VIEWERS ||
+        !wp_viewer_greet(&viewer, tree->collector, has_family(tree, pid)) ||
+        !wp_vec_push(&tree->viewers, viewer))
+        return false;
+    watch_descriptor(tree, connection, VIEWER);
+    return true;
+}
+
+static void hear_viewer(struct wp_process_tree *tree, int connection) {
+    for (size_t i = 0; i < tree->viewers.count; i++) {
+        struct wp_viewer *viewer = &tree->viewers.items[i];
+        struct family family = {tree, viewer->pid};
+        struct wp_process_choice choice = {heads_all(tree, viewer->pid) ? NULL : is_in_family,
+                                           &family};
+        if (viewer->connection != connection ||
+            wp_viewer_answer(viewer, tree->collector, choice, has_family(tree, viewer->pid)))
+            continue;
+        wp_viewer_free(viewer);
+        drop_descriptor(tree, connection);
+        *viewer = tree->viewers.items[--tree->viewers.count];
     }
 }
 
@@ -226,15 +274,16 @@ static bool read_connection(struct wp_process_tree *tree, int connection) {
     if (result == -EAGAIN)
         return false;
     forget_caller(tree, connection);
+    bool stays = false;
     struct ucred peer;
     socklen_t size = sizeof peer;
     if (!result && !getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &size)) {
         /* Older releases of gVisor answer with our own credentials, which prove nothing. */
         bool is_unknown = peer.pid == getpid();
         peer.pid = is_unknown ? message.pid : peer.pid;
-        if (message.kind == WP_MESSAGE_FETCH) {
-            if (!is_unknown && (peer.uid == geteuid() || peer.uid == 0))
-                lend_stores(tree, connection, message.pid);
+        if (message.kind == WP_MESSAGE_VIEW) {
+            stays = !is_unknown && (peer.uid == geteuid() || peer.uid == 0) &&
+                    admit_viewer(tree, connection, message.pid);
         } else if (!memcmp(message.token, tree->doors.address.token, sizeof message.token) &&
                    belongs(tree, &peer)) {
             if (message.kind == WP_MESSAGE_STORE)
@@ -246,7 +295,8 @@ static bool read_connection(struct wp_process_tree *tree, int connection) {
     for (size_t i = 0; i < WP_MESSAGE_FDS; i++)
         if (fds[i] >= 0)
             close(fds[i]);
-    drop_descriptor(tree, connection);
+    if (!stays)
+        drop_descriptor(tree, connection);
     return true;
 }
 
@@ -263,7 +313,7 @@ static bool has_room_for_caller(struct wp_process_tree *tree) {
     struct rlimit limit;
     if (tree->callers.count < MOST_CALLERS ||
         (!getrlimit(RLIMIT_NOFILE, &limit) &&
-         2 * tree->members.count + 2 * tree->callers.count + 64 < limit.rlim_cur))
+         tree->members.count + 2 * tree->callers.count + 64 < limit.rlim_cur))
         return true;
     usleep(1000);
     hear_callers(tree);
@@ -286,25 +336,39 @@ static bool accept_one(struct wp_process_tree *tree, int listener) {
     return fd >= 0;
 }
 
-void wp_process_tree_serve(struct wp_process_tree *tree) {
+bool wp_process_tree_serve(struct wp_process_tree *tree) {
     enum { MOST_AT_ONCE = 4096 }; /* so that the owner's other duties are not kept waiting */
     struct epoll_event event;
     /* One at a time, because handling one may close the descriptor of the next. */
-    for (int round = 0; round < MOST_AT_ONCE && epoll_wait(tree->events, &event, 1, 0) == 1;
-         round++) {
+    int round = 0;
+    for (; round < MOST_AT_ONCE && epoll_wait(tree->events, &event, 1, 0) == 1; round++) {
         int fd = (int)(uint32_t)event.data.u64;
         if (event.data.u64 >> 32 == LISTENER && !accept_one(tree, fd))
             round += MOST_AT_ONCE / 16;
         else if (event.data.u64 >> 32 == CONNECTION)
             read_connection(tree, fd);
+        else if (event.data.u64 >> 32 == VIEWER)
+            hear_viewer(tree, fd);
         else if (event.data.u64 >> 32 == WATCH)
             for (size_t i = 0; i < tree->members.count; i++)
                 if (tree->members.items[i].watch == fd)
                     notice_end(tree, &tree->members.items[i]);
     }
+    return round >= MOST_AT_ONCE;
+}
+
+static void count_missed(struct wp_process_tree *tree) {
+    static const char cause[] = "the collector was held up for so long that its queue was full";
+    uint64_t missed = wp_doors_take_missed(&tree->doors);
+    if (missed)
+        wp_collector_count_missing(tree->collector, missed, cause);
+    if (missed && !tree->is_parent)
+        wp_log(WP_LOG_WARNING, "%" PRIu64 " processes get no profile: %s", missed, cause);
+    tree->expected -= (int64_t)missed;
 }
 
 void wp_process_tree_close(struct wp_process_tree *tree) {
+    count_missed(tree);
     for (size_t place = 0; place < WP_SOCKET_PLACES; place++)
         epoll_ctl(tree->events, EPOLL_CTL_DEL, tree->doors.listeners[place], NULL);
     wp_doors_close(&tree->doors);
@@ -321,11 +385,12 @@ bool wp_process_tree_close_if_empty(struct wp_process_tree *tree) {
 }
 
 void wp_process_tree_tend(struct wp_process_tree *tree) {
-    if (tree->collector)
-        wp_collector_pin_all(tree->collector);
+    count_missed(tree);
+    wp_collector_pin_all(tree->collector);
     for (size_t i = tree->members.count; i--;) {
         struct wp_member *member = &tree->members.items[i];
         struct wp_error error;
+        wp_collector_reclaim(tree->collector, member->reader, tree->tells->catch_up, member);
         uint32_t wanted = member->store.header->dumps_wanted;
         if (wanted != member->dumps_wanted && !member->is_exiting &&
             tree->tells->wants_dump(tree->owner, member, &error))
@@ -339,7 +404,10 @@ void wp_process_tree_tend(struct wp_process_tree *tree) {
 
 void wp_process_tree_end_root(struct wp_process_tree *tree, int status) {
     char text[32];
-    wp_process_tree_serve(tree);
+    uint64_t limit = wp_now() + 10 * WP_SECOND; /* for those who queued while we were held up */
+    while (wp_process_tree_serve(tree) && wp_now() < limit) {
+    }
+    count_missed(tree);
     struct wp_member *member = wp_process_tree_member(tree, tree->root);
     if (member)
         end_member(tree, member, wp_ending_name(status, text), false);

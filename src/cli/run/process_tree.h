@@ -1,17 +1,19 @@
-/* The processes of one collector: it takes their stores, sees them end, and lends a store to
- * `wickprof dump`. Ordinary code. */
+/* The processes of one collector: it takes their stores, makes room in them, sees them end, and
+ * hears `wickprof dump`. Ordinary code. */
 #pragma once
 
 #include "base/output_file.h"
 #include "base/vec.h"
 #include "cli/common/shared_store.h"
+#include "cli/run/ancestry.h"
 #include "cli/run/doors.h"
+#include "cli/run/viewers.h"
 #include "reader/collect/collector.h"
 
 struct wp_member {
     pid_t pid;
     struct wp_file_owner user;
-    int watch, store_fd; /* -1 when there are too many processes for the limit on descriptors */
+    int watch; /* -1 when there are too many processes for the limit on descriptors */
     struct wp_shared_store store;
     struct wp_store_reader *reader;
     uint32_t dumps_wanted;
@@ -25,13 +27,15 @@ struct wp_process_tree_events {
     void (*began)(void *owner, struct wp_member *member, int executable);
     /* Its store is about to go. `how` is for the `ended` label, or NULL. */
     void (*ending)(void *owner, struct wp_member *member, const char *how, bool goes_on);
+    /* Part of its store is about to be wiped. False if that has to wait. */
+    bool (*catch_up)(void *member);
     /* It is the last dump if the member is exiting. */
     int (*wants_dump)(void *owner, struct wp_member *member, struct wp_error *error);
 };
 
 struct wp_process_tree {
     /* For the owner to fill in. */
-    struct wp_collector *collector; /* for all of the processes together, or NULL */
+    struct wp_collector *collector; /* for all of the processes together */
     const struct wp_process_tree_events *tells;
     void *owner;
     pid_t root; /* the first process */
@@ -43,7 +47,9 @@ struct wp_process_tree {
     int events;                       /* an epoll: readable when wp_process_tree_serve has work */
     WP_VEC(struct wp_member) members; /* those that are alive */
     WP_VEC(int) callers;              /* connections whose message has not come yet */
-    size_t joined;                    /* programs */
+    WP_VEC(struct wp_viewer) viewers;
+    struct wp_ancestry ancestry;
+    size_t joined;    /* programs */
     int64_t expected; /* the children that ended programs had started, less those that joined */
 };
 
@@ -54,10 +60,11 @@ void wp_process_tree_close(struct wp_process_tree *tree);
 
 struct wp_member *wp_process_tree_member(struct wp_process_tree *tree, pid_t pid);
 
-/* Handles everything that is waiting, and does not block. */
-void wp_process_tree_serve(struct wp_process_tree *tree);
+/* Handles everything that is waiting, and does not block. True if it has left some for later. */
+bool wp_process_tree_serve(struct wp_process_tree *tree);
 
-/* For every second or so: maps new libraries, and looks for what no descriptor reports. */
+/* For every second or so: maps new libraries, makes room in stores, and looks for what no
+ * descriptor reports. */
 void wp_process_tree_tend(struct wp_process_tree *tree);
 
 void wp_process_tree_end_root(struct wp_process_tree *tree, int status);

@@ -115,7 +115,10 @@ static void warn_of_lost(struct wp_buffer *out, const struct wp_profile *profile
         {"dropped_samples",
          "samples were lost, so totals are low: raise --max-memory or sample less often."},
         {"overflowed_samples",
-         "samples found the store full and show as " WP_FRAME_OVERFLOW ": raise --max-memory."},
+         "samples found the store full, and their stacks end in " WP_FRAME_OVERFLOW
+         ": raise --max-memory."},
+        {"ended_heaps_left_out",
+         "small heaps of ended processes are left out: raise --max-labels."},
         {"lost_timestamps", "samples lost their times: raise --timestamps."},
     };
     for (size_t i = 0; i < WP_COUNT(losses); i++)
@@ -133,6 +136,88 @@ static void warn_of_lost(struct wp_buffer *out, const struct wp_profile *profile
                 "%s of stacks are " WP_FRAME_TRUNCATED ", so callers' totals are low: raise "
                 "--max-depth, or build with unwind tables.",
                 wp_percent(truncated, all).text);
+}
+
+/* The largest share that the marked samples have of any column. */
+static struct wp_phrase share_of(const struct wp_profile *profile, const bool *marked) {
+    struct wp_phrase phrase = {""};
+    double largest = 0;
+    for (size_t column = 0; column < profile->column_count; column++) {
+        double all = 0, part = 0;
+        for (size_t sample = 0; sample < profile->samples.count; sample++) {
+            double value = fabs((double)wp_sample_values(profile, sample)[column]);
+            all += value;
+            part += marked[sample] ? value : 0;
+        }
+        if (part > all * largest) {
+            largest = part / all;
+            snprintf(phrase.text, sizeof phrase.text, "%s of %s", wp_percent(part, all).text,
+                     wp_profile_string(profile, profile->columns[column].type));
+        }
+    }
+    return phrase;
+}
+
+static struct wp_phrase count_of(const struct wp_profile *profile, const char *key) {
+    struct wp_phrase phrase = {"Some"};
+    if (wp_comments_count(profile, key) > 0)
+        snprintf(phrase.text, sizeof phrase.text, "%" PRId64, wp_comments_count(profile, key));
+    return phrase;
+}
+
+static void warn_of_pruned(struct wp_buffer *out, const struct wp_profile *profile, bool *marked) {
+    uint32_t pruned = wp_profile_find_string(profile, WP_FRAME_PRUNED);
+    for (size_t sample = 0; pruned && sample < profile->samples.count; sample++) {
+        uint32_t leaf =
+            profile->samples.items[sample].depth ? *wp_sample_frames(profile, sample) : 0;
+        marked[sample] =
+            profile->locations.items[leaf].line_count &&
+            profile->functions.items[wp_location_lines(profile, leaf)->function].name == pruned;
+    }
+    struct wp_phrase share = pruned ? share_of(profile, marked) : (struct wp_phrase){""};
+    if (*share.text)
+        wp_warn(out,
+                "%s small stacks, with %s, end in " WP_FRAME_PRUNED
+                " below a caller: raise --collector-memory.",
+                count_of(profile, "folded_stacks").text, share.text);
+}
+
+static void warn_of_other(struct wp_buffer *out, const struct wp_profile *profile, bool *marked) {
+    enum { MOST_KEYS = 4 };
+    uint32_t other = wp_profile_find_string(profile, WP_OTHER), keys[MOST_KEYS];
+    struct wp_buffer names = {0};
+    for (size_t sample = 0, found = 0; other && sample < profile->samples.count; sample++) {
+        const struct wp_label *label = wp_sample_labels(profile, sample);
+        marked[sample] = false;
+        for (size_t left = profile->samples.items[sample].label_count; left--; label++) {
+            marked[sample] |= label->text == other;
+            size_t i = 0;
+            while (i < found && keys[i] != label->key)
+                i++;
+            if (label->text == other && i == found && found < MOST_KEYS) {
+                wp_buffer_printf(&names, "%s%s", found ? ", " : "",
+                                 wp_profile_string(profile, label->key));
+                keys[found++] = label->key;
+            }
+        }
+    }
+    struct wp_phrase share = names.size ? share_of(profile, marked) : (struct wp_phrase){""};
+    if (*share.text)
+        wp_warn(out,
+                "%s old or small label values (%s), with %s, read " WP_OTHER
+                ": raise --max-labels.",
+                count_of(profile, "folded_label_values").text, names.data, share.text);
+    wp_buffer_free(&names);
+}
+
+static void warn_of_folded(struct wp_buffer *out, const struct wp_profile *profile) {
+    bool *marked = calloc(profile->samples.count + 1, sizeof *marked);
+    if (marked) {
+        warn_of_pruned(out, profile, marked);
+        warn_of_other(out, profile, marked);
+    }
+    out->failed |= !marked;
+    free(marked);
 }
 
 static bool warn_of_unnamed(struct wp_buffer *out, struct wp_stacks *stacks,
@@ -220,6 +305,7 @@ void wp_put_warnings(struct wp_buffer *out, struct wp_stacks *stacks, bool live)
     if (!live)
         warn_of_few(out, profile, measures, count);
     warn_of_lost(out, profile);
+    warn_of_folded(out, profile);
     for (size_t i = 0; i < count && !stacks->failed; i++) {
         /* Waits are mostly idle threads, whose names matter little beside other types. */
         if (!i || !wp_measure_is_wait(&measures[i]))

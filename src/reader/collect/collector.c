@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <sys/random.h>
 
@@ -10,17 +11,23 @@
 #include "base/syscall.h"
 #include "pprof/vocabulary.h"
 #include "reader/analysis/filter.h"
+#include "reader/collect/compaction.h"
 #include "reader/collect/delta.h"
+#include "reader/collect/store_gauges.h"
+#include "reader/collect/store_modules.h"
 #include "reader/collect/store_reader.h"
 #include "reader/collect/unsampled.h"
+#include "store/reclaim.h"
 
-#define DOWNLOAD_PATIENCE (3 * WP_SECOND)
+/* The rest is for readers' tables, and for the copies that folding and writing a profile take. */
+enum { TOTALS_PART_OF_MEMORY = 8 };
 
 struct wp_collector {
     struct wp_source source; /* first, so that a source is its collector */
     pthread_mutex_t lock;
     struct wp_totals totals;
-    WP_VEC(struct wp_store_reader *) readers;
+    enum wp_symbols symbols;
+    struct wp_store_reader *_Atomic tended;
     struct wp_frame_editor editor;
     bool borrows_symbolizer;
     bool
@@ -46,25 +53,20 @@ static void refresh(struct wp_collector *collector) {
             values[__builtin_ctz(gauges)] = 0;
     }
     totals->sleepers.count = 0;
-    for (size_t i = 0; i < collector->readers.count; i++) {
-        struct wp_store_reader *reader = collector->readers.items[i];
+    for (size_t i = 0; i < collector->totals.readers.count; i++) {
+        struct wp_store_reader *reader = collector->totals.readers.items[i];
         if (!wp_store_reader_unfold(reader)) {
             totals->all->failed = true;
             continue;
         }
         wp_store_reader_refresh(reader);
-        wp_store_reader_add_gauges(reader);
+        wp_store_gauges_add(reader);
         wp_store_reader_fold(reader);
     }
 }
 
-static void name_new_locations(struct wp_totals *totals) {
-    if (!totals->all->failed && !wp_symbolize(totals->symbolizer, totals->all, totals->symbolized))
-        totals->symbolized = (uint32_t)totals->all->locations.count;
-}
-
 static void release_files(struct wp_totals *totals) {
-    name_new_locations(totals);
+    wp_totals_name_locations(totals);
     wp_symbolizer_release_idle(totals->symbolizer);
 }
 
@@ -72,29 +74,35 @@ static void source_types(struct wp_source *source, uint32_t *ever, uint32_t *run
     struct wp_collector *collector = enter(source);
     *ever = collector->totals.types_ever;
     *running = 0;
-    for (size_t i = 0; i < collector->readers.count; i++) {
-        const struct wp_store *store = collector->readers.items[i]->snapshot.store;
+    for (size_t i = 0; i < collector->totals.readers.count; i++) {
+        const struct wp_store *store = collector->totals.readers.items[i]->snapshot.store;
         *ever |= store->types_ever & WICK_ALL;
         *running |= store->types_running & WICK_ALL;
     }
     leave(collector);
 }
 
-static int source_read(struct wp_source *source, struct wp_cursor *cursor, uint32_t types,
-                       struct wp_profile **profile, struct wp_error *error) {
-    struct wp_collector *collector = enter(source);
+int wp_collector_read(struct wp_collector *collector, struct wp_process_choice choice,
+                      struct wp_cursor *cursor, uint32_t types, struct wp_profile **profile,
+                      struct wp_error *error) {
+    if (collector->tended) {
+        wp_collector_pin_all(collector);
+        wp_collector_reclaim(collector, collector->tended, NULL, NULL);
+    }
+    enter(collector);
     struct wp_totals *totals = &collector->totals;
     totals->all->failed = false; /* what could not be added last time is tried again */
     wp_symbolizer_set_patience(totals->symbolizer,
-                               types & WP_READ_PATIENTLY ? DOWNLOAD_PATIENCE : 0);
+                               types & WP_READ_PATIENTLY ? WP_DOWNLOAD_PATIENCE : 0);
     if (wp_symbolizer_catch_up(totals->symbolizer))
         totals->symbolized = 1;
     refresh(collector);
     if (!(types & WP_READ_ADDRESSES))
-        name_new_locations(totals);
+        wp_totals_name_locations(totals);
     wp_symbolizer_set_patience(totals->symbolizer, 0);
-    *profile =
-        totals->all->failed ? NULL : wp_delta_make(totals, cursor, types, &collector->editor);
+    *profile = totals->all->failed
+                   ? NULL
+                   : wp_delta_make(totals, cursor, types, &collector->editor, choice);
     leave(collector);
     if (!*profile)
         return wp_fail(error, ENOMEM, "there is not enough memory to make the profile");
@@ -106,11 +114,24 @@ static int source_read(struct wp_source *source, struct wp_cursor *cursor, uint3
     return result;
 }
 
+static int source_read(struct wp_source *source, struct wp_cursor *cursor, uint32_t types,
+                       struct wp_profile **profile, struct wp_error *error) {
+    return wp_collector_read((struct wp_collector *)source, (struct wp_process_choice){0}, cursor,
+                             types, profile, error);
+}
+
+static void pin_new_modules(struct wp_store_reader *reader) {
+    if (wp_store_modules_may_be_new(reader) && wp_store_reader_unfold(reader)) {
+        wp_store_modules_pin_new(reader);
+        wp_store_reader_fold(reader);
+    }
+}
+
 static bool name_address(struct wp_source *source, uint64_t address, struct wp_buffer *name) {
     struct wp_collector *collector = enter(source);
     struct wp_profile *all = collector->totals.all, *one = wp_profile_new();
-    for (size_t i = 0; i < collector->readers.count; i++)
-        wp_store_reader_pin_modules(collector->readers.items[i]);
+    for (size_t i = 0; i < collector->totals.readers.count; i++)
+        pin_new_modules(collector->totals.readers.items[i]);
     bool found = false;
     for (size_t i = 1; one && !found && i < all->mappings.count; i++) {
         struct wp_mapping mapping = all->mappings.items[i];
@@ -146,6 +167,7 @@ static struct wp_collector *create(const struct wp_options *options, enum wp_sym
         return NULL;
     collector->source = (struct wp_source){source_types, source_read, name_address};
     collector->borrows_symbolizer = borrowed;
+    collector->symbols = options->symbols ?: symbols;
     collector->releases_late = !borrowed && (options->symbols ?: symbols) == WP_SYMBOLS_FULL;
     pthread_mutex_init(&collector->lock, NULL);
     struct wp_totals *totals = &collector->totals;
@@ -156,6 +178,7 @@ static struct wp_collector *create(const struct wp_options *options, enum wp_sym
         .symbolized = 1,
         .run = new_run(),
         .max_labels = (uint32_t)options->max_labels,
+        .budget = (size_t)WP_MIN(options->collector_memory / TOTALS_PART_OF_MEMORY, SIZE_MAX),
     };
     for (size_t type = 0; totals->all && type < WP_TYPE_COUNT; type++)
         wp_profile_add_column(totals->all, wp_type_info[type].name, wp_type_info[type].unit);
@@ -188,20 +211,13 @@ void wp_collector_free(struct wp_collector *collector) {
     if (!collector)
         return;
     struct wp_totals *totals = &collector->totals;
-    for (size_t i = 0; i < collector->readers.count; i++)
-        wp_store_reader_free(collector->readers.items[i]);
-    for (size_t i = 0; i < totals->remains.count; i++)
-        free(totals->remains.items[i].shares.items);
-    free(totals->remains.items);
-    free(totals->sleepers.items);
-    free(totals->events.items);
-    wp_index_free(&totals->binaries);
-    wp_profile_free(totals->all);
+    for (size_t i = 0; i < collector->totals.readers.count; i++)
+        wp_store_reader_free(collector->totals.readers.items[i]);
+    wp_totals_free(totals);
     if (collector->borrows_symbolizer)
         wp_symbolizer_release_idle(totals->symbolizer);
     else
         wp_symbolizer_free(totals->symbolizer);
-    free(collector->readers.items);
     free(collector->blocklist);
     free(collector);
 }
@@ -224,11 +240,10 @@ static int add(struct wp_collector *collector, const void *region, bool is_folde
                                           .first_page = is_folded ? region : NULL,
                                           .pid = pid,
                                           .executable = executable};
-    if (fresh && wp_vec_reserve(&collector->readers, 1) && wp_store_reader_unfold(fresh)) {
+    if (fresh && wp_vec_reserve(&collector->totals.readers, 1) && wp_store_reader_unfold(fresh)) {
         wp_store_reader_begin(fresh);
         wp_store_reader_fold(fresh);
-        wp_store_reader_pin_modules(fresh);
-        *reader = collector->readers.items[collector->readers.count++] = fresh;
+        *reader = collector->totals.readers.items[collector->totals.readers.count++] = fresh;
     } else {
         free(fresh);
         result = wp_fail(error, ENOMEM, "there is not enough memory to read its samples");
@@ -248,13 +263,13 @@ int wp_collector_add_shared(struct wp_collector *collector, const void *first_pa
     return add(collector, first_page, true, size, pid, executable, reader, error);
 }
 
-static void count_missing(struct wp_totals *totals, const char *cause) {
-    if (!totals->processes_missing++)
-        totals->missing_cause = wp_profile_add_string(totals->all, cause);
+static void count_missing(struct wp_totals *totals, uint64_t count, const char *cause) {
+    totals->figures[WP_FIGURE_MISSING_PROCESSES] += count;
+    snprintf(totals->missing_cause, sizeof totals->missing_cause, "%s", cause);
 }
 
-void wp_collector_count_missing(struct wp_collector *collector, const char *cause) {
-    count_missing(&enter(collector)->totals, cause);
+void wp_collector_count_missing(struct wp_collector *collector, uint64_t count, const char *cause) {
+    count_missing(&enter(collector)->totals, count, cause);
     leave(collector);
 }
 
@@ -263,27 +278,90 @@ void wp_collector_end(struct wp_collector *collector, struct wp_store_reader *re
     enter(collector);
     if (wp_store_reader_unfold(reader)) {
         wp_store_reader_refresh(reader);
-        wp_store_reader_leave_remains(reader, how);
+        wp_store_gauges_leave(reader, how);
         wp_store_reader_fold(reader);
     } else {
-        count_missing(&collector->totals, "there was no room to map its store; raise ulimit -v");
+        count_missing(&collector->totals, 1, "there was no room to map its store; raise ulimit -v");
     }
-    for (size_t i = 0; i < collector->readers.count; i++)
-        if (collector->readers.items[i] == reader)
-            collector->readers.items[i] = collector->readers.items[--collector->readers.count];
+    for (size_t i = 0; i < collector->totals.readers.count; i++)
+        if (collector->totals.readers.items[i] == reader)
+            collector->totals.readers.items[i] =
+                collector->totals.readers.items[--collector->totals.readers.count];
     wp_store_reader_free(reader);
-    if (!collector->releases_late)
+    if (!collector->releases_late || wp_symbolizer_has_overdue(collector->totals.symbolizer))
         release_files(&collector->totals);
     leave(collector);
 }
 
+static bool catch_up(struct wp_store_reader *reader) {
+    reader->totals->all->failed = false;
+    if (!wp_store_reader_unfold(reader))
+        return false;
+    wp_store_reader_refresh(reader);
+    wp_store_reader_fold(reader);
+    wp_totals_name_locations(reader->totals);
+    return !reader->totals->all->failed;
+}
+
 void wp_collector_pin_all(struct wp_collector *collector) {
-    enter(collector);
-    for (size_t i = 0; i < collector->readers.count; i++)
-        wp_store_reader_pin_modules(collector->readers.items[i]);
-    if (collector->releases_late && wp_symbolizer_has_idle(collector->totals.symbolizer))
-        release_files(&collector->totals);
+    struct wp_totals *totals = &enter(collector)->totals;
+    for (size_t i = 0; i < totals->readers.count; i++) {
+        struct wp_store_reader *reader = totals->readers.items[i];
+        pin_new_modules(reader);
+        uint32_t unloads = reader->snapshot.store->unloads;
+        if (unloads != reader->unloads_seen && catch_up(reader))
+            wp_store_modules_unpin_unloaded(reader);
+        reader->unloads_seen = unloads;
+    }
+    if (wp_symbolizer_has_idle(totals->symbolizer))
+        release_files(totals);
     leave(collector);
+}
+
+bool wp_collector_catch_up(struct wp_collector *collector, struct wp_store_reader *reader) {
+    enter(collector);
+    bool ok = catch_up(reader);
+    leave(collector);
+    return ok;
+}
+
+static bool tables_are_large(const struct wp_totals *totals) {
+    size_t counters = 0;
+    for (size_t i = 0; i < totals->readers.count; i++)
+        counters += totals->readers.items[i]->counters.count;
+    return counters * 2 * sizeof(struct wp_read_counter) > totals->budget;
+}
+
+void wp_collector_reclaim(struct wp_collector *collector, struct wp_store_reader *reader,
+                          bool (*others_catch_up)(void *context), void *context) {
+    enter(collector);
+    bool has_old = wp_handle_generation(reader->snapshot.store->current) > 1;
+    uint32_t drained =
+        has_old ? wp_store_close_oldest(&reader->snapshot, tables_are_large(&collector->totals))
+                : 0;
+    if (drained && catch_up(reader) && (!others_catch_up || others_catch_up(context)) &&
+        wp_store_reader_unfold(reader)) {
+        wp_store_wipe(&reader->snapshot, drained);
+        wp_store_reader_fold(reader);
+    }
+    leave(collector);
+}
+
+void wp_collector_tend_on_read(struct wp_collector *collector, struct wp_store_reader *reader) {
+    collector->tended = reader;
+}
+
+void wp_collector_share_memory(struct wp_collector *collector, const struct wp_options *options,
+                               size_t collectors) {
+    enum { LEAST_BUDGET = 512 << 10 };
+    enter(collector)->totals.budget = (size_t)WP_MAX(
+        options->collector_memory / TOTALS_PART_OF_MEMORY / collectors, (uint64_t)LEAST_BUDGET);
+    wp_compact_if_large(&collector->totals);
+    leave(collector);
+}
+
+enum wp_symbols wp_collector_symbols(const struct wp_collector *collector) {
+    return collector->symbols;
 }
 
 void wp_collector_add_unsampled(struct wp_collector *collector, uint64_t cpu_used) {

@@ -1,8 +1,8 @@
 /* Stores in, profiles out. Ordinary code; every function may be called from any thread.
  *
  * A collector adds what each store has counted since it last looked to one long-lived profile, in
- * which a stack is symbolized once however many processes have it. A cursor is a copy of that
- * profile's values, so consecutive deltas add up to the whole exactly. */
+ * which a stack is symbolized once however many processes have it. A cursor is a place in the
+ * journal of those additions, so consecutive deltas add up to the whole exactly. */
 #pragma once
 
 #include <sys/types.h>
@@ -28,6 +28,19 @@ void wp_collector_free(struct wp_collector *collector);
 
 struct wp_source *wp_collector_source(struct wp_collector *collector);
 
+enum wp_symbols wp_collector_symbols(const struct wp_collector *collector);
+
+/* Which processes a profile is of. */
+struct wp_process_choice {
+    bool (*includes)(pid_t pid, void *context); /* NULL for all */
+    void *context;
+};
+
+/* Its source's read, of some processes. */
+int wp_collector_read(struct wp_collector *collector, struct wp_process_choice choice,
+                      struct wp_cursor *cursor, uint32_t types, struct wp_profile **profile,
+                      struct wp_error *error);
+
 /* Reads the `size` bytes at `region` from now on. They stay the caller's, and must stay mapped
  * until wp_collector_end. `executable` is a descriptor of the process's executable, or -1. */
 int wp_collector_add(struct wp_collector *collector, const void *region, size_t size, pid_t pid,
@@ -39,9 +52,8 @@ int wp_collector_add_shared(struct wp_collector *collector, const void *first_pa
                             pid_t pid, int executable, struct wp_store_reader **reader,
                             struct wp_error *error);
 
-/* For a process that could not be added. Profiles say how many there are, and the first one's
- * cause. */
-void wp_collector_count_missing(struct wp_collector *collector, const char *cause);
+/* For processes that could not be added. Profiles say how many there are, and the latest cause. */
+void wp_collector_count_missing(struct wp_collector *collector, uint64_t count, const char *cause);
 
 /* Takes the last counts and live heap of a process that has ended, and frees the reader. `how` is
  * for the `ended` label; NULL leaves it to the store. */
@@ -49,8 +61,22 @@ void wp_collector_end(struct wp_collector *collector, struct wp_store_reader *re
                       const char *how);
 
 /* Maps the files that the stores have named so far, before they can be deleted or replaced, and
- * lets go of those whose processes have ended. */
+ * lets go of those that no process has any more. */
 void wp_collector_pin_all(struct wp_collector *collector);
+
+/* Collects a store's oldest segments and gives them back to its process. Only one collector may do
+ * this for a store, which must be mapped for writing. If others read it too, the callback has each
+ * of them catch up, and says whether they could. */
+void wp_collector_reclaim(struct wp_collector *collector, struct wp_store_reader *reader,
+                          bool (*others_catch_up)(void *context), void *context);
+bool wp_collector_catch_up(struct wp_collector *collector, struct wp_store_reader *reader);
+
+/* For a host that has no other collector: each read pins modules and reclaims this store first. */
+void wp_collector_tend_on_read(struct wp_collector *collector, struct wp_store_reader *reader);
+
+/* For one of many collectors that must fit in collector_memory together. */
+void wp_collector_share_memory(struct wp_collector *collector, const struct wp_options *options,
+                               size_t collectors);
 
 /* Counts under [unsampled] what the samples so far lack of `cpu_used`, the nanoseconds that the
  * kernel charged to the processes that have ended. See reader/collect/unsampled.h. */

@@ -6,12 +6,16 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "pprof/prune.h"
 #include "pprof/source.h"
 #include "pprof/vocabulary.h"
 #include "reader/collect/frames.h"
+#include "reader/collect/label_limit.h"
 
 struct extraction {
     const struct wp_totals *totals;
+    struct wp_process_choice choice;
+    struct wp_id_map folded; /* labels that read [other] */
     const struct wp_mark *since;
     const struct wp_frame_editor *editor;
     struct wp_copy copy;
@@ -28,7 +32,21 @@ static void load_sample(struct extraction *x, uint32_t sample) {
             wp_frames_edit(&x->copy, location, x->editor->callback, x->editor->user);
         x->edited[location] = true;
     }
-    wp_copy_load(&x->copy, sample);
+    /* Not wp_copy_load, which would bring along the values that are folded. */
+    struct wp_copy *copy = &x->copy;
+    copy->frames.count = copy->labels.count = 0;
+    for (size_t i = 0; i < all->samples.items[sample].depth; i++) {
+        uint32_t location = wp_copy_location(copy, wp_sample_frames(all, sample)[i]);
+        copy->to->failed |= location != WP_COPY_DROP && !wp_vec_push(&copy->frames, location);
+    }
+    const struct wp_label *label = wp_sample_labels(all, sample);
+    for (size_t left = all->samples.items[sample].label_count; left--; label++) {
+        struct wp_label kept = {.key = wp_copy_string(copy, label->key),
+                                .text = wp_id_map_find(&x->folded, wp_label_id(label))
+                                            ? wp_profile_add_string(copy->to, WP_OTHER)
+                                            : wp_copy_string(copy, label->text)};
+        copy->to->failed |= !wp_vec_push(&copy->labels, kept);
+    }
 }
 
 /* Replaces the loaded sample's label with this key, or adds one. */
@@ -79,10 +97,10 @@ static void store_share(struct extraction *x, const struct wp_share *share) {
 static bool take_share(struct extraction *x, const struct wp_share *share) {
     int64_t *left = x->left + (size_t)share->sample * WP_TYPE_COUNT;
     for (size_t i = 0; i < 2; i++)
-        if (share->columns[i] >= 0 && left[share->columns[i]] < share->values[i])
+        if (is_wanted(x, share, i) && left[share->columns[i]] < share->values[i])
             return false;
     for (size_t i = 0; i < 2; i++)
-        if (share->columns[i] >= 0)
+        if (is_wanted(x, share, i))
             left[share->columns[i]] -= share->values[i];
     return load_share(x, share);
 }
@@ -116,8 +134,14 @@ static void add_sleepers(struct extraction *x) {
 }
 
 static void add_remains(struct extraction *x) {
+    uint64_t left_out = x->totals->remains_made - x->since->remains;
     for (size_t i = 0; i < x->totals->remains.count; i++) {
         const struct wp_remains *remains = &x->totals->remains.items[i];
+        if (remains->number < x->since->remains)
+            continue;
+        left_out--;
+        if (x->choice.includes && !x->choice.includes(remains->pid, x->choice.context))
+            continue;
         char pid[16];
         snprintf(pid, sizeof pid, "%d", (int)remains->pid);
         for (size_t j = 0; j < remains->shares.count; j++) {
@@ -127,15 +151,12 @@ static void add_remains(struct extraction *x) {
             if (last->waited)
                 set_label(x, WP_LABEL_WAITED, NULL, (int64_t)last->waited);
             set_label(x, WP_LABEL_PID, pid, 0);
-            set_label(x, WP_LABEL_ENDED, wp_profile_string(x->totals->all, remains->how), 0);
+            set_label(x, WP_LABEL_ENDED, remains->how, 0);
             store_share(x, &last->share);
         }
     }
-    if (x->totals->remains_discarded)
-        wp_profile_add_comment(x->copy.to,
-                               WP_COMMENT_WARNING "the %" PRIu64 " smallest live heaps of ended "
-                                                  "processes are left out; raise max_labels.",
-                               x->totals->remains_discarded);
+    if (left_out)
+        wp_profile_add_comment(x->copy.to, "ended_heaps_left_out=%" PRIu64, left_out);
 }
 
 static void add_samples(struct extraction *x) {
@@ -187,6 +208,8 @@ static void add_figures(struct extraction *x, uint32_t types) {
         [WP_FIGURE_TRUNCATED] = "truncated_samples",
         [WP_FIGURE_OVERFLOWED] = "overflowed_samples",
         [WP_FIGURE_LOST_EVENTS] = "lost_timestamps",
+        [WP_FIGURE_FOLDED_STACKS] = "folded_stacks",
+        [WP_FIGURE_FOLDED_VALUES] = "folded_label_values",
     };
     const struct wp_totals *totals = x->totals;
     struct wp_profile *to = x->copy.to;
@@ -199,34 +222,86 @@ static void add_figures(struct extraction *x, uint32_t types) {
         uint64_t count = totals->figures[i] - x->since->figures[i];
         if (i == WP_FIGURE_LOST_EVENTS && totals->events_discarded > x->since->events)
             count += totals->events_discarded - x->since->events;
-        if (i < WP_GROUPS && (types & wp_group_types(i)) && (wp_group_types(i) & ~WP_GAUGE_TYPES))
+        if (i == WP_FIGURE_FOLDED_VALUES)
+            count += x->folded.entries.count;
+        if (i == WP_FIGURE_MISSING_PROCESSES && count)
+            wp_profile_add_comment(
+                to, WP_COMMENT_WARNING "%" PRIu64 " %s missing from this profile: %s.", count,
+                count == 1 ? "process is" : "processes are", totals->missing_cause);
+        else if (i < WP_GROUPS && (types & wp_group_types(i)) &&
+                 (wp_group_types(i) & ~WP_GAUGE_TYPES))
             wp_profile_add_comment(to, "%s_samples=%" PRIu64, wp_group_info[i].name, count);
-        else if (i >= WP_GROUPS && types && (count || i != WP_FIGURE_LOST_EVENTS))
+        else if (i >= WP_GROUPS && types && (count || i < WP_FIGURE_LOST_EVENTS))
             wp_profile_add_comment(to, "%s=%" PRIu64, losses[i], count);
     }
 }
 
-/* Remembers the cumulative values. Gauges have no baseline. */
-static bool mark(const struct wp_totals *totals, uint64_t now, struct wp_cursor *cursor) {
-    size_t count = totals->all->values.count;
-    struct wp_mark *mark = wp_cursor_mark(cursor, totals->all->values.items, count, (int64_t)now);
-    if (!mark)
+static bool mark(struct wp_totals *totals, uint64_t now, struct wp_cursor *cursor) {
+    struct wp_ticket *ticket = wp_totals_ticket(totals);
+    struct wp_mark *mark = ticket ? wp_cursor_mark(cursor, NULL, 0, (int64_t)now) : NULL;
+    if (!mark) {
+        wp_ticket_release(ticket);
         return false;
-    for (size_t i = 0; i < count; i += WP_TYPE_COUNT)
-        for (uint32_t gauges = WP_GAUGE_TYPES; gauges; gauges &= gauges - 1)
-            mark->values.items[i + (size_t)__builtin_ctz(gauges)] = 0;
+    }
     _Static_assert(sizeof totals->figures <= sizeof mark->figures, "a mark has room for them");
     memcpy(mark->figures, totals->figures, sizeof totals->figures);
+    mark->ticket = ticket;
     mark->events = totals->events_discarded + totals->events.count;
+    mark->remains = totals->remains_made;
     return true;
 }
 
-static void fill(struct extraction *x, uint32_t types, uint32_t flags, uint64_t now) {
+/* Gauges have no baseline. */
+static void find_values(struct extraction *x, uint32_t types) {
+    const struct wp_totals *totals = x->totals;
+    const struct wp_ticket *ticket = x->since->ticket;
+    uint32_t whole = ticket ? types & WP_GAUGE_TYPES : types;
+    for (size_t i = 0; whole && i < totals->all->values.count; i++)
+        if (whole & (1u << i % WP_TYPE_COUNT))
+            x->left[i] = totals->all->values.items[i];
+    for (size_t i = ticket ? ticket->position : SIZE_MAX; i < totals->journal.count; i++) {
+        const struct wp_change *change = &totals->journal.items[i];
+        int64_t *value = x->left + (size_t)change->sample * WP_TYPE_COUNT + change->column;
+        if (types & (1u << change->column))
+            *value = wp_bounded((uint64_t)(*value + change->amount));
+    }
+}
+
+static void choose_processes(struct extraction *x, double *weights) {
     const struct wp_profile *all = x->totals->all;
+    uint32_t key = wp_profile_find_string(all, WP_LABEL_PID);
+    bool has_unknown = false;
+    for (size_t sample = 0; sample < all->samples.count; sample++) {
+        const struct wp_label *label =
+            weights[sample] > 0 ? wp_sample_label(all, sample, key) : NULL;
+        pid_t pid = label ? (pid_t)strtol(wp_profile_string(all, label->text), NULL, 10) : 0;
+        if (weights[sample] == 0 || (pid && x->choice.includes(pid, x->choice.context)))
+            continue;
+        has_unknown |= label && !pid;
+        weights[sample] = 0;
+        memset(x->left + sample * WP_TYPE_COUNT, 0, WP_TYPE_COUNT * sizeof *x->left);
+    }
+    if (has_unknown)
+        wp_profile_add_comment(x->copy.to, WP_COMMENT_WARNING
+                               "old and small samples whose process is no longer known are left "
+                               "out; the collector's own pid gives everything.");
+}
+
+static void choose_samples(struct extraction *x, uint32_t types) {
+    size_t count = x->totals->all->samples.count;
+    double *weights = calloc(count + 1, sizeof *weights);
+    find_values(x, types);
+    if (weights)
+        wp_weigh_by_share(x->left, count, WP_TYPE_COUNT, weights);
+    if (weights && x->choice.includes)
+        choose_processes(x, weights);
+    x->copy.to->failed |= !weights || !wp_labels_to_fold(x->totals, weights, &x->folded);
+    free(weights);
+}
+
+static void fill(struct extraction *x, uint32_t types, uint32_t flags, uint64_t now) {
     struct wp_profile *to = x->copy.to;
-    for (size_t i = 0; i < all->values.count; i++)
-        x->left[i] =
-            all->values.items[i] - (i < x->since->values.count ? x->since->values.items[i] : 0);
+    choose_samples(x, types);
     x->copy.addresses_only = flags & WP_READ_ADDRESSES;
     wp_copy_header(&x->copy);
     uint64_t start = (uint64_t)x->since->time ?: x->totals->start_time ?: now;
@@ -235,12 +310,6 @@ static void fill(struct extraction *x, uint32_t types, uint32_t flags, uint64_t 
     add_columns(x, types);
     describe_main_type(to, x->totals, types);
     add_figures(x, types);
-    uint32_t missing = x->totals->processes_missing;
-    if (missing)
-        wp_profile_add_comment(to,
-                               WP_COMMENT_WARNING "%" PRIu32 " %s missing from this profile: %s.",
-                               missing, missing == 1 ? "process is" : "processes are",
-                               wp_profile_string(all, x->totals->missing_cause));
     add_events(x);
     add_sleepers(x);
     add_samples(x);
@@ -252,13 +321,15 @@ static void fill(struct extraction *x, uint32_t types, uint32_t flags, uint64_t 
     }
 }
 
-struct wp_profile *wp_delta_make(const struct wp_totals *totals, struct wp_cursor *cursor,
-                                 uint32_t types, const struct wp_frame_editor *editor) {
+struct wp_profile *wp_delta_make(struct wp_totals *totals, struct wp_cursor *cursor, uint32_t types,
+                                 const struct wp_frame_editor *editor,
+                                 struct wp_process_choice choice) {
     uint64_t now = wp_clock(CLOCK_REALTIME);
     struct extraction x = {
         .totals = totals,
         .since = wp_cursor_passed(cursor),
         .editor = editor,
+        .choice = choice,
         .left = calloc(totals->all->values.count + 1, sizeof *x.left),
         .edited = editor->callback ? calloc(totals->all->locations.count, sizeof(bool)) : NULL,
     };
@@ -269,6 +340,9 @@ struct wp_profile *wp_delta_make(const struct wp_totals *totals, struct wp_curso
         fill(&x, types & totals->types_ever, types, now);
     ok = ok && !profile->failed && (!cursor || mark(totals, now, cursor));
     wp_copy_end(&x.copy);
+    if (ok && cursor && (types & WP_READ_ENDED))
+        totals->remains_delivered = totals->remains_made;
+    wp_id_map_free(&x.folded);
     free(x.left);
     free(x.edited);
     if (!ok)

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "pprof/cursor.h"
+#include "reader/collect/collector.h"
 #include "reader/collect/totals.h"
 
 struct wp_frame_editor {
@@ -11,5 +12,6 @@ struct wp_frame_editor {
 
 /* The profile of `types` (with WP_READ_ flags) since the cursor, which may be NULL. NULL for lack
  * of memory. */
-struct wp_profile *wp_delta_make(const struct wp_totals *totals, struct wp_cursor *cursor,
-                                 uint32_t types, const struct wp_frame_editor *editor);
+struct wp_profile *wp_delta_make(struct wp_totals *totals, struct wp_cursor *cursor, uint32_t types,
+                                 const struct wp_frame_editor *editor,
+                                 struct wp_process_choice choice);

@@ -3,36 +3,72 @@
 #pragma once
 
 #include "pprof/id_map.h"
+#include "reader/collect/roles.h"
 #include "reader/collect/totals.h"
 #include "store/snapshot.h"
 
 struct wp_read_counter {
-    uint32_t sample, group;
+    wp_handle handle;
+    uint32_t sample;
+    bool is_outdated; /* its sample was folded, or has an earlier title: it needs another to grow */
+    bool was_unused;  /* at the last sweep, with its segment gone */
     uint64_t seen[2];
     double live[2];
 };
 
 struct wp_read_module {
-    uint32_t mapping;
-    uint64_t shift; /* from a link-time address to the mapping's */
+    wp_handle handle;
+    uint32_t mapping; /* 0 while its file is not pinned */
+    uint64_t shift;   /* from a link-time address to the mapping's */
+    uint64_t loaded_at;
+};
+
+struct wp_read_segment {
+    uint32_t generation;
+    bool is_finished; /* it was read after its last sample, or has gone */
 };
 
 struct wp_store_reader {
     struct wp_totals *totals;
     struct wp_snapshot snapshot;
     const void *first_page; /* of a store that is mapped only while it is read; else NULL */
-    uint32_t arena_pinned;  /* how much of it had been used when its modules were last pinned */
+    uint64_t filled_when_pinned;
+    uint32_t unloads_seen;
     pid_t pid;
     int executable; /* only while the reader is being added; else -1 */
-    bool is_named;  /* it has a pid label of its own */
-    uint32_t program;
+    char program[WP_ROLE_SIZE], title[WP_ROLE_SIZE], input[WP_ROLE_SIZE];
+    bool sought_input;
     uint64_t figures[WP_FIGURES], events_read;
 
+    struct wp_read_segment segments[WP_SEGMENTS];
+    uint64_t finished[WP_GROUPS][2]; /* what has been added of the segments that are finished */
     WP_VEC(struct wp_read_counter) counters;
     WP_VEC(struct wp_read_module) modules;
     struct wp_id_map counter_positions, module_positions, lock_names;
     struct wp_frame_cache *frame_cache; /* only during a refresh */
 };
+
+/* For an entry as it is in the store now. */
+WP_INLINE wp_handle wp_store_reader_handle(const struct wp_store_reader *reader, wp_ref ref) {
+    uint32_t segment = wp_snapshot_segment_of(&reader->snapshot, ref);
+    return wp_handle_of(wp_generation_of(reader->snapshot.store->segments[segment].state), segment,
+                        0, ref);
+}
+
+WP_INLINE bool wp_store_reader_is_finished_with(const struct wp_store_reader *reader,
+                                                wp_handle handle) {
+    const struct wp_read_segment *segment = &reader->segments[wp_handle_segment(handle)];
+    return wp_handle_generation(handle) < segment->generation ||
+           (wp_handle_generation(handle) == segment->generation && segment->is_finished);
+}
+
+/* Drops what it remembers of the totals's strings and locations. */
+WP_INLINE void wp_store_reader_forget_names(struct wp_store_reader *reader) {
+    wp_id_map_free(&reader->lock_names);
+    reader->lock_names = (struct wp_id_map){0};
+    free(reader->frame_cache);
+    reader->frame_cache = NULL;
+}
 
 /* Maps all of a store of which only the first page is kept, and lets go of it. The header can be
  * read at any time; everything below needs the rest. */
@@ -44,10 +80,3 @@ void wp_store_reader_free(struct wp_store_reader *reader);
 
 /* Adds what was counted since the last time. */
 void wp_store_reader_refresh(struct wp_store_reader *reader);
-
-/* After a refresh: adds the gauges to the totals's, or keeps the live heap as remains. */
-void wp_store_reader_add_gauges(struct wp_store_reader *reader);
-void wp_store_reader_leave_remains(struct wp_store_reader *reader, const char *how);
-
-/* This one unfolds for itself. */
-void wp_store_reader_pin_modules(struct wp_store_reader *reader);

@@ -1,104 +1,19 @@
 #include "reader/collect/store_stacks.h"
 
 #include <inttypes.h>
-#include <limits.h>
 #include <stdio.h>
 #include <string.h>
 
 #include "base/frame.h"
 #include "pprof/vocabulary.h"
+#include "reader/collect/store_modules.h"
 
-enum { MAX_FRAMES = 1025, MAX_LABELS = 24, FRAME_CACHE_BITS = 12, PAGE = 4096 };
+enum { MAX_FRAMES = 1025, MAX_LABELS = 24, FRAME_CACHE_BITS = 12 };
 
 struct wp_frame_cache {
     wp_frame frames[1 << FRAME_CACHE_BITS];
     uint32_t locations[1 << FRAME_CACHE_BITS];
 };
-
-/* Tools tell frames apart by address, but files of different processes, or of one after dlclose,
- * may have had the same. So a mapping that would overlap another moves up. */
-static void move_to_free_range(const struct wp_profile *all, struct wp_mapping *mapping) {
-    uint64_t highest = 0;
-    bool overlaps = false;
-    for (size_t i = 1; i < all->mappings.count; i++) {
-        const struct wp_mapping *other = &all->mappings.items[i];
-        if (other->start) {
-            overlaps |= mapping->start < other->limit && other->start < mapping->limit;
-            highest = WP_MAX(highest, other->limit);
-        }
-    }
-    if (overlaps || !mapping->start) {
-        uint64_t start = (highest / PAGE + 1) * PAGE;
-        mapping->limit += start - mapping->start;
-        mapping->start = start;
-    }
-}
-
-static uint32_t mapping_for(struct wp_totals *totals, struct wp_mapping mapping) {
-    struct wp_profile *all = totals->all;
-    uint64_t size = mapping.limit - mapping.start;
-    uint64_t hash = wp_hash_word(size, (uint64_t)mapping.file << 32 | mapping.build_id);
-    struct wp_index_search search = wp_index_search(&totals->binaries, hash);
-    for (uint32_t id; (id = wp_index_next(&search));) {
-        const struct wp_mapping *known = &all->mappings.items[id];
-        if (known->file == mapping.file && known->build_id == mapping.build_id &&
-            known->offset == mapping.offset && known->limit - known->start == size)
-            return id;
-    }
-    move_to_free_range(all, &mapping);
-    uint32_t id = wp_profile_add_mapping(all, &mapping);
-    all->failed |= id && !wp_index_add(&totals->binaries, hash, id);
-    return id;
-}
-
-static uint32_t module_path(struct wp_store_reader *reader, const struct wp_snapshot_entry *module,
-                            wp_ref directory) {
-    char path[2 * PATH_MAX + 2];
-    const char *name = (const char *)module->key + sizeof(struct wp_module_key);
-    int length = (int)WP_MIN(module->key_size - sizeof(struct wp_module_key), (size_t)PATH_MAX);
-    struct wp_snapshot_entry folder = {.key = ""};
-    bool is_relative = wp_snapshot_entry(&reader->snapshot, directory, 1, 0, &folder);
-    if (is_relative && length > 2 && !memcmp(name, "./", 2))
-        name += 2, length -= 2;
-    snprintf(path, sizeof path, "%.*s%s%.*s", (int)WP_MIN(folder.key_size, (uint32_t)PATH_MAX),
-             (const char *)folder.key, is_relative ? "/" : "", length, name);
-    return wp_profile_add_string(reader->totals->all, path);
-}
-
-const struct wp_read_module *wp_store_stacks_module(struct wp_store_reader *reader, wp_ref ref) {
-    uint32_t position = wp_id_map_find(&reader->module_positions, ref);
-    if (position)
-        return &reader->modules.items[position - 1];
-    struct wp_module_key key;
-    struct wp_module_place place;
-    struct wp_snapshot_entry entry;
-    if (!wp_snapshot_entry(&reader->snapshot, ref, sizeof key, sizeof place, &entry))
-        return NULL;
-    memcpy(&key, entry.key, sizeof key);
-    memcpy(&place, entry.payload, sizeof place);
-    char build_id[2 * sizeof key.build_id + 1] = "";
-    for (size_t i = 0; i < WP_MIN(key.build_id_size, sizeof key.build_id); i++)
-        snprintf(build_id + 2 * i, 3, "%02x", key.build_id[i]);
-
-    struct wp_profile *all = reader->totals->all;
-    struct wp_mapping mapping = {
-        .start = place.bias + key.code_start,
-        .limit = place.bias + (key.code_end + PAGE - 1) / PAGE * PAGE,
-        .offset = key.code_offset,
-        .file = module_path(reader, &entry, place.directory),
-        .build_id = wp_profile_add_string(all, build_id),
-    };
-    struct wp_read_module module = {.mapping = mapping_for(reader->totals, mapping)};
-    module.shift = all->mappings.items[module.mapping].start - key.code_start;
-    wp_symbolizer_pin(reader->totals->symbolizer, wp_profile_string(all, mapping.file), build_id,
-                      reader->pid, reader->executable);
-    if (!wp_vec_push(&reader->modules, module) ||
-        !wp_id_map_add(&reader->module_positions, ref, (uint32_t)reader->modules.count)) {
-        all->failed = true;
-        return NULL;
-    }
-    return &reader->modules.items[reader->modules.count - 1];
-}
 
 static uint32_t marker_location(struct wp_profile *all, enum wp_marker_frame marker) {
     static const char *const names[WP_MARK_COUNT] = {
@@ -116,14 +31,11 @@ static uint32_t new_location(struct wp_store_reader *reader, wp_frame frame) {
     if (frame < WP_MARK_COUNT)
         return marker_location(all, (enum wp_marker_frame)frame);
     if (wp_frame_module(frame)) {
-        const struct wp_read_module *module =
-            wp_store_stacks_module(reader, wp_frame_module(frame));
+        const struct wp_read_module *module = wp_store_modules_get(reader, wp_frame_module(frame));
         return module ? wp_profile_add_location(all, module->mapping,
                                                 wp_frame_address(frame) + module->shift, NULL, 0)
                       : marker_location(all, WP_MARK_UNKNOWN);
     }
-    if (!reader->is_named)
-        return marker_location(all, WP_MARK_UNKNOWN);
     char path[64];
     snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)reader->pid);
     struct wp_mapping generated = {.limit = INT64_MAX, .file = wp_profile_add_string(all, path)};
@@ -184,7 +96,7 @@ static void add_thread(struct wp_store_reader *reader, struct labels *labels, wp
         memcpy(&thread, entry.key, sizeof thread);
     add_label(labels, WP_LABEL_THREAD,
               wp_profile_add_bytes(labels->all, thread.name, sizeof thread.name));
-    add_id(labels, WP_LABEL_TID, reader->is_named ? thread.tid : 0);
+    add_id(labels, WP_LABEL_TID, thread.tid);
 }
 
 static uint32_t name_lock(struct wp_store_reader *reader, wp_ref ref) {
@@ -194,7 +106,7 @@ static uint32_t name_lock(struct wp_store_reader *reader, wp_ref ref) {
         return wp_profile_add_string(all, WP_OTHER);
     wp_frame lock = *(const volatile wp_frame *)entry.key;
     uint64_t address = wp_frame_address(lock);
-    const struct wp_read_module *module = wp_store_stacks_module(reader, wp_frame_module(lock));
+    const struct wp_read_module *module = wp_store_modules_get(reader, wp_frame_module(lock));
     struct wp_buffer name = {0};
     if (module) {
         const struct wp_mapping *mapping = &all->mappings.items[module->mapping];
@@ -202,7 +114,7 @@ static uint32_t name_lock(struct wp_store_reader *reader, wp_ref ref) {
                                      wp_profile_string(all, mapping->file),
                                      wp_profile_string(all, mapping->build_id), address, &name))
             wp_buffer_printf(&name, "0x%" PRIx64, address + module->shift);
-    } else if (reader->is_named) {
+    } else {
         wp_buffer_printf(&name, "0x%" PRIx64, address);
     }
     uint32_t text = wp_profile_add_string(all, name.size ? name.data : WP_OTHER);
@@ -233,6 +145,18 @@ static void add_user_labels(struct wp_store_reader *reader, struct labels *label
     }
 }
 
+static const char *input_of(struct wp_store_reader *reader) {
+    char command[4096];
+    struct wp_snapshot_entry entry;
+    if (!reader->sought_input &&
+        wp_snapshot_entry(&reader->snapshot, reader->snapshot.store->command, 1, 0, &entry)) {
+        size_t size = WP_MIN(entry.key_size, sizeof command);
+        wp_role_from_command(memcpy(command, entry.key, size), size, reader->pid, reader->input);
+    }
+    reader->sought_input = true;
+    return reader->input;
+}
+
 bool wp_store_stacks_counter(struct wp_store_reader *reader, const struct wp_counter_key *key,
                              uint32_t *sample) {
     static const char *const waits[WP_WAIT_KINDS] = {"",          "mutex",   "rwlock", "cond",
@@ -240,8 +164,10 @@ bool wp_store_stacks_counter(struct wp_store_reader *reader, const struct wp_cou
     static const char *const states[WP_STATES] = {"", "running", "sleeping"};
     struct wp_profile *all = reader->totals->all;
     struct labels labels = {.all = all};
-    add_label(&labels, WP_LABEL_PROGRAM, reader->program);
-    add_id(&labels, WP_LABEL_PID, reader->is_named ? reader->pid : 0);
+    add_text(&labels, WP_LABEL_PROGRAM, reader->program);
+    add_id(&labels, WP_LABEL_PID, reader->pid);
+    add_text(&labels, WP_LABEL_TITLE, reader->title);
+    add_text(&labels, WP_LABEL_INPUT, input_of(reader));
     if (key->thread)
         add_thread(reader, &labels, key->thread);
     if (key->lock)

@@ -3,9 +3,6 @@
 
 #include "reader/collect/store_reader.h"
 
-/* The module's mapping, with its file pinned; NULL if the entry is corrupt. */
-const struct wp_read_module *wp_store_stacks_module(struct wp_store_reader *reader, wp_ref module);
-
 /* The position of the totals's sample for a counter, or false for lack of memory. */
 bool wp_store_stacks_counter(struct wp_store_reader *reader, const struct wp_counter_key *key,
                              uint32_t *sample);

@@ -1,7 +1,9 @@
 /* Everything that a collector has read so far. Ordinary code, under the collector's lock. */
 #pragma once
 
+#include "base/error.h"
 #include "base/sample_types.h"
+#include "pprof/cursor.h"
 #include "pprof/profile.h"
 #include "reader/symbol/symbolizer.h"
 #include "store/layout.h"
@@ -12,6 +14,9 @@ enum wp_totals_figure {
     WP_FIGURE_TRUNCATED,
     WP_FIGURE_OVERFLOWED,
     WP_FIGURE_LOST_EVENTS,
+    WP_FIGURE_FOLDED_STACKS,
+    WP_FIGURE_FOLDED_VALUES,
+    WP_FIGURE_MISSING_PROCESSES,
     WP_FIGURES
 };
 
@@ -41,16 +46,35 @@ struct wp_last_share {
 /* The last live heap and threads of a process that has ended. */
 struct wp_remains {
     pid_t pid;
-    uint32_t how; /* a string */
+    char how[20];
+    uint64_t number; /* how many had ended before it */
     int64_t bytes;
     WP_VEC(struct wp_last_share) shares;
 };
+
+struct wp_change {
+    uint32_t sample, column;
+    int64_t amount;
+};
+
+/* One process's store, as the collector reads it. */
+struct wp_store_reader;
 
 struct wp_totals {
     /* A column for each enum wp_type. The gauges are those of the live processes. */
     struct wp_profile *all;
     struct wp_symbolizer *symbolizer;
     uint32_t symbolized; /* locations before this one */
+    WP_VEC(struct wp_store_reader *) readers;
+
+    /* What was added since the oldest ticket, which is a place in this journal. */
+    WP_VEC(struct wp_change) journal;
+    WP_VEC(struct wp_ticket *) tickets; /* the oldest first */
+    size_t journal_tidied;              /* its length then */
+
+    WP_VEC(uint64_t) touched; /* by sample: the clock when it last grew */
+    uint64_t clock, clock_at_compaction;
+    size_t budget, size_compacted; /* bytes */
 
     uint32_t types_ever, types_ever_off, hz, heap_rate;
     uint64_t run; /* a random number that tells this recording from others */
@@ -61,10 +85,44 @@ struct wp_totals {
     size_t event_limit;
     WP_VEC(struct wp_sleeper) sleepers;
     WP_VEC(struct wp_remains) remains;
-    uint64_t remains_discarded;
-    uint32_t processes_missing, missing_cause; /* the cause is a string */
+    uint64_t remains_made, remains_delivered;
+    char missing_cause[sizeof(struct wp_error)];
+    uint32_t max_labels;
 
-    /* However many processes come and go, only so many are told apart. */
-    uint32_t max_labels, processes_named;
     struct wp_index binaries; /* mappings, by file and build id */
+    WP_VEC(uint64_t) stamps;  /* by mapping: what wp_symbolizer_pin gave */
+    uint64_t highest_address;
 };
+
+/* No true value is near this, and sums of corrupt ones must not overflow. */
+#define WP_LARGEST_VALUE (INT64_C(1) << 61)
+
+WP_INLINE int64_t wp_bounded(uint64_t value) {
+    return (int64_t)WP_MIN(value, (uint64_t)WP_LARGEST_VALUE);
+}
+
+WP_INLINE int64_t wp_whole(double estimate) {
+    return estimate < (double)WP_LARGEST_VALUE ? (int64_t)(estimate + 0.5) : WP_LARGEST_VALUE;
+}
+
+/* Running out of memory sets all->failed, here and below. */
+void wp_totals_add(struct wp_totals *totals, uint32_t sample, int column, int64_t amount);
+
+/* The present place in the journal, for one holder; NULL for lack of memory. */
+struct wp_ticket *wp_totals_ticket(struct wp_totals *totals);
+
+/* Drops what no ticket needs. Once the journal has doubled, or if `now`, adds up the changes to one
+ * value between two tickets. */
+void wp_totals_tidy_journal(struct wp_totals *totals, bool now);
+
+/* Takes over its shares. When there are too many, the smallest heaps go. */
+void wp_totals_keep_remains(struct wp_totals *totals, struct wp_remains remains);
+
+/* The one mapping for all processes that have this file. */
+uint32_t wp_totals_mapping(struct wp_totals *totals, struct wp_mapping mapping, uint64_t stamp);
+void wp_totals_index_mapping(struct wp_totals *totals, uint32_t mapping, uint64_t stamp);
+
+void wp_totals_name_locations(struct wp_totals *totals);
+
+/* All but the readers and the symbolizer. */
+void wp_totals_free(struct wp_totals *totals);

@@ -28,5 +28,6 @@ void wp_unsampled_add(struct wp_totals *totals, uint64_t cpu_used) {
         wp_profile_add_named_location(all, WP_FRAME_UNSAMPLED, strlen(WP_FRAME_UNSAMPLED));
     int64_t *values = wp_profile_add_sample(all, &location, 1, NULL, 0);
     if (values)
-        values[WP_CPU] += (int64_t)gap;
+        wp_totals_add(totals, (uint32_t)((size_t)(values - all->values.items) / WP_TYPE_COUNT),
+                      WP_CPU, (int64_t)gap);
 }

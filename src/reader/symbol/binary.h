@@ -20,6 +20,7 @@ struct wp_binary {
     bool ambiguous; /* it has no build id and its path has held two files, so none can be trusted */
 
     uint32_t pins; /* by processes that are alive */
+    bool is_listed_idle;
 
     /* The process that it was pinned for, if any. */
     pid_t pid;

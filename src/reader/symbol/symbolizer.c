@@ -17,6 +17,8 @@ struct wp_symbolizer {
     WP_VEC(struct wp_binary *) modules;
     struct wp_index module_index;
     WP_VEC(struct wp_binary *) idle; /* some may have been pinned again */
+    bool has_overdue;
+    size_t released; /* since the released ones were last dropped */
     uint32_t downloads_seen;
 };
 
@@ -66,12 +68,21 @@ bool wp_symbolizer_catch_up(struct wp_symbolizer *symbolizer) {
     return true;
 }
 
+static uint64_t hash_of(const char *path, const char *build_id) {
+    return wp_hash_bytes(wp_hash_bytes(0, path, strlen(path)), build_id, strlen(build_id));
+}
+
+static void list_if_idle(struct wp_symbolizer *symbolizer, struct wp_binary *module) {
+    if (module && !module->pins && !module->is_listed_idle)
+        module->is_listed_idle = wp_vec_push(&symbolizer->idle, module);
+}
+
 /* Finds or adds it; NULL when memory ran out. */
 static struct wp_binary *get_module(struct wp_symbolizer *symbolizer, const char *path,
                                     const char *build_id) {
     build_id = build_id ? build_id : "";
     size_t path_size = strlen(path) + 1, id_size = strlen(build_id) + 1;
-    uint64_t hash = wp_hash_bytes(wp_hash_bytes(0, path, path_size), build_id, id_size);
+    uint64_t hash = hash_of(path, build_id);
     struct wp_index_search search = wp_index_search(&symbolizer->module_index, hash);
     for (uint32_t id; (id = wp_index_next(&search));) {
         struct wp_binary *known = symbolizer->modules.items[id - 1];
@@ -90,37 +101,78 @@ static struct wp_binary *get_module(struct wp_symbolizer *symbolizer, const char
     return symbolizer->modules.items[symbolizer->modules.count++] = module;
 }
 
-void wp_symbolizer_pin(struct wp_symbolizer *symbolizer, const char *path, const char *build_id,
-                       pid_t pid, int fd) {
-    if (symbolizer->search.detail == WP_SYMBOLS_NONE)
-        return;
-    struct wp_binary *module = get_module(symbolizer, path, build_id);
-    if (module) {
-        module->pins++;
-        wp_binary_pin(module, pid, fd);
-    }
+uint64_t wp_symbolizer_pin(struct wp_symbolizer *symbolizer, const char *path, const char *build_id,
+                           pid_t pid, int fd) {
+    struct wp_binary *module = symbolizer->search.detail == WP_SYMBOLS_NONE
+                                   ? NULL
+                                   : get_module(symbolizer, path, build_id);
+    if (!module)
+        return 0;
+    module->pins++;
+    wp_binary_pin(module, pid, fd);
+    return *module->build_id || !module->binary.bytes
+               ? 0
+               : wp_hash_bytes(module->fingerprint ^ module->inode, &module->modified,
+                               sizeof module->modified);
 }
 
 void wp_symbolizer_unpin(struct wp_symbolizer *symbolizer, const char *path, const char *build_id) {
     if (symbolizer->search.detail == WP_SYMBOLS_NONE)
         return;
     struct wp_binary *module = get_module(symbolizer, path, build_id);
-    if (module && module->pins && !--module->pins && *module->build_id)
-        (void)wp_vec_push(&symbolizer->idle, module);
+    if (module && module->pins && !--module->pins)
+        symbolizer->has_overdue |= !*module->build_id;
+    list_if_idle(symbolizer, module);
 }
 
 bool wp_symbolizer_has_idle(const struct wp_symbolizer *symbolizer) {
     return symbolizer->idle.count;
 }
 
+bool wp_symbolizer_has_overdue(const struct wp_symbolizer *symbolizer) {
+    return symbolizer->has_overdue;
+}
+
+static void drop_released(struct wp_symbolizer *symbolizer) {
+    struct wp_index index = {0};
+    uint32_t kept = 0;
+    for (size_t i = 0; i < symbolizer->modules.count; i++) {
+        const struct wp_binary *module = symbolizer->modules.items[i];
+        if (module->pins &&
+            !wp_index_add(&index, hash_of(module->path, module->build_id), ++kept)) {
+            wp_index_free(&index);
+            return;
+        }
+    }
+    kept = 0;
+    for (size_t i = 0; i < symbolizer->modules.count; i++) {
+        struct wp_binary *module = symbolizer->modules.items[i];
+        if (module->pins) {
+            symbolizer->modules.items[kept++] = module;
+        } else {
+            wp_lookup_forget(module);
+            free(module);
+        }
+    }
+    wp_index_free(&symbolizer->module_index);
+    symbolizer->module_index = index;
+    symbolizer->modules.count = kept;
+    symbolizer->released = 0;
+}
+
 void wp_symbolizer_release_idle(struct wp_symbolizer *symbolizer) {
+    symbolizer->has_overdue = false;
     while (symbolizer->idle.count) {
         struct wp_binary *module = symbolizer->idle.items[--symbolizer->idle.count];
+        module->is_listed_idle = false;
         if (!module->pins) {
             wp_lookup_forget(module);
             *module = (struct wp_binary){.path = module->path, .build_id = module->build_id};
+            symbolizer->released++;
         }
     }
+    if (symbolizer->released > symbolizer->modules.count / 2)
+        drop_released(symbolizer);
 }
 
 struct job {
@@ -147,6 +199,7 @@ static int run_jobs(struct wp_symbolizer *symbolizer, struct wp_profile *profile
         struct wp_batch batch = {0};
         for (; i < count && jobs[i].module == module; i++)
             wp_batch_add(&batch, 0, jobs[i].location);
+        list_if_idle(symbolizer, module);
         result = wp_annotate(profile, module, &symbolizer->search, &batch);
         wp_batch_free(&batch);
     }
@@ -184,6 +237,7 @@ bool wp_symbolizer_name_data(struct wp_symbolizer *symbolizer, const char *path,
     if (symbolizer->search.detail == WP_SYMBOLS_NONE ||
         !(module = get_module(symbolizer, path, build_id)))
         return false;
+    list_if_idle(symbolizer, module);
     struct wp_lookup lookup;
     struct wp_batch batch = {0};
     wp_batch_add(&batch, address, 0);

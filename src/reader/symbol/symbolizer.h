@@ -9,6 +9,7 @@
 #include <sys/types.h>
 
 #include "base/buffer.h"
+#include "base/clock.h"
 #include "options/options.h"
 #include "pprof/profile.h"
 
@@ -22,6 +23,9 @@ void wp_symbolizer_free(struct wp_symbolizer *symbolizer);
 /* Loads the libraries for WP_SYMBOLS_FULL now, rather than on the thread that first needs them. */
 void wp_symbolizer_load(void);
 
+/* For somebody who waits at a terminal. */
+#define WP_DOWNLOAD_PATIENCE (3 * WP_SECOND)
+
 /* How many nanoseconds a silent debuginfod server is waited for; at first, a minute. */
 void wp_symbolizer_set_patience(struct wp_symbolizer *symbolizer, uint64_t patience);
 
@@ -31,15 +35,17 @@ bool wp_symbolizer_catch_up(struct wp_symbolizer *symbolizer);
 
 /* Maps a file now, so that it can be read after it is deleted, replaced or out of reach. When `pid`
  * is not 0, that process's root, executable and mapped files are tried too. When `fd` is not -1 it
- * is tried first, and stays the caller's. Cheap when the file is mapped already. */
-void wp_symbolizer_pin(struct wp_symbolizer *symbolizer, const char *path, const char *build_id,
-                       pid_t pid, int fd);
+ * is tried first, and stays the caller's. Cheap when the file is mapped already. For a file with no
+ * build id, gives a number that tells it from others that have had its path; else 0. */
+uint64_t wp_symbolizer_pin(struct wp_symbolizer *symbolizer, const char *path, const char *build_id,
+                           pid_t pid, int fd);
 
-/* Undoes one pin, when its process has ended. A file with no pin left is idle: once its addresses
- * have names it should be released, so that it can be unmounted and its space reused. One with no
- * build id never is, since nothing would tell it from a successor. */
+/* Undoes one pin, when its process has no more use for the file. A file with no pin is idle: once
+ * its addresses have names it should be released, so that it can be unmounted and its space reused.
+ * One with no build id is overdue, since it would be taken for its successor. */
 void wp_symbolizer_unpin(struct wp_symbolizer *symbolizer, const char *path, const char *build_id);
 bool wp_symbolizer_has_idle(const struct wp_symbolizer *symbolizer);
+bool wp_symbolizer_has_overdue(const struct wp_symbolizer *symbolizer);
 void wp_symbolizer_release_idle(struct wp_symbolizer *symbolizer);
 
 /* Sets the lines of every location from `first_location` on that has a mapping, and the mappings'

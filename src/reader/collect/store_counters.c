@@ -1,0 +1,117 @@
+#include "reader/collect/store_counters.h"
+
+#include "reader/collect/store_stacks.h"
+
+static bool is_in_store(const struct wp_store_reader *reader, wp_handle handle) {
+    atomic_thread_fence(memory_order_acquire); /* after what was read from the segment */
+    return wp_generation_of(reader->snapshot.store->segments[wp_handle_segment(handle)].state) ==
+           wp_handle_generation(handle);
+}
+
+static bool find_sample(struct wp_store_reader *reader, const struct wp_counter_key *key,
+                        struct wp_read_counter *counter) {
+    uint32_t sample;
+    if (!wp_store_stacks_counter(reader, key, &sample) || !is_in_store(reader, counter->handle))
+        return false;
+    counter->sample = sample;
+    counter->is_outdated = false;
+    return true;
+}
+
+struct wp_read_counter *wp_store_counters_find(struct wp_store_reader *reader, wp_handle handle) {
+    uint32_t position = wp_id_map_find(&reader->counter_positions, handle);
+    return position ? &reader->counters.items[position - 1] : NULL;
+}
+
+struct wp_read_counter *wp_store_counters_find_or_overflow(struct wp_store_reader *reader,
+                                                           wp_handle handle) {
+    struct wp_read_counter *counter = wp_store_counters_find(reader, handle);
+    if (counter || !handle ||
+        (is_in_store(reader, handle) && !wp_store_reader_is_finished_with(reader, handle)))
+        return counter;
+    return wp_store_counters_find(reader,
+                                  reader->snapshot.store->overflow[wp_handle_group(handle)]);
+}
+
+void wp_store_counters_read(struct wp_store_reader *reader, wp_handle entry) {
+    struct wp_snapshot_counter stored;
+    if (!wp_snapshot_counter(&reader->snapshot, wp_handle_ref(entry), &stored) ||
+        !is_in_store(reader, entry))
+        return;
+    struct wp_read_counter fresh = {.handle = entry | wp_handle_of(0, 0, stored.key.group, 0)};
+    struct wp_read_counter *counter = wp_store_counters_find(reader, fresh.handle);
+    if (!counter) {
+        if (!find_sample(reader, &stored.key, &fresh))
+            return;
+        if (!wp_vec_push(&reader->counters, fresh) ||
+            !wp_id_map_add(&reader->counter_positions, fresh.handle,
+                           (uint32_t)reader->counters.count)) {
+            reader->totals->all->failed = true;
+            return;
+        }
+        counter = &reader->counters.items[reader->counters.count - 1];
+    }
+    for (size_t i = 0; i < 2; i++) {
+        int8_t column = wp_group_column(stored.key.group, i ? WP_FROM_AMOUNT : WP_FROM_COUNT);
+        if (stored.values[i] <= counter->seen[i] || column < 0)
+            continue;
+        if (counter->is_outdated)
+            find_sample(reader, &stored.key, counter);
+        wp_totals_add(reader->totals, counter->sample, column,
+                      wp_bounded(stored.values[i] - counter->seen[i]));
+        counter->seen[i] = stored.values[i];
+    }
+}
+
+struct summing {
+    struct wp_store_reader *reader;
+    double bytes;
+};
+
+static void add_live_block(wp_handle handle, double objects, double bytes, void *context) {
+    struct summing *summing = context;
+    struct wp_read_counter *counter = wp_store_counters_find_or_overflow(summing->reader, handle);
+    if (counter && wp_group_column(wp_handle_group(counter->handle), WP_FROM_LIVE_BYTES) >= 0) {
+        counter->live[0] += objects;
+        counter->live[1] += bytes;
+        summing->bytes += bytes;
+    }
+}
+
+void wp_store_counters_sum_live(struct wp_store_reader *reader) {
+    enum { NOTABLE_PART = 1000 };
+    for (size_t i = 0; i < reader->counters.count; i++)
+        reader->counters.items[i].live[0] = reader->counters.items[i].live[1] = 0;
+    struct summing summing = {reader, 0};
+    wp_snapshot_each_live(&reader->snapshot, add_live_block, &summing);
+    /* A leak may have been small when it was folded. */
+    for (size_t i = 0; i < reader->counters.count; i++) {
+        struct wp_read_counter *counter = &reader->counters.items[i];
+        struct wp_snapshot_counter stored;
+        if (counter->is_outdated && counter->live[1] > summing.bytes / NOTABLE_PART &&
+            is_in_store(reader, counter->handle) &&
+            wp_snapshot_counter(&reader->snapshot, wp_handle_ref(counter->handle), &stored))
+            find_sample(reader, &stored.key, counter);
+    }
+    wp_store_reader_forget_names(reader);
+}
+
+void wp_store_counters_sweep(struct wp_store_reader *reader) {
+    wp_store_counters_sum_live(reader);
+    wp_id_map_free(&reader->counter_positions);
+    reader->counter_positions = (struct wp_id_map){0};
+    uint32_t kept = 0;
+    for (size_t i = 0; i < reader->counters.count; i++) {
+        struct wp_read_counter counter = reader->counters.items[i];
+        /* Twice, since a block is not in the table during a realloc, or just after its sample. */
+        bool is_unused = counter.live[0] == 0 && counter.live[1] == 0 &&
+                         wp_store_reader_is_finished_with(reader, counter.handle);
+        if (is_unused && counter.was_unused)
+            continue;
+        counter.was_unused = is_unused;
+        reader->counters.items[kept++] = counter;
+        reader->totals->all->failed |=
+            !wp_id_map_add(&reader->counter_positions, counter.handle, kept);
+    }
+    reader->counters.count = kept;
+}

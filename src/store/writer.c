@@ -60,7 +60,8 @@ wp_ref wp_store_add(struct wp_writing *writing, enum wp_entry_kind kind, const s
 
 wp_ref wp_store_stack(struct wp_writing *writing, const wp_frame *frames, size_t depth) {
     wp_frame leaves[SHORT_DEPTH + 1];
-    if (writing->is_short && depth > SHORT_DEPTH) {
+    writing->is_cut = writing->is_short && depth > SHORT_DEPTH;
+    if (writing->is_cut) {
         memcpy(leaves, frames, SHORT_DEPTH * sizeof *frames);
         leaves[SHORT_DEPTH] = WP_MARK_OVERFLOW;
         frames = leaves;
@@ -189,7 +190,7 @@ wp_handle wp_store_finish(struct wp_writing *writing, struct wp_counter_key key)
     if (wp_store_again(writing))
         return 0;
     atomic_fetch_add_explicit(&store->samples[key.group], 1, memory_order_relaxed);
-    if (!counter || writing->is_short)
+    if (!counter || writing->is_cut)
         atomic_fetch_add_explicit(&store->overflowed, 1, memory_order_relaxed);
     /* The last is for a child that was forked in mid-sample, and sees a store of zeros. */
     return counter ?: store->overflow[key.group] ?: wp_handle_of(0, WP_LASTING, key.group, 8);

@@ -27,6 +27,7 @@ struct wp_writing {
     uint32_t serial, segment, generation, attempts;
     bool holds;
     bool is_short; /* no segment is free, so only a stack's leaves are kept */
+    bool is_cut;   /* and this one had more */
     bool is_full;  /* something did not fit */
 };
 

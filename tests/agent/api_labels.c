@@ -97,29 +97,57 @@ static void serve_requests(uint64_t first, uint64_t count, bool as_spans) {
     }
 }
 
-static struct wp_profile *check_store_stays_flat(bool as_spans) {
+Test(api_labels, ever_new_values_leave_room_for_stacks_though_nobody_reads) {
+    assert_ok(wick_set("max_memory", "4M"));
+    start_exactly(WICK_HEAP);
+    serve_requests(1, 200000, false);
+    struct wp_profile *profile = dumped();
+    assert_sum(profile, "alloc_objects", 200000, 200000, .function = "leak");
+    assert_none(profile, "alloc_objects", .function = "[overflow]");
+}
+
+Test(api_labels, the_last_of_many_values_is_named_and_costs_another_key_nothing) {
+    assert_ok(wick_set("max_memory", "4M"));
     assert_ok(wick_set("max_labels", "50"));
     start_exactly(WICK_HEAP);
-    uint64_t after[2];
-    for (int round = 0; round < 2; round++) {
-        serve_requests(1 + round * 200000, 200000, as_spans);
-        after[round] = memory_used();
+    assert_ok(wick_label_set("route", "checkout"));
+    struct wp_profile *profile = NULL;
+    for (uint64_t round = 0; round < 20; round++) {
+        serve_requests(1 + round * 2000, 2000, false);
+        profile = dumped();
     }
-    cr_assert_leq(after[1], after[0] + 16384);
+    assert_sum(profile, "alloc_objects", 40000, 40000, .function = "leak",
+               .label = "route=checkout");
+    assert_sum(profile, "alloc_objects", 1, 1, .function = "leak", .label = "request=40000");
+    cr_assert_eq(count_label_values(profile, "alloc_objects", "request"), 51);
+    cr_assert_eq(figure(comments_of(profile), "folded_label_values"), 40000 - 50);
+}
+
+Test(api_labels, ever_new_spans_do_not_fill_the_store) {
+    start_exactly(WICK_HEAP);
+    serve_requests(1, 200000, true);
+    uint64_t before = memory_used();
+    serve_requests(200001, 200000, true);
+    cr_assert_leq(memory_used(), before + 16384);
     struct wp_profile *profile = dumped();
     assert_sum(profile, "alloc_objects", 400000, 400000, .function = "leak");
-    return profile;
+    cr_assert_gt(count_label_values(profile, "alloc_objects", "span_id"), 1024);
 }
 
-Test(api_labels, ever_new_values_do_not_fill_the_store) {
-    struct wp_profile *profile = check_store_stays_flat(false);
-    cr_assert_eq(count_label_values(profile, "alloc_objects", "request"), 51);
-    assert_sum(profile, "alloc_objects", 399950, 399950, .function = "leak",
-               .label = "request=[other]");
-}
-
-Test(api_labels, nor_do_ever_new_spans) {
-    cr_assert_gt(count_label_values(check_store_stays_flat(true), "alloc_objects", "span_id"), 51);
+Test(api_labels, scopes_may_be_left_in_any_order_or_never) {
+    start_exactly(WICK_HEAP);
+    assert_ok(wick_label_set("stage", "first"));
+    struct wick_label_scope outer = wick_label_enter("stage", "second");
+    struct wick_label_scope inner = wick_label_enter("stage", "third");
+    for (int i = 0; i < 20000; i++)
+        wick_label_enter("stage", "abandoned");
+    wick_label_leave(&outer);
+    leak(1);
+    wick_label_leave(&inner);
+    leak(1);
+    struct wp_profile *profile = dumped();
+    assert_sum(profile, "alloc_objects", 1, 1, .label = "stage=first");
+    assert_sum(profile, "alloc_objects", 1, 1, .label = "stage=second");
 }
 
 Test(api_labels, samples_carry_their_span_and_trace) {

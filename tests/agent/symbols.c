@@ -37,7 +37,8 @@ static const char safe_anywhere[] =
 /* These run only while the library starts, or, for the last, only for a key that needs no memory.
  */
 static const char safe_in_one_file[] =
-    " hook:dlsym hook:dlvsym hook:dlerror module:dlopen module:dl_iterate_phdr"
+    " command:program_invocation_name hook:dlsym hook:dlvsym hook:dlerror module:dlopen "
+    "module:dl_iterate_phdr"
     " hook:dladdr dynamic:dl_iterate_phdr got:dlopen got:dlsym thread_life:pthread_key_delete"
     " process:pthread_atfork process:__register_atfork libunwind:dlopen libunwind:wp_library_load "
     "libunwind:wp_fail"
@@ -54,13 +55,14 @@ Test(symbols, recorders_call_nothing_unsafe) {
     /* Every symbol that these objects use and none of them defines, as "file:symbol". The files
      * that are left out are ordinary code, and a call into them would show here. */
     char *calls =
-        shell_ok("cd \"$BUILD/src\" && objects=$({ find . -path '*/.libs/libwickprof_la-*.o' ! "
-                 "-path './agent/*';"
-                 " ls store/.libs/*.o base/.libs/pages.o base/.libs/sandbox.o; } |"
-                 " grep -vE 'discover|own_thread|snapshot|recorder|wall/') && nm -A $objects |"
-                 " awk '{ file = $1; sub(/\\.o:.*/, \"\", file); sub(/.*[-\\/]/, \"\", file) }"
-                 " $2 ~ /^[Uwv]$/ { used[file \":\" $3] = $3; next } { defined[$3] }"
-                 " END { for (use in used) if (!(used[use] in defined)) print use }'")
+        shell_ok(
+            "cd \"$BUILD/src\" && objects=$({ find . -path '*/.libs/libwickprof_la-*.o' ! "
+            "-path './agent/*';"
+            " ls store/.libs/*.o base/.libs/pages.o base/.libs/sandbox.o; } |"
+            " grep -vE 'discover|own_thread|snapshot|reclaim|recorder|wall/') && nm -A $objects |"
+            " awk '{ file = $1; sub(/\\.o:.*/, \"\", file); sub(/.*[-\\/]/, \"\", file) }"
+            " $2 ~ /^[Uwv]$/ { used[file \":\" $3] = $3; next } { defined[$3] }"
+            " END { for (use in used) if (!(used[use] in defined)) print use }'")
             .out;
     assert_contains(calls, "sample:clock_gettime");
     for (char *call; (call = strsep(&calls, "\n")) && *call;)

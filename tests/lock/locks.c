@@ -103,6 +103,6 @@ Test(locks, only_so_many_locks_are_kept_apart) {
     struct wp_profile *profile =
         RECORD("acts locks=100", .options = "max_labels=10 mutex_rate=1").profile;
     cr_assert_leq(count_label_values(profile, "mutex_count", "lock"), 11);
-    assert_sum(profile, "mutex_count", 90, 99, .label = "lock=[other]");
+    assert_sum(profile, "mutex_count", 90, 90, .label = "lock=[other]");
     assert_sum(profile, "mutex_count", 100, 100, .function = "hold");
 }

@@ -9,7 +9,10 @@
  *   exec        runs itself with the remaining acts      chdir=PATH
  *   exit=N, _exit=N, raise=SIGNAL, crash                 catch=SIGNAL  prints a line for each
  *   locks=N     contends once on each of N locks that have no symbol
+ *   children=N  one after another, each of which leaks    title=TEXT  for ps to show
+ *   plugin=FILE opens a library, and closes it            leave_main  another thread goes on
  *   stacks=N    `branch` keeps a block of 1000 bytes at each of N different stacks */
+#include <dlfcn.h>
 #include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
@@ -129,6 +132,17 @@ static void say_caught(int number) {
         _exit(number);
 }
 
+static void run_children(int64_t count) {
+    for (int64_t i = 0; i < count; i++) {
+        pid_t child = fork();
+        if (!child) {
+            leak();
+            _exit(0);
+        }
+        CHECK(!wait_status(child));
+    }
+}
+
 static void act(const char *name, const char *text, int64_t number) {
     if (!strcmp(name, "leak"))
         leak();
@@ -166,6 +180,12 @@ static void act(const char *name, const char *text, int64_t number) {
         signal((int)number, say_caught);
     else if (!strcmp(name, "crash"))
         *(volatile int *)used(NULL) = 1;
+    else if (!strcmp(name, "children"))
+        run_children(number);
+    else if (!strcmp(name, "title"))
+        memcpy(program_invocation_name, text, strlen(text) + 1);
+    else if (!strcmp(name, "plugin"))
+        CHECK(!dlclose(dlopen(text, RTLD_NOW)));
     else if (!strcmp(name, "locks"))
         for (int64_t i = 0; i < number; i++)
             hold(calloc(1, sizeof(pthread_mutex_t)), 0);
@@ -176,13 +196,27 @@ static void act(const char *name, const char *text, int64_t number) {
         CHECK(!"a known act");
 }
 
-int main(int argc, char **argv) {
-    for (int i = 1; i < argc; i++) {
-        if (!strcmp(argv[i], "exec")) {
-            argv[i] = argv[0];
-            CHECK(!execv("/proc/self/exe", argv + i));
+static void *go_on(void *acts);
+
+static inline __attribute__((always_inline)) void act_out(char **acts) {
+    for (; *acts; acts++) {
+        if (!strcmp(*acts, "exec")) {
+            *acts = program_invocation_name;
+            CHECK(!execv("/proc/self/exe", acts));
+        } else if (!strcmp(*acts, "leave_main")) {
+            start_thread(go_on, acts + 1);
+            pthread_exit(NULL);
         }
-        char *text = strdupa(argv[i]), *name = strsep(&text, "=");
+        char *text = strdupa(*acts), *name = strsep(&text, "=");
         act(name, text ? text : "", text ? strtoll(text, NULL, 10) : 0);
     }
+}
+
+static void *go_on(void *acts) {
+    act_out(acts);
+    return NULL;
+}
+
+int main(int argc, char **argv) {
+    act_out(argv + (argc > 0));
 }

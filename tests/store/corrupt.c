@@ -8,44 +8,57 @@
 #include "store/snapshot.h"
 #include "store/stores.h"
 
-enum { SIZE = WP_STORE_MIN_SIZE };
+enum { SIZE = 256 << 10 };
 
 static struct wp_store *store_with_everything(void) {
-    struct wp_store *store = new_store(SIZE, 100);
+    struct wp_store *store = new_store(SIZE);
+    struct wp_writing lasting = wp_store_lasting(store), writing = {0};
     struct wp_module_key head = {0x1000, 0x9000, 0x1000, 20, {1, 2, 3}};
     struct wp_module_place place = {
-        0x7f0000000000, wp_store_add(store, WP_ENTRY_TEXT, &WP_KEY("/nowhere", 8), NULL, 0), 0};
+        0x7f0000000000, wp_store_add(&lasting, WP_ENTRY_TEXT, &WP_KEY("/nowhere", 8), NULL, 0), 0};
     store->executable =
-        wp_store_add(store, WP_ENTRY_MODULE, &(struct wp_key){&head, "./lib.so", sizeof head, 8},
+        wp_store_add(&lasting, WP_ENTRY_MODULE, &(struct wp_key){&head, "./lib.so", sizeof head, 8},
                      &place, sizeof place);
+    store->command = wp_store_add(&lasting, WP_ENTRY_TEXT, &WP_KEY("/\0host\0input", 13), NULL, 0);
     wp_store_note(store, "a note.");
     for (uint32_t i = 0; i < 30; i++) {
         wp_frame frames[] = {wp_frame_in_module(store->executable, 0x1000 + i), 0x5000 + i,
                              WP_MARK_TRUNCATED};
-        wp_ref counter = wp_store_counter(
-            store, (struct wp_counter_key){
-                       wp_store_stack(store, frames, 3),
-                       wp_store_thread(store, (struct wp_thread_key){(int32_t)i, "name"}),
-                       wp_store_lock(store, frames[i % 2]),
-                       wp_store_label_set(store, "key\0value\0other\0text", 21), i % WP_GROUPS,
-                       i % WP_WAIT_KINDS, i % WP_STATES, 0});
+        struct wp_thread_key thread = {(int32_t)i, "name"};
+        wp_store_begin(&writing, store);
+        if (i == 15) { /* so that there is an older segment */
+            writing.is_full = true;
+            cr_assert(wp_store_again(&writing) && !writing.is_short);
+        }
+        wp_handle counter = wp_store_finish(
+            &writing, (struct wp_counter_key){
+                          wp_store_stack(&writing, frames, 3),
+                          wp_store_label(&writing, WP_ENTRY_THREAD, &thread, sizeof thread),
+                          wp_store_label(&writing, WP_ENTRY_LOCK, &frames[i % 2], sizeof *frames),
+                          wp_store_label(&writing, WP_ENTRY_TEXT, "key\0value\0other\0text", 21),
+                          i % WP_GROUPS, i % WP_WAIT_KINDS, i % WP_STATES, 0});
         wp_store_count(store, counter, 2, 2000);
         wp_store_event(store, counter, 1, 1000, 5, &(struct wp_span){1, {2, 3}});
         wp_live_add(store, 4096 * (i + 1), &(struct wp_live_sample){100, 1, counter, 9});
-        *wp_store_slot(store, i) = (struct wp_thread_slot){1, counter, 0};
+        *wp_store_slot(store, i) = (struct wp_thread_slot){1, counter};
     }
     return store;
 }
 
 static void damage(char *region, const struct wp_store *original, uint64_t *random) {
     for (uint32_t count = 1 + wp_random_below(random, 12); count; count--) {
-        uint32_t spans[] = {offsetof(struct wp_store, tries), original->arena_used, SIZE};
-        uint32_t at = wp_random_below(random, spans[wp_random_below(random, 3)] / 4) * 4;
+        uint32_t segment = wp_random_below(random, original->extents.segment_count);
+        struct wp_segment_bounds bounds = wp_segment_bounds(&original->extents, segment);
+        uint32_t used = bounds.start - bounds.tries + original->segments[segment].used;
+        uint32_t places[] = {wp_random_below(random, sizeof *original),
+                             bounds.tries + wp_random_below(random, used),
+                             wp_random_below(random, SIZE)};
+        uint32_t at = places[wp_random_below(random, 3)] & ~3u;
         uint32_t values[] = {0,
                              UINT32_MAX,
                              INT32_MAX,
                              (uint32_t)wp_random(random),
-                             wp_random_below(random, original->arena_used) & ~7u,
+                             (bounds.tries + wp_random_below(random, used)) & ~7u,
                              at & ~7u,
                              SIZE - wp_random_below(random, 64)};
         memcpy(region + at, &values[wp_random_below(random, WP_COUNT(values))], 4);
@@ -96,6 +109,7 @@ Test(corrupt, no_damage_crashes_the_reader) {
             read_and_check(collector);
             damage(region, original, &random); /* it can change between reads, too */
             wp_collector_pin_all(collector);
+            wp_collector_reclaim(collector, feed, NULL, NULL);
             wp_collector_end(collector, feed, NULL);
             read_and_check(collector);
         }

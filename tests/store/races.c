@@ -1,12 +1,12 @@
-/* Writers and a reader on one store at once. It is no Criterion program, so that it can be built
- * with ThreadSanitizer; it prints what is wrong and fails. */
+/* Writers, and a reader that takes back segments, on one store at once. It is no Criterion program,
+ * so that it can be built with ThreadSanitizer; it prints what is wrong and fails. */
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 
 #include "base/random.h"
 #include "store/live.h"
-#include "store/snapshot.h"
+#include "store/reclaim.h"
 #include "store/writer.h"
 
 enum { SIZE = 1 << 20, WRITERS = 4, ROUNDS = 40000, BLOCKS = 500, AMOUNT = 3 };
@@ -23,13 +23,17 @@ static void check(bool holds, const char *what) {
 static void *write_samples(void *argument) {
     uint64_t number = (uintptr_t)argument, random = number;
     bool live[BLOCKS] = {0};
+    struct wp_writing writing = {0};
     for (int round = 0; round < ROUNDS; round++) {
         wp_frame frames[] = {0x1000 + wp_random(&random) % 9000, 0x2000};
         struct wp_thread_key thread = {1 + round % 40, "writer"};
-        wp_ref counter = wp_store_counter(
-            store, (struct wp_counter_key){.stack = wp_store_stack(store, frames, 2),
-                                           .thread = wp_store_thread(store, thread),
-                                           .group = WP_GROUP_HEAP});
+        struct wp_counter_key key = {.group = WP_GROUP_HEAP};
+        wp_handle counter;
+        wp_store_begin(&writing, store);
+        do {
+            key.stack = wp_store_stack(&writing, frames, 2);
+            key.thread = wp_store_label(&writing, WP_ENTRY_THREAD, &thread, sizeof thread);
+        } while (!(counter = wp_store_finish(&writing, key)));
         wp_store_count(store, counter, 1, AMOUNT);
         wp_store_event(store, counter, 1, AMOUNT, 1, &(struct wp_span){0});
         uint32_t block = wp_random_below(&random, BLOCKS);
@@ -59,7 +63,7 @@ static void add_counter(wp_ref ref, void *total) {
     *(uint64_t *)total += ((const struct wp_counter *)counter.payload)->amount;
 }
 
-static void check_block(wp_ref counter, double objects, double bytes, void *unused) {
+static void check_block(wp_handle counter, double objects, double bytes, void *unused) {
     (void)unused;
     check(counter && objects == 1 && bytes == 8, "a live block is whole");
 }
@@ -67,16 +71,19 @@ static void check_block(wp_ref counter, double objects, double bytes, void *unus
 static uint64_t read_total(void) {
     uint64_t total = 0;
     struct wp_snapshot_event event;
-    if (wp_snapshot_event(&snapshot, store->ring_head - 1, &event))
+    if (store->ring_head && wp_snapshot_event(&snapshot, store->ring_head - 1, &event))
         check(event.amount == AMOUNT, "an event is whole");
     wp_snapshot_each_live(&snapshot, check_block, NULL);
-    check(wp_snapshot_each(&snapshot, WP_ENTRY_COUNTER, add_counter, &total), "memory");
-    return total;
+    wp_store_wipe(&snapshot, wp_store_close_oldest(&snapshot, false));
+    for (uint32_t segment = 0; segment < snapshot.extents.segment_count; segment++)
+        check(wp_snapshot_each(&snapshot, segment, WP_ENTRY_COUNTER, add_counter, &total),
+              "memory");
+    return total + store->reclaimed[WP_GROUP_HEAP].amount;
 }
 
 int main(void) {
     static _Alignas(64) char region[SIZE];
-    store = wp_store_format(region, SIZE, 256, 16);
+    store = wp_store_format(region, SIZE, 256);
     check(!wp_snapshot_open(&snapshot, region, SIZE, NULL), "open");
     pthread_t writers[WRITERS];
     for (uintptr_t i = 0; i < WRITERS; i++)
@@ -87,6 +94,7 @@ int main(void) {
     for (int i = 0; i < WRITERS; i++)
         pthread_join(writers[i], NULL);
     check(read_total() == (uint64_t)WRITERS * ROUNDS * AMOUNT, "the total is exact");
-    check(store->overflowed && !store->live_count, "it overflowed, and nothing is live");
+    check(store->reclaimed[WP_GROUP_HEAP].amount, "segments were taken back");
+    check(!store->live_count, "nothing is live");
     return faults != 0;
 }

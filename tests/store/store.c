@@ -4,21 +4,21 @@
 
 Test(store, equal_stacks_share_an_entry_and_different_ones_do_not) {
     enum { STACKS = 20000 };
-    static wp_ref first[STACKS];
-    struct wp_store *store = new_store(16 << 20, 100);
+    static wp_handle first[STACKS];
+    struct wp_store *store = new_store(128 << 20);
     for (uint64_t i = 0; i < STACKS; i++) {
         first[i] = counter_for(store, WP_GROUP_CPU, i, 0);
         cr_assert(!i || first[i] > first[i - 1]);
     }
-    uint32_t used = store->arena_used;
+    uint64_t used = wp_store_memory_used(store);
     for (uint64_t i = 0; i < STACKS; i++)
         cr_assert_eq(counter_for(store, WP_GROUP_CPU, i, 0), first[i]);
-    cr_assert_eq(store->arena_used, used);
+    cr_assert_eq(wp_store_memory_used(store), used);
 }
 
 Test(store, totals_stay_right_when_it_is_full) {
     enum { SAMPLES = 50000 };
-    struct wp_store *store = new_store(256 << 10, 100);
+    struct wp_store *store = new_store(256 << 10);
     for (uint64_t i = 0; i < SAMPLES; i++)
         wp_store_count(store, counter_for(store, WP_GROUP_CPU, i, 0), 1, 10);
     struct wp_collector *collector = new_collector("100");
@@ -33,11 +33,10 @@ Test(store, totals_stay_right_when_it_is_full) {
 }
 
 Test(store, threads_that_come_and_go_do_not_fill_it) {
-    struct wp_store *store = new_store(256 << 10, 1000000);
+    struct wp_store *store = new_store(1 << 20);
     for (int32_t tid = 1; tid < 200000; tid++)
         counter_for(store, WP_GROUP_CPU, (uint64_t)tid % 100, tid);
     cr_assert_eq(store->overflowed, 0);
-    cr_assert_lt(store->arena_used, store->extents.arena_end / 4 * 3);
 }
 
 static void count_removal(uint64_t address, void *removals) {
@@ -47,9 +46,9 @@ static void count_removal(uint64_t address, void *removals) {
 
 Test(store, a_thinned_live_table_keeps_its_totals_and_every_large_block) {
     enum { SMALL = 400000, LARGE = 20, LARGE_BYTES = 50 << 20 };
-    struct wp_store *store = new_store(1 << 20, 100);
-    wp_ref small = counter_for(store, WP_GROUP_HEAP, 0, 1);
-    wp_ref large = counter_for(store, WP_GROUP_HEAP, 1, 2);
+    struct wp_store *store = new_store(1 << 20);
+    wp_handle small = counter_for(store, WP_GROUP_HEAP, 0, 1);
+    wp_handle large = counter_for(store, WP_GROUP_HEAP, 1, 2);
     uint64_t random = 1;
     size_t removals = 0;
     for (uint64_t i = 0; i < SMALL + LARGE; i++) {
@@ -74,7 +73,7 @@ Test(store, a_thinned_live_table_keeps_its_totals_and_every_large_block) {
 Test(store, the_live_table_agrees_with_a_plain_array) {
     enum { ADDRESSES = 40000 };
     static bool present[ADDRESSES];
-    struct wp_store *store = new_store(8 << 20, 100);
+    struct wp_store *store = new_store(8 << 20);
     uint64_t random = 2;
     uint32_t count = 0;
     for (int round = 0; round < 1000000; round++) {
@@ -97,12 +96,13 @@ Test(collector, deltas_add_up_across_processes_that_come_and_go) {
     uint64_t random = 3;
     int64_t written = 0, read = 0;
     for (pid_t pid = 100; pid < 120; pid++) {
-        struct wp_store *store = new_store(1 << 20, 100);
+        struct wp_store *store = new_store(1 << 20);
         struct wp_store_reader *feed = add_store(collector, store, pid);
         for (int round = 0; round < 5; round++) {
             for (int i = 0; i < 200; i++) {
                 uint32_t amount = wp_random_below(&random, 1000);
-                wp_ref counter = counter_for(store, WP_GROUP_BLOCK, wp_random(&random) % 50, pid);
+                wp_handle counter =
+                    counter_for(store, WP_GROUP_BLOCK, wp_random(&random) % 50, pid);
                 wp_store_count(store, counter, 1, amount);
                 wp_store_event(store, counter, 1, amount, 1 + wp_random(&random) % 1000,
                                &(struct wp_span){0});
@@ -132,7 +132,7 @@ Test(collector, deltas_add_up_across_processes_that_come_and_go) {
 Test(collector, only_the_final_profile_has_the_heaps_of_the_dead) {
     struct wp_collector *collector = new_collector("100");
     for (pid_t pid = 1; pid <= 2; pid++) {
-        struct wp_store *store = new_store(1 << 20, 100);
+        struct wp_store *store = new_store(1 << 20);
         wp_live_add(store, 4096,
                     &(struct wp_live_sample){(uint64_t)pid * 1000, 1,
                                              counter_for(store, WP_GROUP_HEAP, 0, 0), 62});
@@ -147,5 +147,108 @@ Test(collector, only_the_final_profile_has_the_heaps_of_the_dead) {
     cr_assert_eq(sum_all(last, "inuse_space"), 3000);
     wp_profile_free(now);
     wp_profile_free(last);
+    wp_collector_free(collector);
+}
+
+/* Counts `stacks` new ones once each, and makes room as a collector does. */
+static void churn(struct wp_collector *collector, struct wp_store_reader *reader,
+                  struct wp_store *store, uint64_t first, uint64_t stacks) {
+    for (uint64_t i = first; i < first + stacks; i++) {
+        wp_store_count(store, counter_for(store, WP_GROUP_CPU, i, 1 + (int32_t)(i / 10)), 1, 10);
+        if (i % 300 == 0)
+            wp_collector_reclaim(collector, reader, NULL, NULL);
+    }
+}
+
+Test(collector, after_many_storefuls_totals_hold_and_the_new_and_the_heavy_keep_their_stacks) {
+    enum { ROUNDS = 6, STACKS = 10000 };
+    struct wp_store *store = new_store(1 << 20);
+    struct wp_collector *collector = new_collector("100");
+    struct wp_store_reader *reader = add_store(collector, store, 7);
+    struct wp_cursor *cursor = wp_cursor_open(), *behind = wp_cursor_open();
+    wp_profile_free(read_from(collector, behind, 0));
+    wp_cursor_advance(behind);
+    wp_live_add(
+        store, 4096,
+        &(struct wp_live_sample){5000, 1, counter_for(store, WP_GROUP_HEAP, 0, 900001), 62});
+    wp_store_count(store, counter_for(store, WP_GROUP_CPU, 0, 900002), 1, 77777);
+    int64_t in_deltas = 0;
+    for (uint64_t round = 0; round < ROUNDS; round++) {
+        churn(collector, reader, store, round * STACKS, STACKS);
+        struct wp_profile *delta = read_from(collector, cursor, 0);
+        wp_cursor_advance(cursor);
+        in_deltas += sum_all(delta, "cpu");
+        wp_profile_free(delta);
+    }
+    wp_store_count(store, counter_for(store, WP_GROUP_CPU, 1, 900003), 1, 3);
+    struct wp_profile *whole = read_from(collector, NULL, 0),
+                      *late = read_from(collector, behind, 0);
+    cr_assert_eq(store->overflowed, 0);
+    cr_assert_gt(figure(comments_of(whole), "folded_stacks"), 0);
+    cr_assert_lt(whole->samples.count, (size_t)STACKS);
+    cr_assert_eq(in_deltas, ROUNDS * STACKS * 10 + 77777);
+    cr_assert_eq(sum_all(whole, "cpu"), in_deltas + 3);
+    cr_assert_eq(sum_all(late, "cpu"), in_deltas + 3);
+    cr_assert_eq(SUM(whole, "inuse_space", .label = "tid=900001", .without = "[pruned]"), 5000);
+    cr_assert_eq(SUM(whole, "cpu", .label = "tid=900002", .without = "[pruned]"), 77777);
+    cr_assert_eq(SUM(whole, "cpu", .label = "tid=900003", .without = "[pruned]"), 3);
+    cr_assert_eq(SUM(whole, "cpu", .label = "thread=pool"), in_deltas + 3);
+    wp_profile_free(whole);
+    wp_profile_free(late);
+    wp_cursor_close(cursor);
+    wp_collector_free(collector);
+    wp_cursor_close(behind);
+}
+
+Test(collector, a_second_reader_and_a_kept_handle_lose_stacks_but_no_totals) {
+    struct wp_store *store = new_store(1 << 20);
+    struct wp_collector *owner = new_collector("100"), *second = new_collector("100");
+    struct wp_store_reader *reader = add_store(owner, store, 7);
+    add_store(second, store, 7);
+    wp_handle kept = counter_for(store, WP_GROUP_BLOCK, 0, 1);
+    churn(owner, reader, store, 0, 500);
+    wp_profile_free(read_from(second, NULL, 0));
+    churn(owner, reader, store, 500, 9500);
+    cr_assert(!wp_store_has(store, kept));
+    wp_store_count(store, kept, 1, 5);
+    struct wp_profile *profile = read_from(second, NULL, 0);
+    cr_assert_eq(sum_all(profile, "cpu"), 100000);
+    assert_sum(profile, "cpu", 1, 95000, .leaf = "[overflow]");
+    cr_assert(strstr(comments_of(profile), "only the process's collector"));
+    cr_assert_eq(SUM(profile, "block_duration", .leaf = "[overflow]"), 5);
+    wp_profile_free(profile);
+    wp_collector_free(owner);
+    wp_collector_free(second);
+}
+
+Test(collector, a_sample_that_the_host_jumped_out_of_keeps_its_segment_only_until_the_next) {
+    struct wp_store *store = new_store(1 << 20);
+    struct wp_collector *collector = new_collector("100");
+    struct wp_store_reader *reader = add_store(collector, store, 7);
+    struct wp_writing writing = {0};
+    wp_store_begin(&writing, store);
+    churn(collector, reader, store, 0, 5000);
+    cr_assert_eq(wp_generation_of(store->segments[1].state), 1);
+    wp_store_begin(&writing, store);
+    wp_collector_reclaim(collector, reader, NULL, NULL);
+    cr_assert_eq(store->segments[1].state, 0);
+    wp_collector_free(collector);
+}
+
+Test(collector, an_ended_heap_is_in_the_delta_in_which_it_ended_and_no_later_one) {
+    struct wp_collector *collector = new_collector("100");
+    struct wp_cursor *cursor = wp_cursor_open();
+    for (pid_t pid = 1; pid <= 3; pid++) {
+        struct wp_store *store = new_store(1 << 20);
+        wp_live_add(store, 4096,
+                    &(struct wp_live_sample){(uint64_t)pid, 1,
+                                             counter_for(store, WP_GROUP_HEAP, 0, 0), 62});
+        wp_collector_end(collector, add_store(collector, store, pid), "exit");
+        struct wp_profile *delta = read_from(collector, cursor, WP_READ_ENDED);
+        wp_cursor_advance(cursor);
+        cr_assert_eq(sum_all(delta, "inuse_space"), pid);
+        wp_profile_free(delta);
+    }
+    wp_cursor_close(cursor);
     wp_collector_free(collector);
 }

@@ -64,10 +64,10 @@ struct wp_member *wp_process_tree_member(struct wp_process_tree *tree, pid_t pid
 
 static void end_member(struct wp_process_tree *tree, struct wp_member *member, const char *how,
                        bool goes_on) {
+    tree->expected += member->store.header ? member->store.header->children_started : 0;
     wp_collector_end(tree->collector, member->reader, how);
     if (tree->tells->ending)
         tree->tells->ending(tree->owner, member, how, goes_on);
-    tree->expected += member->store.header->children_started;
     wp_shared_store_unmap(&member->store);
     drop_descriptor(tree, member->watch);
     *member = tree->members.items[--tree->members.count];

@@ -194,8 +194,13 @@ static void add_unseen(struct wp_store_reader *reader, uint64_t reclaimed[WP_GRO
         for (size_t i = 0; overflow && i < 2; i++) {
             int8_t column = wp_group_column(group, i ? WP_FROM_AMOUNT : WP_FROM_COUNT);
             uint64_t unseen = growth(&reader->finished[group][i], reclaimed[group][i]);
-            if (column >= 0)
-                wp_totals_add(reader->totals, overflow->sample, column, wp_bounded(unseen));
+            if (column < 0 || !unseen)
+                continue;
+            wp_totals_add(reader->totals, overflow->sample, column, wp_bounded(unseen));
+            wp_profile_add_comment(reader->totals->all, WP_COMMENT_WARNING
+                                   "older stacks show as " WP_FRAME_OVERFLOW
+                                   " because only the process's collector still has them: use its "
+                                   "profile, or raise max_memory.");
         }
     }
 }

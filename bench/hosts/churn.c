@@ -1,5 +1,7 @@
 /* Until a file named "stop" appears, a service in which nothing stays the same. Threads, their
- * names, locks, label values, spans, live blocks and child processes all come and go. */
+ * names, locks, label values, spans, stacks, live blocks, plugins and child processes all come
+ * and go. It needs plugin.so in its folder. */
+#include <dlfcn.h>
 #include <wickprof.h>
 
 #include "support/program.h"
@@ -10,6 +12,27 @@ static pthread_mutex_t *lock;
 static void *cache[CACHED];
 static uint64_t generation, served;
 
+/* Each bit of `path` picks one of two calls. The block is large enough to be sampled. */
+SITE void wander(uint64_t path) {
+    if (path <= 1) {
+        free(used(malloc(2 << 20)));
+    } else if (path & 1) {
+        wander(path >> 1);
+        used(NULL);
+    } else {
+        wander(path >> 1);
+        used(&path);
+    }
+}
+
+static void load_plugin(void) {
+    char path[48];
+    snprintf(path, sizeof path, "./plugin-%" PRIu64 ".so", generation);
+    CHECK(!link("plugin.so", path));
+    void *plugin = dlopen(path, RTLD_NOW);
+    CHECK(plugin && !dlclose(plugin) && !unlink(path));
+}
+
 SITE void serve(uint64_t request) {
     char text[32];
     snprintf(text, sizeof text, "%" PRIu64, request);
@@ -19,7 +42,9 @@ SITE void serve(uint64_t request) {
     void **slot = &cache[served++ % CACHED];
     free(*slot);
     *slot = used(malloc(100 + request * 7919 % 20000));
-    spin(20000);
+    if (request % 10 == 0)
+        wander(request * 0x9e3779b97f4a7c15 >> 24);
+    spin(2000);
     CHECK(!pthread_mutex_unlock(lock));
 }
 
@@ -39,6 +64,7 @@ int main(void) {
     for (; access("stop", F_OK); generation++) {
         lock = &locks[generation % COUNT(locks)];
         run_threads(WORKERS, work);
+        load_plugin();
         pid_t child = fork();
         if (!child) {
             serve(generation + 1);
@@ -46,6 +72,7 @@ int main(void) {
         }
         CHECK(!wait_status(child));
     }
-    printf("%" PRIu64 " requests, %" PRIu64 " threads and %" PRIu64 " children\n", served,
-           generation * WORKERS, generation);
+    printf("%" PRIu64 " requests, %" PRIu64 " threads, and %" PRIu64
+           " each of children and plugins\n",
+           served, generation * WORKERS, generation);
 }

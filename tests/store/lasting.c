@@ -141,6 +141,8 @@ Test(lasting, a_dump_of_a_master_has_its_tree_and_no_other) {
         shell_ok("wickprof dump -q -o before.pb.gz %d", master);
         assert_sum(load_profile("before.pb.gz"), "alloc_objects", 300, 300, .function = "leak");
         assert_none(load_profile("before.pb.gz"), "alloc_objects", .function = "branch");
+        shell_ok("wickprof dump -q --seconds 10ms -o window.pb.gz %d", master);
+        assert_none(load_profile("window.pb.gz"), "alloc_objects", .function = "leak");
         pid_t top = start("wickprof top -t alloc_objects --refresh 100ms %d >top.txt", master);
         wait_until("[ -s top.txt ]");
         shell_ok("touch go");

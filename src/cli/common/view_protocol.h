@@ -20,7 +20,7 @@ struct wp_view_question {
     uint32_t cursor, since;
 };
 
-/* The first answers WP_MESSAGE_VIEW. A profile follows each later one, in messages. */
+/* The first answers WP_MESSAGE_VIEW. A profile follows each later one, unless it has no types. */
 struct wp_view_answer {
     char version[32];
     int32_t result;

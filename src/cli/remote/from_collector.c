@@ -83,8 +83,10 @@ static int ask(struct asking *asking, const struct wp_view_question *question,
     else if (result)
         wp_fail(error, -result, "the collector of process %d gave no profile: %s", (int)asking->pid,
                 strerror(-result));
-    else
+    else if (answer->size)
         result = wp_profile_decode(bytes, (size_t)answer->size, profile, error);
+    else if (!(*profile = wp_profile_new()))
+        result = wp_fail(error, ENOMEM, "there is not enough memory");
     free(bytes);
     return result;
 }

@@ -55,8 +55,9 @@ static int read_for(struct wp_viewer *viewer, struct wp_collector *collector,
         wp_cursor_advance(cursor);
     struct wp_profile *profile = NULL;
     int result = wp_collector_read(collector, choice, cursor, question->types & ~WP_READ_PATIENTLY,
-                                   &profile, error)
-                     ?: wp_profile_encode(profile, false, bytes, error);
+                                   &profile, error);
+    if (!result && profile->column_count)
+        result = wp_profile_encode(profile, false, bytes, error);
     wp_profile_free(profile);
     return result;
 }

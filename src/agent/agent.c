@@ -86,7 +86,7 @@ static int dump_while_we_can(struct wp_error *error) {
         wp_store_note(wp_process->store,
                       "a process installed a seccomp filter that forbids threads of ours, which "
                       "ended its wall and threads types and any files that it wrote itself.");
-    return wp_background_write_files() ? wp_reader_module_dump(NULL, 0, error) : 0;
+    return wp_background_write_files() ? wp_reader_module_dump_last(error) : 0;
 }
 
 static int stop_recording(struct wp_error *error) {
@@ -146,10 +146,7 @@ int wp_agent_init(struct wp_error *error) {
 }
 
 static int check_outputs(struct wp_error *error) {
-    if (!wp_agent.directory[0] &&
-        (wp_syscall(SYS_getcwd, wp_agent.directory, sizeof wp_agent.directory) < 0 ||
-         wp_agent.directory[0] != '/'))
-        wp_agent.directory[0] = '\0';
+    wp_environment_note_folder();
     if (!wp_background_write_files())
         return 0;
     if (!wp_sandbox_allows_ordinary_code())

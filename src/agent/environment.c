@@ -1,12 +1,16 @@
 #include "agent/environment.h"
 
+#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
+#include "agent/state.h"
 #include "base/file.h"
+#include "base/syscall.h"
 #include "hook/dynamic.h"
+#include "host/variables.h"
 #include "store/greeting.h"
 #include "store/layout.h"
 
@@ -57,4 +61,33 @@ bool wp_environment_inherited(void) {
     }
     wp_buffer_free(&text);
     return inherited;
+}
+
+void wp_environment_note_folder(void) {
+    char *folder = wp_agent.directory;
+    if (!*folder &&
+        (wp_syscall(SYS_getcwd, folder, sizeof wp_agent.directory) < 0 || *folder != '/'))
+        *folder = '\0';
+}
+
+/* In another root or mount namespace the name may lead nowhere. */
+static bool is_in_reach(const char *folder) {
+    long fd = wp_syscall(SYS_openat, AT_FDCWD, folder, O_PATH | O_DIRECTORY | O_CLOEXEC);
+    if (fd >= 0)
+        wp_syscall(SYS_close, fd);
+    return fd >= 0;
+}
+
+void wp_environment_share_folder(uint32_t outputs) {
+    static char variable[sizeof WP_FOLDER_VARIABLE + 16 + sizeof wp_agent.directory];
+    const char *given = wp_environment(WP_FOLDER_VARIABLE);
+    char *rest = NULL;
+    if (given && strtoul(given, &rest, 16) == outputs && !strncmp(rest, " /", 2) &&
+        is_in_reach(rest + 1)) {
+        snprintf(wp_agent.directory, sizeof wp_agent.directory, "%s", rest + 1);
+        return;
+    }
+    wp_environment_note_folder();
+    snprintf(variable, sizeof variable, WP_FOLDER_VARIABLE "=%x %s", outputs, wp_agent.directory);
+    wp_variable_put(variable);
 }

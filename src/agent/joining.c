@@ -80,6 +80,7 @@ int wp_join_collector(const char **obstacle, struct wp_error *error) {
         wp_link.kind = WP_LINK_RUN;
         return 0;
     }
+    wp_environment_share_folder(hash_settings("output"));
     bool is_root = is_descendant && address->root == (uint32_t)wp_getpid();
     if (is_descendant)
         wp_agent.is_child = address->outputs == hash_settings("output") && !is_root;

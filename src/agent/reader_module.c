@@ -67,7 +67,7 @@ static int connect_to_store(struct wp_store *store, struct wp_error *error) {
         current.collector ? module->wp_collector_source(current.collector) : NULL;
     struct wp_naming names = naming();
     if (source && !current.dumper)
-        current.dumper = module->wp_dumper_new(source, &wp_agent.options, &names);
+        current.dumper = module->wp_dumper_new(source, &wp_agent.options, &names, NULL);
     if (!current.dumper)
         return wp_fail(error, ENOMEM, "there is not enough memory to make a profile");
     struct wp_store_reader *reader;
@@ -149,6 +149,15 @@ static int dump(const struct wp_reader_module *reading, void *context, struct wp
 int wp_reader_module_dump(const char *pattern, uint32_t flags, struct wp_error *error) {
     return run(&(struct errand){dump, &(struct dump){pattern, flags}, error},
                !uses_host_descriptors(pattern));
+}
+
+static int dump_last(const struct wp_reader_module *reading, void *unused, struct wp_error *error) {
+    (void)unused;
+    return reading->module->wp_dumper_write_last(reading->dumper, WICK_ALL, error);
+}
+
+int wp_reader_module_dump_last(struct wp_error *error) {
+    return run(&(struct errand){dump_last, NULL, error}, !uses_host_descriptors(NULL));
 }
 
 int wp_reader_module_load_net(struct wp_error *error) {

@@ -29,6 +29,8 @@ int wp_reader_module_catch_up(struct wp_error *error);
 
 /* Writes a dump to `pattern`, or with NULL to the outputs. `flags` are WP_READ_ flags. */
 int wp_reader_module_dump(const char *pattern, uint32_t flags, struct wp_error *error);
+/* To the outputs, or failing that elsewhere. */
+int wp_reader_module_dump_last(struct wp_error *error);
 
 /* Loads what the endpoints and pushes need. */
 int wp_reader_module_load_net(struct wp_error *error);

@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/file.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/vfs.h>
@@ -15,6 +16,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/hash.h"
 
 enum { MOST_LINKS = 40, PROC_FILE_SYSTEM = 0x9fa0 };
 
@@ -176,14 +178,104 @@ static void copy_rights(const struct target *old, int fd) {
     fchmod(fd, mode);
 }
 
-static int replace(const struct target *target, const struct wp_file_owner *owner,
-                   const void *bytes, size_t size) {
+/* A new file often gets the inode of one that has just gone. */
+static uint64_t version_of(const struct stat *file) {
+    uint64_t facts[] = {file->st_dev, file->st_ino, (uint64_t)file->st_size,
+                        wp_nanoseconds(file->st_mtim)};
+    return wp_hash_bytes(0, facts, sizeof facts);
+}
+
+static int position_among(const struct wp_own_files *own, const struct stat *file) {
+    uint64_t version = version_of(file);
+    for (int i = 0; own && i < (int)WP_COUNT(own->versions); i++)
+        if (own->versions[i] == version)
+            return i;
+    return -1;
+}
+
+bool wp_own_files_has(const struct wp_own_files *own, const struct stat *file) {
+    return position_among(own, file) >= 0;
+}
+
+void wp_own_files_add(struct wp_own_files *own, const struct stat *file) {
+    own->versions[own->next++ % WP_COUNT(own->versions)] = version_of(file);
+}
+
+static void note_written(struct wp_own_files *own, const struct target *old,
+                         const struct stat *file) {
+    int position = old->kind == REGULAR ? position_among(own, &old->status) : -1;
+    if (position >= 0)
+        own->versions[position] = version_of(file);
+    else if (own)
+        wp_own_files_add(own, file);
+}
+
+static bool spares_any(const struct wp_file_terms *terms) {
+    return terms->spares_all || terms->spares_since;
+}
+
+static bool holds_anothers_bytes(const struct target *target, const struct wp_file_terms *terms) {
+    return target->kind == REGULAR && target->status.st_size &&
+           !wp_own_files_has(terms->own, &target->status);
+}
+
+static bool must_stay(const struct target *target, const struct wp_file_terms *terms) {
+    if (terms->spares_all)
+        return target->kind == REGULAR && !wp_own_files_has(terms->own, &target->status);
+    return terms->spares_since && holds_anothers_bytes(target, terms) &&
+           wp_nanoseconds(target->status.st_mtim) > terms->spares_since;
+}
+
+/* Of two runs that have judged the same file, only one may replace it. *lock is for the caller to
+ * let go of; a file that cannot be locked at all goes without. */
+static int claim(const struct target *target, int *lock) {
+    struct stat now;
+    *lock = open(target->path, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+    /* The flock command makes an empty file, and may hold it around the whole run. */
+    bool is_busy = *lock >= 0 && flock(*lock, LOCK_EX | LOCK_NB) && errno == EWOULDBLOCK &&
+                   target->status.st_size;
+    bool has_changed = lstat(target->path, &now) || version_of(&now) != version_of(&target->status);
+    return is_busy || has_changed ? -EEXIST : 0;
+}
+
+/* A link, unlike a rename, fails if the name is taken. */
+static int rename_if_free(const char *from, const char *to) {
+    if (!linkat(AT_FDCWD, from, AT_FDCWD, to, 0)) {
+        unlink(from);
+        return 0;
+    }
+    /* This file system may have no links. */
+    int fd = errno == EEXIST ? -1 : open(to, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return -errno;
+    close(fd);
+    return rename(from, to) ? -errno : 0;
+}
+
+static int put_in_place(const char *temporary, const struct target *target,
+                        const struct wp_file_terms *terms) {
+    bool is_free = target->kind == ABSENT;
+    if (terms->moves_aside && holds_anothers_bytes(target, terms)) {
+        char aside[PATH_MAX + sizeof WP_ASIDE_SUFFIX];
+        snprintf(aside, sizeof aside, "%s" WP_ASIDE_SUFFIX, target->path);
+        if (rename(target->path, aside))
+            return -EEXIST;
+        is_free = true;
+    }
+    if (is_free && spares_any(terms))
+        return rename_if_free(temporary, target->path);
+    return rename(temporary, target->path) ? -errno : 0;
+}
+
+static int replace(const struct target *target, const struct wp_file_terms *terms,
+                   const void *bytes, size_t size, struct stat *written) {
+    const struct wp_file_owner *owner = terms->owner;
     char temporary[PATH_MAX + 64];
     snprintf(temporary, sizeof temporary, "%s.wickprof-%d-%lx.tmp", target->folder, (int)getpid(),
              (unsigned long)(wp_now() % WP_SECOND));
-    bool is_masked = owner && owner->umask >= 0;
+    bool is_masked = owner && owner->umask >= 0 && !terms->is_private;
     int fd = open(temporary, O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC,
-                  target->kind == REGULAR || is_masked ? 0600 : 0666);
+                  target->kind == REGULAR || is_masked || terms->is_private ? 0600 : 0666);
     if (fd < 0)
         return -errno;
     if (target->kind == REGULAR)
@@ -193,27 +285,48 @@ static int replace(const struct target *target, const struct wp_file_owner *owne
     if (is_masked && target->kind != REGULAR)
         fchmod(fd, 0666 & ~(mode_t)owner->umask);
     int result = write_and_close(fd, bytes, size);
-    if (!result && rename(temporary, target->path))
-        result = -errno;
+    /* After the close, until which a network file system may still change the time. */
+    struct timespec times[] = {{.tv_nsec = UTIME_OMIT}, wp_timespec(terms->modified)};
+    if (!result && terms->modified)
+        utimensat(AT_FDCWD, temporary, times, AT_SYMLINK_NOFOLLOW);
+    if (!result)
+        result = lstat(temporary, written) ? -errno : put_in_place(temporary, target, terms);
     if (result)
         unlink(temporary);
     return result;
 }
 
-static int write_regular(const struct target *target, const struct wp_file_owner *owner,
+/* A file may be writable where it cannot be replaced: mounted by itself, or in a closed folder. */
+static int replace_or_overwrite(const struct target *target, const struct wp_file_terms *terms,
+                                const void *bytes, size_t size, struct stat *written) {
+    int result = replace(target, terms, bytes, size, written);
+    if (target->kind != REGULAR || terms->owner ||
+        (result != -EBUSY && result != -EACCES && result != -EPERM))
+        return result;
+    if (terms->moves_aside && holds_anothers_bytes(target, terms))
+        return -EEXIST;
+    int fd = open(target->path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
+    if (fd >= 0 && !(result = write_and_close(fd, bytes, size)))
+        lstat(target->path, written);
+    return result;
+}
+
+static int write_regular(const struct target *target, const struct wp_file_terms *terms,
                          const void *bytes, size_t size) {
     /* Going over the limit would raise SIGXFSZ, which kills the process. */
     struct rlimit limit;
     if (!getrlimit(RLIMIT_FSIZE, &limit) && size > limit.rlim_cur)
         return -EFBIG;
-    int result = replace(target, owner, bytes, size);
-    /* A file may be writable where it cannot be replaced: mounted by itself, or in a closed folder.
-     */
-    if (target->kind != REGULAR || owner ||
-        (result != -EBUSY && result != -EACCES && result != -EPERM))
-        return result;
-    int fd = open(target->path, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0600);
-    return fd < 0 ? result : write_and_close(fd, bytes, size);
+    struct stat written = {0};
+    int lock = -1;
+    int result = target->kind == REGULAR && terms->spares_since ? claim(target, &lock) : 0;
+    if (!result && !(result = replace_or_overwrite(target, terms, bytes, size, &written)))
+        note_written(terms->own, target, &written);
+    if (lock >= 0) {
+        flock(lock, LOCK_UN); /* a child that was forked meanwhile shares it */
+        close(lock);
+    }
+    return result;
 }
 
 static int cannot_write(const char *path, int result, struct wp_error *error) {
@@ -222,10 +335,21 @@ static int cannot_write(const char *path, int result, struct wp_error *error) {
                              result == -ETIMEDOUT ? "nothing is reading it" : strerror(-result));
 }
 
-int wp_file_write_for(const struct wp_file_owner *owner, const char *path, const void *bytes,
-                      size_t size, struct wp_error *error) {
+static bool is_other_than_a_file(const char *path) {
+    struct stat status;
+    return !lstat(path, &status) && !S_ISREG(status.st_mode);
+}
+
+int wp_file_write_on(const struct wp_file_terms *terms, const char *path, const void *bytes,
+                     size_t size, struct wp_error *error) {
+    const struct wp_file_owner *owner = terms->owner;
+    if (terms->is_private && is_other_than_a_file(path))
+        return cannot_write(path, -EEXIST, error);
     struct target target;
     int result = find_target(path, owner, &target);
+    if (!result && (must_stay(&target, terms) ||
+                    (terms->is_private && target.kind != ABSENT && target.kind != REGULAR)))
+        result = -EEXIST;
     if (!result && owner && owner->chose_name && owner->user != geteuid() &&
         target.kind != ABSENT && target.status.st_uid != owner->user)
         result = -EACCES;
@@ -235,14 +359,27 @@ int wp_file_write_for(const struct wp_file_owner *owner, const char *path, const
         result = write_and_close(wp_file_open_stream(target.path, S_ISLNK(target.status.st_mode)),
                                  bytes, size);
     else if (!result)
-        result = write_regular(&target, owner, bytes, size);
+        result = write_regular(&target, terms, bytes, size);
     if (target.folder_fd >= 0)
         close(target.folder_fd);
     return cannot_write(path, result, error);
 }
 
 int wp_file_write(const char *path, const void *bytes, size_t size, struct wp_error *error) {
-    return wp_file_write_for(NULL, path, bytes, size, error);
+    return wp_file_write_on(&(struct wp_file_terms){0}, path, bytes, size, error);
+}
+
+int wp_file_open_folder_of(const struct wp_file_owner *owner, const char *path) {
+    char folder[PATH_MAX];
+    const char *slash = strrchr(path, '/');
+    snprintf(folder, sizeof folder, "%.*s.", slash ? (int)(slash + 1 - path) : 0, path);
+    int held = owner && !geteuid() ? open_folder(open(".", O_PATH | O_CLOEXEC), folder, &(int){0})
+                                   : open(folder, O_PATH | O_CLOEXEC);
+    if (held < 0)
+        return -1;
+    int fd = openat(held, ".", O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    close(held);
+    return fd;
 }
 
 /* Permissions say too little (root, /proc), so try a file that never gets a name. */
@@ -270,4 +407,11 @@ static int check_target(const struct target *target) {
 int wp_file_check_writable(const char *path, struct wp_error *error) {
     struct target target;
     return cannot_write(path, find_target(path, false, &target) ?: check_target(&target), error);
+}
+
+bool wp_file_is_input(const char *output, const char *input) {
+    struct stat out, in;
+    return wp_file_descriptor_named(output) < 0 && !stat(output, &out) && S_ISREG(out.st_mode) &&
+           !(strcmp(input, "-") ? stat(input, &in) : fstat(STDIN_FILENO, &in)) &&
+           out.st_dev == in.st_dev && out.st_ino == in.st_ino;
 }

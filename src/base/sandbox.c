@@ -163,7 +163,8 @@ bool wp_sandbox_allows_ordinary_code(void) {
         SYS_brk, SYS_munmap, SYS_mremap, SYS_mprotect, SYS_madvise, SYS_openat, SYS_read,
         SYS_pread64, SYS_write, SYS_close, SYS_getdents64, SYS_readlinkat, SYS_getcwd, SYS_getxattr,
         SYS_fchmod, SYS_fchown, SYS_prlimit64, SYS_getpid, SYS_clone, CLONE3, SYS_exit, SYS_futex,
-        SYS_prctl, SYS_set_robust_list, SYS_rt_sigprocmask, SYS_rt_sigaction};
+        SYS_prctl, SYS_set_robust_list, SYS_rt_sigprocmask, SYS_rt_sigaction, SYS_linkat,
+        SYS_unlinkat, SYS_flock, SYS_utimensat};
     // clang-format on
     for (size_t i = 0; wp_sandbox_size && i < WP_COUNT(calls); i++)
         if (!wp_sandbox_allows_any(calls[i]))

@@ -46,6 +46,18 @@ static void summarize(const struct wp_profile *profile, bool quiet) {
                with_lines);
 }
 
+static int write_output(const struct wp_profile *profile, const char *path, const char *input,
+                        const struct wp_options *options, struct wp_error *error) {
+    struct wp_file_terms terms = {.moves_aside = wp_file_is_input(path, input)};
+    int result = wp_render_to_file_on(&terms, profile, path, options, error);
+    if (result == -EEXIST)
+        return wp_fail(error, EEXIST,
+                       "%s is the input and cannot be moved aside; choose another name", path);
+    if (!result && terms.moves_aside && !options->quiet)
+        wp_log(WP_LOG_INFO, "the input was moved aside, and now ends in " WP_ASIDE_SUFFIX);
+    return result;
+}
+
 int wp_command_symbolize(struct wp_invocation *invocation) {
     struct wp_options *options = &invocation->options;
     struct wp_error error;
@@ -64,7 +76,7 @@ int wp_command_symbolize(struct wp_invocation *invocation) {
     wp_symbolizer_free(symbolizer);
     WP_LIST_EACH (path, &options->output) {
         if (!result)
-            result = wp_render_to_file(profile, path, options, &error);
+            result = write_output(profile, path, invocation->operands[0], options, &error);
     }
     if (!result)
         summarize(profile, options->quiet);

@@ -16,8 +16,9 @@ static const struct unit percent_units[] = {{"", 1}, {"%", 1}, {NULL, 0}};
 static const struct unit size_units[] = {
     {"", 1},        {"b", 1},        {"k", 0x1p10}, {"kb", 0x1p10}, {"kib", 0x1p10}, {"m", 0x1p20},
     {"mb", 0x1p20}, {"mib", 0x1p20}, {"g", 0x1p30}, {"gb", 0x1p30}, {"gib", 0x1p30}, {NULL, 0}};
-static const struct unit time_units[] = {{"", 1e9},  {"ns", 1},   {"us", 1e3},   {"ms", 1e6},
-                                         {"s", 1e9}, {"m", 60e9}, {"h", 3600e9}, {NULL, 0}};
+static const struct unit time_units[] = {{"", 1e9},      {"ns", 1},   {"us", 1e3},   {"ms", 1e6},
+                                         {"s", 1e9},     {"m", 60e9}, {"min", 60e9}, {"h", 3600e9},
+                                         {"d", 86400e9}, {NULL, 0}};
 
 /* Reads "12", "1.5s" or "512 KiB". */
 static bool read_quantity(const char *text, const struct unit *units, double *value) {
@@ -70,6 +71,39 @@ static int parse_quantity(const struct wp_option *option, const char *text, void
         *(double *)member = value;
     else
         *(uint64_t *)member = (uint64_t)value;
+    return 0;
+}
+
+/* What is over a limit is removed, so "5" and "5m", which could be either, are refused. */
+static bool read_limit(const char *text, struct wp_age_and_size *limits) {
+    double age = 0, size = 0;
+    bool is_age = read_quantity(text, time_units, &age),
+         is_size = read_quantity(text, size_units, &size);
+    if (is_age && is_size && text[strlen(text) - 1] != 'M')
+        return false;
+    uint64_t *limit = is_size ? &limits->size : &limits->age;
+    double value = is_size ? size : age;
+    if (*limit || value < 1 || value > 0x1p62)
+        return false;
+    *limit = (uint64_t)value;
+    return true;
+}
+
+static int parse_limits(const struct wp_option *option, const char *text,
+                        struct wp_age_and_size *member, struct wp_error *error) {
+    struct wp_age_and_size limits = {0};
+    for (const char *at = text; *at;) {
+        char part[32] = "";
+        size_t length = strcspn(at, ",");
+        memcpy(part, at, length < sizeof part ? length : 0);
+        if (!read_limit(part, &limits))
+            return wp_fail(error, EINVAL,
+                           "%s cannot be '%s'; give an age such as 30min, 12h or 7d, a size such "
+                           "as 500M or 1G, or both, as in 7d,1G",
+                           option->name, text);
+        at += length + (at[length] == ',');
+    }
+    *member = limits;
     return 0;
 }
 
@@ -149,6 +183,8 @@ int wp_option_parse(const struct wp_option *option, const char *text, void *memb
         return parse_choice(option, text, member, error);
     case WP_OPTION_SIGNAL:
         return parse_signal(option, text, member, error);
+    case WP_OPTION_LIMITS:
+        return parse_limits(option, text, member, error);
     case WP_OPTION_LIST:
         return parse_list(option, text, member, error);
     case WP_OPTION_TEXT:

@@ -9,7 +9,8 @@
  *   FLAG      bool      no argument as a flag; 1/0, true/false, yes/no, on/off elsewhere
  *   NUMBER    uint64_t  between min and max
  *   SIZE      uint64_t  bytes, with an optional K, M or G (powers of 1024)
- *   DURATION  uint64_t  nanoseconds, from 500ms, 10s, 5m, 1h; a bare number is seconds
+ *   DURATION  uint64_t  nanoseconds, from 500ms, 10s, 5m, 1h, 7d; a bare number is seconds
+ *   LIMITS    struct wp_age_and_size; a duration, a size or both, each with its unit
  *   DECIMAL   double    between min and max; -1 until it is set, if the default is ""
  *   CHOICE    unsigned  the position of the word in ARGUMENT, which reads "a|b|c"
  *   SIGNAL    int       a name or a number; 0 for "none"
@@ -49,6 +50,7 @@ enum wp_option_kind {
     WP_OPTION_NUMBER,
     WP_OPTION_SIZE,
     WP_OPTION_DURATION,
+    WP_OPTION_LIMITS,
     WP_OPTION_DECIMAL,
     WP_OPTION_CHOICE,
     WP_OPTION_SIGNAL,
@@ -69,8 +71,14 @@ const char *wp_list_next(const struct wp_list *list, const char *item);
 
 #define WP_LIST_EACH(item, list) for (const char *item = NULL; (item = wp_list_next(list, item));)
 
+/* Nanoseconds and bytes. 0 is no limit. */
+struct wp_age_and_size {
+    uint64_t age, size;
+};
+
 typedef bool wp_option_FLAG;
 typedef uint64_t wp_option_NUMBER, wp_option_SIZE, wp_option_DURATION;
+typedef struct wp_age_and_size wp_option_LIMITS;
 typedef double wp_option_DECIMAL;
 typedef unsigned wp_option_CHOICE;
 typedef int wp_option_SIGNAL;
@@ -121,6 +129,9 @@ int wp_options_set(struct wp_options *options, const char *name, const char *val
 
 /* The option that "WICKPROF_NAME=value" sets, or NULL. */
 const struct wp_option *wp_option_of_variable(const char *entry);
+
+/* "HASH PATH": where profiling began, for descendants whose `output` has that hash. */
+#define WP_FOLDER_VARIABLE "WICKPROF__FOLDER"
 
 /* Applies each WICKPROF_NAME variable. An unknown one is an error; an empty one is ignored. */
 int wp_options_read_environment(struct wp_options *options, struct wp_error *error);

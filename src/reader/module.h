@@ -23,7 +23,7 @@
     X(wp_collector_pin_all) X(wp_collector_tend_on_read) \
     X(wp_collector_set_frame_callback) X(wp_outputs_check)                 \
     X(wp_dumper_new) X(wp_dumper_write) X(wp_dumper_keep_files) X(wp_dumper_drop_files)            \
-    X(wp_jemalloc_dump_walk) X(wp_format_named) X(wp_frames_walk)                     \
+    X(wp_dumper_write_last) X(wp_jemalloc_dump_walk) X(wp_format_named) X(wp_frames_walk)          \
     X(wp_profile_free) X(wp_filter_apply) X(wp_net_start)            \
     X(wp_net_stop) X(wp_net_answer) X(wp_net_load) \
     X(wp_cursor_open) X(wp_cursor_close) X(wp_cursor_advance) X(wp_symbolizer_load)

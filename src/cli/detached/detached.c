@@ -37,6 +37,7 @@ struct detached {
     struct wp_options options;
     struct wp_process_tree tree;
     struct wp_file_settings files;
+    struct wp_dump_tree dumps;
     bool writes_files; /* by itself, not only on the dump signal */
     struct wp_net_host host;
     struct wp_net *net;
@@ -125,11 +126,14 @@ static int wants_dump(void *owner, struct wp_member *member, struct wp_error *er
                ?: wp_process_files_write(member, error);
 }
 
-static void dump_all(struct detached *self) {
+/* A program that has not joined us may have a collector of its own, and the same names. We have
+ * nothing new to say about it, so a timed dump leaves those free. */
+static void dump_all(struct detached *self, bool is_timed) {
     for (size_t i = 0; i < self->tree.members.count; i++) {
         struct wp_member *member = &self->tree.members.items[i];
         struct wp_error error;
-        if (!member->is_exiting && wants_dump(self, member, &error))
+        bool has_left = is_timed && member->store.header->ending == WP_EXECUTING;
+        if (!member->is_exiting && !has_left && wants_dump(self, member, &error))
             wp_log(WP_LOG_ERROR, "%s", error.text);
     }
 }
@@ -163,7 +167,7 @@ static void step(struct detached *self, uint64_t limit) {
     bool saves = self->save_at && now >= self->save_at,
          is_due = self->next_dump && now >= self->next_dump;
     if (self->writes_files && (saves || is_due))
-        dump_all(self);
+        dump_all(self, !saves);
     if (saves)
         self->save_at = 0;
     if (is_due)
@@ -209,11 +213,14 @@ static void leave_the_folder(struct detached *self) {
     bool is_needed = !strncmp(options->http, "unix:", 5) && options->http[5] != '/';
     WP_LIST_EACH (folder, &options->debug_dir)
         is_needed |= *folder != '/';
-    char *directory = is_needed ? NULL : getcwd(NULL, 0);
-    if (directory && !access(directory, X_OK) && !chdir("/"))
-        self->files.directory = directory;
-    else
-        free(directory);
+    if (!is_needed && self->files.directory && chdir("/"))
+        errno = 0; /* we stay */
+}
+
+/* The host has just written or checked the variable. */
+static const char *first_folder(void) {
+    const char *folder = strchr(getenv(WP_FOLDER_VARIABLE) ?: "", '/');
+    return folder && !access(folder, X_OK) ? folder : NULL;
 }
 
 static int start(struct detached *self, const struct introduction *host, struct wp_error *error) {
@@ -221,14 +228,17 @@ static int start(struct detached *self, const struct introduction *host, struct 
     self->writes_files = options->output.size || (!options->http[0] && !options->push[0]);
     self->files = (struct wp_file_settings){
         options, wp_symbolizer_new(options->symbols ?: WP_SYMBOLS_NAMES, &options->debug_dir),
-        host->is_child ? 0 : host->pid, NULL};
+        host->is_child ? 0 : host->pid, first_folder(), &self->dumps};
+    self->dumps.first_program = host->program;
     self->tree.collector = wp_collector_new(options, WP_SYMBOLS_NAMES, NULL);
     if (!self->files.symbolizer || !self->tree.collector)
         return wp_fail(error, ENOMEM, "there is not enough memory");
     if (self->writes_files && options->interval)
         self->next_dump = wp_now() + options->interval;
-    struct wp_naming naming = {
-        .pid = host->pid, .program = host->program, .needs_pid = host->is_child};
+    struct wp_naming naming = {.pid = host->pid,
+                               .program = host->program,
+                               .directory = self->files.directory,
+                               .needs_pid = host->is_child};
     return (self->writes_files ? wp_outputs_check(options, &naming, error) : 0)
                ?: start_net(self, host, error);
 }

@@ -4,10 +4,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/log.h"
 #include "cli/common/processes.h"
-#include "reader/output/dumper.h"
 
 struct wp_process_files {
     struct wp_collector *collector;
@@ -16,7 +14,6 @@ struct wp_process_files {
     char program[64];
     struct wp_file_owner owner;
     bool is_worth_a_file; /* it is the first process, or has a sample */
-    uint64_t touched_at;  /* when it began or was last written, since the epoch */
 };
 
 static void release(struct wp_member *member) {
@@ -40,14 +37,13 @@ static bool create(const struct wp_file_settings *settings, struct wp_member *me
         !(files->collector = wp_collector_new_with(settings->options, settings->symbolizer)))
         return false;
     files->is_worth_a_file = member->pid == settings->first;
-    files->touched_at = wp_clock(CLOCK_REALTIME);
     struct wp_naming naming = {.pid = member->pid,
                                .program = files->program,
                                .directory = settings->directory,
                                .needs_pid = member->pid != settings->first,
                                .owner = &files->owner};
-    files->dumper =
-        wp_dumper_new(wp_collector_source(files->collector), settings->options, &naming);
+    files->dumper = wp_dumper_new(wp_collector_source(files->collector), settings->options, &naming,
+                                  settings->tree);
     return files->dumper;
 }
 
@@ -83,22 +79,17 @@ void wp_process_files_tend(const struct wp_file_settings *settings, struct wp_me
     }
 }
 
-static int write_dump(struct wp_member *member, uint32_t flags, struct wp_error *error) {
+static int write_dump(struct wp_member *member, bool is_last, struct wp_error *error) {
     struct wp_process_files *files = member->files;
-    const struct wp_store *store = member->store.header;
-    if (!files || store->writes_own_files)
+    if (!files || member->store.header->writes_own_files)
         return 0;
-    /* A program that has not joined us may have a collector of its own, and the same names. */
-    wp_dumper_yield(files->dumper, store->ending == WP_EXECUTING ? files->touched_at : 0);
-    int result = wp_dumper_write(files->dumper, NULL, WICK_ALL | flags, error);
-    if (store->ending != WP_EXECUTING)
-        files->touched_at = wp_clock(CLOCK_REALTIME);
-    return result;
+    return is_last ? wp_dumper_write_last(files->dumper, WICK_ALL | WP_READ_ENDED, error)
+                   : wp_dumper_write(files->dumper, NULL, WICK_ALL, error);
 }
 
 int wp_process_files_write(struct wp_member *member, struct wp_error *error) {
     note_umask(member);
-    int result = write_dump(member, member->is_exiting ? WP_READ_ENDED : 0, error);
+    int result = write_dump(member, member->is_exiting, error);
     if (member->is_exiting) /* its files are free to be unmounted as soon as it has returned */
         release(member);
     return result;
@@ -115,7 +106,7 @@ void wp_process_files_end(struct wp_member *member, const char *how, bool goes_o
     files->reader = NULL;
     struct wp_error error;
     if (writes && !goes_on && !member->is_exiting && files->is_worth_a_file &&
-        write_dump(member, WP_READ_ENDED, &error))
+        write_dump(member, true, &error))
         wp_log(WP_LOG_ERROR, "%s", error.text);
     if (!goes_on)
         release(member);

@@ -2,12 +2,14 @@
 #pragma once
 
 #include "cli/run/process_tree.h"
+#include "reader/output/dumper.h"
 
 struct wp_file_settings {
     const struct wp_options *options;
     struct wp_symbolizer *symbolizer; /* for all processes, which mostly map the same files */
     pid_t first;                      /* the process whose files need no pid in their names, or 0 */
-    const char *directory; /* where the first process began, or NULL if that is our own */
+    const char *directory;            /* where profiling began, or NULL for our own */
+    struct wp_dump_tree *tree;
 };
 
 /* Reads the member's store into its files from now on, beside those of the programs that it has

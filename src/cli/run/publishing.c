@@ -19,6 +19,18 @@ static void log_unless_information(enum wp_log_level level, const char *message)
         wp_log_to_stderr(level, message);
 }
 
+static int check_keep(const struct wp_options *options, struct wp_error *error) {
+    bool has_series = options->delta;
+    WP_LIST_EACH (pattern, &options->output)
+        for (const char *letter = "npt"; *letter; letter++)
+            has_series |= wp_output_has(pattern, *letter);
+    if (has_series || (!options->keep.age && !options->keep.size))
+        return 0;
+    return wp_fail(error, EINVAL,
+                   "keep has nothing to remove, since each dump replaces the last; add --delta, or "
+                   "put %%n, %%t or %%p in the output's name");
+}
+
 int wp_publishing_open(struct wp_publishing *publishing, struct wp_source *source,
                        const struct wp_options *options, char **command, struct wp_error *error) {
     const char *slash = strrchr(command[0], '/');
@@ -36,7 +48,7 @@ int wp_publishing_open(struct wp_publishing *publishing, struct wp_source *sourc
     if (options->interval && (options->output.size || !options->push[0]))
         publishing->next_dump = wp_now() + options->interval;
     struct wp_naming naming = {.pid = getpid(), .program = publishing->program.name};
-    return wp_outputs_check(options, &naming, error)
+    return check_keep(options, error) ?: wp_outputs_check(options, &naming, error)
                ?: wp_publishing_set_pid(publishing, naming.pid, error)
                ?: wp_net_start(&publishing->host, options, &publishing->net, error);
 }
@@ -45,20 +57,21 @@ int wp_publishing_set_pid(struct wp_publishing *publishing, pid_t pid, struct wp
     wp_dumper_free(publishing->dumper);
     publishing->dumper =
         wp_dumper_new(publishing->host.source, publishing->options,
-                      &(struct wp_naming){.pid = pid, .program = publishing->program.name});
+                      &(struct wp_naming){.pid = pid, .program = publishing->program.name}, NULL);
     return publishing->dumper ? 0 : wp_fail(error, ENOMEM, "there is not enough memory");
 }
 
-static bool dump(struct wp_publishing *publishing, uint32_t types) {
+static bool dump(struct wp_publishing *publishing, bool is_last) {
     struct wp_error error;
-    int result = wp_dumper_write(publishing->dumper, NULL, types, &error);
+    int result = is_last ? wp_dumper_write_last(publishing->dumper, WICK_ALL | LAST_READ, &error)
+                         : wp_dumper_write(publishing->dumper, NULL, WICK_ALL, &error);
     if (result)
         wp_log(WP_LOG_ERROR, "%s", error.text);
     return !result;
 }
 
 void wp_publishing_dump(struct wp_publishing *publishing) {
-    dump(publishing, WICK_ALL);
+    dump(publishing, false);
 }
 
 void wp_publishing_dump_if_due(struct wp_publishing *publishing) {
@@ -98,7 +111,7 @@ static void summarize(struct wp_publishing *publishing) {
 bool wp_publishing_finish(struct wp_publishing *publishing) {
     wp_net_close_endpoints(publishing->net);
     summarize(publishing);
-    bool written = dump(publishing, WICK_ALL | LAST_READ);
+    bool written = dump(publishing, true);
     wp_net_stop(publishing->net);
     publishing->net = NULL;
     return written;

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <stdio.h>
 #include <string.h>
+#include <syslog.h>
 #include <unistd.h>
 
 #include "base/clock.h"
@@ -126,6 +127,11 @@ static bool await_stragglers(struct run *run, uint64_t limit) {
     return false;
 }
 
+static void log_to_system(enum wp_log_level level, const char *message) {
+    if (level != WP_LOG_INFO)
+        syslog(level == WP_LOG_ERROR ? LOG_ERR : LOG_WARNING, "%s", message);
+}
+
 /* A daemon outlives the command that started it. The command returns, as it would without us, and
  * a child of ours goes on collecting. */
 static void follow_in_background(struct run *run) {
@@ -145,6 +151,7 @@ static void follow_in_background(struct run *run) {
     int null = open("/dev/null", O_RDWR);
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         dup2(null, fd);
+    wp_log_set_sink(log_to_system);
     wp_net_start(&run->publishing.host, run->options, &run->publishing.net, NULL);
     await_stragglers(run, UINT64_MAX);
     wp_process_tree_close(&run->tree);

@@ -13,13 +13,20 @@
 #include "base/output_file.h"
 #include "reader/analysis/filter.h"
 #include "reader/output/formats.h"
+#include "reader/output/history.h"
+#include "reader/output/placing.h"
 
-enum { HIGH_DESCRIPTOR = 900 }; /* above those that a host expects to get, below the usual limit */
+enum {
+    HIGH_DESCRIPTOR = 900, /* above those that a host expects to get, below the usual limit */
+    MOST_RESCUES = 16,     /* of children, who could otherwise fill /tmp once a disk is full */
+    TRIM_SLACK = 256,      /* a long history may grow by one part in this between two trims */
+};
 
 struct output {
     struct wp_cursor *cursor;
-    char path[PATH_MAX]; /* written last */
-    int kept;            /* 0 for none */
+    struct wp_place place;
+    bool is_in_place; /* the latest dump went to the pattern's folder */
+    int kept;         /* 0 for none */
     struct stat kept_identity;
 };
 
@@ -28,15 +35,21 @@ struct wp_dumper {
     const struct wp_options *options;
     struct wp_naming naming;
     unsigned dumps;
-    uint64_t yields_since;         /* 0, or a time since the epoch */
+    uint64_t began; /* since the epoch */
+    struct wp_dump_tree *tree, own_tree;
     WP_VEC(struct output) outputs; /* the first serves patterns that are not in the options */
 };
 
 struct wp_dumper *wp_dumper_new(struct wp_source *source, const struct wp_options *options,
-                                const struct wp_naming *naming) {
+                                const struct wp_naming *naming, struct wp_dump_tree *tree) {
     struct wp_dumper *dumper = calloc(1, sizeof *dumper);
     if (dumper)
-        *dumper = (struct wp_dumper){.source = source, .options = options, .naming = *naming};
+        *dumper = (struct wp_dumper){.source = source,
+                                     .options = options,
+                                     .naming = *naming,
+                                     .began = wp_clock(CLOCK_REALTIME),
+                                     .tree = tree ?: &dumper->own_tree,
+                                     .own_tree = {.first_program = naming->program}};
     return dumper;
 }
 
@@ -69,7 +82,7 @@ size_t wp_dumper_keep_files(struct wp_dumper *dumper) {
     size_t count = 0;
     for (size_t i = 1; i < dumper->outputs.count && !dumper->options->delta; i++) {
         struct output *output = &dumper->outputs.items[i];
-        int fd = open(output->path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+        int fd = open(output->place.path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
         if (fd >= 0) {
             if (is_still_kept(output))
                 close(output->kept);
@@ -84,20 +97,14 @@ size_t wp_dumper_keep_files(struct wp_dumper *dumper) {
     return count;
 }
 
-static bool overwrite_kept(const struct output *output, const struct wp_buffer *bytes) {
-    return is_still_kept(output) && !lseek(output->kept, 0, SEEK_SET) &&
-           !wp_write_all(output->kept, bytes->data, bytes->size) &&
-           !ftruncate(output->kept, (off_t)bytes->size);
-}
-
-void wp_dumper_yield(struct wp_dumper *dumper, uint64_t since) {
-    dumper->yields_since = since;
-}
-
-static bool is_newer(const char *path, uint64_t time) {
-    struct stat status;
-    return time && !stat(path, &status) && S_ISREG(status.st_mode) &&
-           wp_nanoseconds(status.st_mtim) > time;
+static bool overwrite_kept(struct output *output, const struct wp_buffer *bytes) {
+    if (!is_still_kept(output) || lseek(output->kept, 0, SEEK_SET) ||
+        wp_write_all(output->kept, bytes->data, bytes->size) ||
+        ftruncate(output->kept, (off_t)bytes->size))
+        return false;
+    if (!fstat(output->kept, &output->kept_identity))
+        wp_own_files_add(&output->place.own, &output->kept_identity);
+    return true;
 }
 
 static int read_profile(struct wp_dumper *dumper, struct output *output, uint32_t types,
@@ -119,64 +126,136 @@ static int read_profile(struct wp_dumper *dumper, struct output *output, uint32_
     return result;
 }
 
-static int write_output(struct wp_dumper *dumper, struct output *output, const char *pattern,
-                        uint32_t types, struct wp_profile **profile, struct wp_error *error) {
-    const struct wp_options *options = dumper->options;
-    struct wp_naming naming = dumper->naming;
-    if (output == dumper->outputs.items) /* the caller named the file, now */
-        naming = (struct wp_naming){.pid = naming.pid, .program = naming.program};
-    else
-        naming.needs_number = options->delta && !strstr(pattern, "%t");
-    struct wp_file_owner owner;
-    if (naming.owner) {
-        owner = *naming.owner;
-        naming.owner = &owner;
+/* One dump, on its way to each output. */
+struct dump {
+    const char *pattern; /* or NULL for those of the options */
+    uint32_t types;
+    bool is_last;
+    struct wp_profile *profile;
+};
+
+/* The pattern of the output at `index`, or NULL if the dump does not go there. */
+static const char *pattern_at(const struct wp_dumper *dumper, const struct dump *dump,
+                              size_t index) {
+    if (dump->pattern)
+        return index ? NULL : dump->pattern;
+    const char *pattern = wp_output_next(dumper->options, NULL);
+    while (pattern && --index)
+        pattern = wp_output_next(dumper->options, pattern);
+    return pattern;
+}
+
+static struct wp_placing placing_of(struct wp_dumper *dumper, const struct dump *dump,
+                                    const char *pattern) {
+    struct wp_placing placing = {.pattern = pattern,
+                                 .naming = dumper->naming,
+                                 .first_program = dumper->tree->first_program,
+                                 .number = &dumper->dumps};
+    if (dump->pattern) { /* the caller named the file, now */
+        placing.naming =
+            (struct wp_naming){.pid = dumper->naming.pid, .program = dumper->naming.program};
+        return placing;
     }
-    char path[PATH_MAX];
+    placing.naming.needs_number = dumper->options->delta && !wp_output_has(pattern, 't');
+    placing.is_default = !dumper->options->output.size;
+    placing.began = dumper->began;
+    return placing;
+}
+
+static bool rescue(struct wp_dumper *dumper, const struct wp_placing *placing,
+                   struct output *output, const struct wp_format *format,
+                   const struct wp_buffer *bytes, struct wp_error *error) {
+    if ((placing->naming.needs_pid && dumper->tree->rescues++ >= MOST_RESCUES) ||
+        !wp_placing_rescue(placing, &output->place, format->suffixes + 1, bytes))
+        return false;
+    if (error)
+        wp_fail(error, 0, "%s; the profile is in %s instead", error->text, output->place.path);
+    return true;
+}
+
+static int write_output(struct wp_dumper *dumper, struct dump *dump, struct output *output,
+                        const char *pattern, struct wp_error *error) {
+    const struct wp_options *options = dumper->options;
+    struct wp_placing placing = placing_of(dumper, dump, pattern);
     const struct wp_format *format = NULL;
     struct wp_buffer bytes = {0};
     int result = wp_format_of(pattern, options, &format, error)
-                     ?: wp_output_name(pattern, &naming, dumper->dumps, path, error);
-    if (!result && options->delta && output != dumper->outputs.items &&
-        !strcmp(path, output->path)) { /* two in one second */
-        naming.needs_number = true;
-        result = wp_output_name(pattern, &naming, dumper->dumps, path, error);
-    }
-    owner.chose_name = !result && strstr(pattern, "%e") && strcmp(path, output->path) != 0;
-    if (!result && is_newer(path, dumper->yields_since))
-        return 0;
-    result = result ?: read_profile(dumper, output, types, profile, error)
-                    ?: format->write(*profile, options, &bytes, error);
-    if (!result && !(result = wp_file_write_for(naming.owner, path, bytes.data, bytes.size, error)))
-        memcpy(output->path, path, sizeof path);
-    else if (bytes.size && !bytes.failed && overwrite_kept(output, &bytes))
+                     ?: read_profile(dumper, output, dump->types, &dump->profile, error)
+                     ?: format->write(dump->profile, options, &bytes, error);
+    bool is_made = !result;
+    output->is_in_place =
+        is_made && !(result = wp_placing_write(&placing, &output->place, &bytes, error));
+    if (is_made && result && overwrite_kept(output, &bytes))
         result = 0;
+    /* Whoever closed a pipe has had enough. */
+    bool is_saved = !result || (is_made && dump->is_last && result != -EPIPE &&
+                                rescue(dumper, &placing, output, format, &bytes, error));
     wp_buffer_free(&bytes);
-    if (!result && options->delta)
+    if (is_saved && options->delta)
         wp_cursor_advance(output->cursor);
-    if (!result && strcmp(output->path, "-") != 0)
-        wp_log(WP_LOG_INFO, "wrote %s", output->path);
+    if (!result && strcmp(output->place.path, "-") != 0)
+        wp_log(WP_LOG_INFO, "wrote %s", output->place.path);
     return result;
 }
 
-int wp_dumper_write(struct wp_dumper *dumper, const char *pattern, uint32_t types,
-                    struct wp_error *error) {
-    struct wp_profile *profile = NULL;
+static void trim_history(struct wp_dumper *dumper, const struct dump *dump) {
+    struct wp_dump_tree *tree = dumper->tree;
+    struct wp_age_and_size limits = dumper->options->keep;
+    if (!limits.age && !limits.size)
+        return;
+    if (tree->dumps_until_trim) {
+        tree->dumps_until_trim--;
+        return;
+    }
+    struct wp_history history = {0};
+    const char *pattern;
+    for (size_t index = !dump->pattern; (pattern = pattern_at(dumper, dump, index)); index++) {
+        const struct output *output = &dumper->outputs.items[index];
+        struct wp_placing placing = placing_of(dumper, dump, pattern);
+        char path[PATH_MAX];
+        /* After a failure too, since the disk may be full of what is due to go. */
+        if (output->is_in_place ||
+            !wp_output_name(pattern, &placing.naming, dumper->dumps, path, NULL))
+            wp_history_add(&history, pattern, tree->first_program,
+                           output->is_in_place ? output->place.path : path,
+                           output->is_in_place && wp_placing_is_serial(&placing),
+                           placing.naming.owner);
+    }
+    tree->dumps_until_trim = wp_history_trim(&history, limits) / TRIM_SLACK;
+    if (history.failure.text[0] && !tree->has_warned_of_keep)
+        wp_log(WP_LOG_WARNING, "%s", history.failure.text);
+    tree->has_warned_of_keep |= history.failure.text[0] != '\0';
+}
+
+static int write_dump(struct wp_dumper *dumper, struct dump *dump, struct wp_error *error) {
+    const char *pattern;
+    dumper->dumps++;
+    /* For all outputs first, so that they get the same number. */
+    for (size_t index = !dump->pattern; (pattern = pattern_at(dumper, dump, index)); index++) {
+        if (!wp_vec_extend_to(&dumper->outputs, index + 1))
+            return wp_fail(error, ENOMEM, "there is not enough memory to write %s", pattern);
+        struct wp_placing placing = placing_of(dumper, dump, pattern);
+        wp_placing_continue(&placing, &dumper->outputs.items[index].place);
+    }
     struct wp_error later;
     int first_result = 0;
-    dumper->dumps++;
-    size_t index = pattern ? 0 : 1;
-    for (const char *next = pattern ?: wp_output_next(dumper->options, NULL); next;
-         next = pattern ? NULL : wp_output_next(dumper->options, next), index++) {
-        struct wp_error *cause = first_result ? &later : error;
-        int result =
-            wp_vec_extend_to(&dumper->outputs, index + 1)
-                ? write_output(dumper, &dumper->outputs.items[index], next, types, &profile, cause)
-                : wp_fail(cause, ENOMEM, "there is not enough memory to write %s", next);
+    for (size_t index = !dump->pattern; (pattern = pattern_at(dumper, dump, index)); index++) {
+        int result = write_output(dumper, dump, &dumper->outputs.items[index], pattern,
+                                  first_result ? &later : error);
         if (result && first_result)
             wp_log(WP_LOG_ERROR, "%s", later.text);
         first_result = first_result ?: result;
     }
-    wp_profile_free(profile);
+    wp_profile_free(dump->profile);
+    trim_history(dumper, dump);
     return first_result;
+}
+
+int wp_dumper_write(struct wp_dumper *dumper, const char *pattern, uint32_t types,
+                    struct wp_error *error) {
+    return write_dump(dumper, &(struct dump){.pattern = pattern, .types = types}, error);
+}
+
+int wp_dumper_write_last(struct wp_dumper *dumper, uint32_t types, struct wp_error *error) {
+    return write_dump(dumper, &(struct dump){.types = types, .is_last = true}, error);
 }

@@ -9,9 +9,18 @@
 
 struct wp_dumper;
 
-/* The source, the options and the naming's strings must outlive it. NULL for lack of memory. */
+/* What the dumpers of one process tree have in common. All but the program starts zeroed. */
+struct wp_dump_tree {
+    const char *first_program;
+    size_t dumps_until_trim;
+    unsigned rescues;
+    bool has_warned_of_keep;
+};
+
+/* The source, the options, the naming's strings and the tree must outlive it. With a NULL tree it
+ * has one to itself. NULL for lack of memory. */
 struct wp_dumper *wp_dumper_new(struct wp_source *source, const struct wp_options *options,
-                                const struct wp_naming *naming);
+                                const struct wp_naming *naming, struct wp_dump_tree *tree);
 void wp_dumper_free(struct wp_dumper *dumper);
 
 /* Writes the next dump to every output, or only to `pattern` if that is not NULL, and logs each
@@ -20,8 +29,9 @@ void wp_dumper_free(struct wp_dumper *dumper);
 int wp_dumper_write(struct wp_dumper *dumper, const char *pattern, uint32_t types,
                     struct wp_error *error);
 
-/* From now on, leaves alone a file that was written after `since`; 0 ends that. */
-void wp_dumper_yield(struct wp_dumper *dumper, uint64_t since);
+/* The same for every output, when there will be no later dump to make up for a failure. What cannot
+ * be written is saved elsewhere; that is still a failure, and its text says where. */
+int wp_dumper_write_last(struct wp_dumper *dumper, uint32_t types, struct wp_error *error);
 
 /* Opens the files of the latest dump, before the process loses the right to. A later dump that
  * cannot be written in the usual way overwrites those. Returns how many are open. */

@@ -5,7 +5,6 @@
 #include <string.h>
 #include <strings.h>
 
-#include "base/output_file.h"
 #include "pprof/codec.h"
 #include "reader/analysis/ended_gauges.h"
 #include "reader/analysis/measures.h"
@@ -101,13 +100,19 @@ const struct wp_format *wp_format_printed(const struct wp_options *options) {
 
 int wp_render_to_file(const struct wp_profile *profile, const char *path,
                       const struct wp_options *options, struct wp_error *error) {
+    return wp_render_to_file_on(&(struct wp_file_terms){0}, profile, path, options, error);
+}
+
+int wp_render_to_file_on(const struct wp_file_terms *terms, const struct wp_profile *profile,
+                         const char *path, const struct wp_options *options,
+                         struct wp_error *error) {
     struct wp_buffer bytes = {0};
     const struct wp_format *format = NULL;
     int result = wp_format_of(path, options, &format, error);
     if (!result && format)
         result = format->write(profile, options, &bytes, error);
     if (!result)
-        result = wp_file_write(path, bytes.data, bytes.size, error);
+        result = wp_file_write_on(terms, path, bytes.data, bytes.size, error);
     wp_buffer_free(&bytes);
     return result;
 }

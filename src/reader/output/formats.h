@@ -3,6 +3,7 @@
 
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/output_file.h"
 #include "options/options.h"
 #include "pprof/profile.h"
 
@@ -38,3 +39,7 @@ const char *wp_format_suffixes(bool for_diff, char text[static 128]);
 /* Writes the profile in the format that its name calls for. */
 int wp_render_to_file(const struct wp_profile *profile, const char *path,
                       const struct wp_options *options, struct wp_error *error);
+/* The same on other terms than wp_file_write's. */
+int wp_render_to_file_on(const struct wp_file_terms *terms, const struct wp_profile *profile,
+                         const char *path, const struct wp_options *options,
+                         struct wp_error *error);

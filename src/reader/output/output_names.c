@@ -1,15 +1,18 @@
 #include "reader/output/output_names.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <time.h>
+#include <unistd.h>
 
 #include "base/output_file.h"
 #include "reader/analysis/filter.h"
 #include "reader/output/formats.h"
 
-static bool has_field(const char *pattern, char letter) {
+bool wp_output_has(const char *pattern, char letter) {
     for (; (pattern = strchr(pattern, '%')) && pattern[1]; pattern += 2)
         if (pattern[1] == letter)
             return true;
@@ -68,10 +71,12 @@ int wp_output_name(const char *pattern, const struct wp_naming *naming, unsigned
         is_stream(out.size ? whole : pattern, out.size) ? NULL : suffix_of(pattern);
     int result = 0;
     for (const char *at = pattern; !result; at++) {
-        if (at == suffix && naming->needs_pid && !has_field(pattern, 'p'))
+        if (at == suffix && naming->needs_pid && !wp_output_has(pattern, 'p'))
             wp_buffer_printf(&out, ".%d", (int)naming->pid);
-        if (at == suffix && naming->needs_number && !has_field(pattern, 'n'))
+        if (at == suffix && naming->needs_number && !wp_output_has(pattern, 'n'))
             wp_buffer_printf(&out, ".%u", number);
+        if (at == suffix && naming->taken)
+            wp_buffer_printf(&out, "-%u", naming->taken + 1);
         if (!*at)
             break;
         if (*at != '%')
@@ -87,6 +92,52 @@ int wp_output_name(const char *pattern, const struct wp_naming *naming, unsigned
         snprintf(path, PATH_MAX, "%s", out.data);
     wp_buffer_free(&out);
     return result;
+}
+
+void wp_output_wildcard(const char *pattern, struct wp_buffer *out) {
+    const char *suffix = suffix_of(pattern);
+    for (const char *at = basename(pattern);; at++) {
+        if (at == suffix)
+            wp_buffer_putc(out, '*');
+        if (!*at)
+            return;
+        if (*at == '%' && at[1] && *++at != '%')
+            wp_buffer_puts(out, *at == 'e' ? "*" : "[0-9]*");
+        else
+            wp_buffer_printf(out, "\\%c", *at);
+    }
+}
+
+unsigned wp_output_highest_number(const char *pattern, const struct wp_naming *naming) {
+    enum { MOST_DIGITS = 9 };
+    /* The number begins where the names for two numbers first differ. */
+    char first[PATH_MAX], other[PATH_MAX];
+    if (wp_output_name(pattern, naming, 1, first, NULL) ||
+        wp_output_name(pattern, naming, 2, other, NULL))
+        return 0;
+    const char *name = basename(first);
+    size_t before = 0;
+    while (name[before] && name[before] == basename(other)[before])
+        before++;
+    int fd = name[before] ? wp_file_open_folder_of(naming->owner, first) : -1;
+    DIR *folder = fd < 0 ? NULL : fdopendir(fd);
+    if (!folder) {
+        if (fd >= 0)
+            close(fd);
+        return 0;
+    }
+    unsigned highest = 0;
+    for (const struct dirent *entry; (entry = readdir(folder));) {
+        if (strncmp(entry->d_name, name, before) != 0 ||
+            strspn(entry->d_name + before, "0123456789") > MOST_DIGITS)
+            continue;
+        unsigned number = (unsigned)strtoul(entry->d_name + before, NULL, 10);
+        if (number > highest && !wp_output_name(pattern, naming, number, other, NULL) &&
+            !strcmp(basename(other), entry->d_name))
+            highest = number;
+    }
+    closedir(folder);
+    return highest;
 }
 
 const char *wp_output_next(const struct wp_options *options, const char *pattern) {

@@ -24,10 +24,11 @@ static void write_bare_profile(void) {
 Test(symbolize, completes_a_profile_step_by_step) {
     need_libdw();
     write_bare_profile();
-    shell_ok("mkdir store && mv app store");
+    shell_ok("mkdir store && mv app store && cp app.pb.gz bare");
     struct outcome outcome = shell_ok("wickprof symbolize app.pb.gz -o app.pb.gz");
     assert_contains(outcome.err, "no names for app");
     assert_contains(outcome.err, "of 1 addresses, 0 have names");
+    shell_ok("cmp bare app.pb.gz.old");
 
     shell_ok("wickprof symbolize --symbols names --debug-dir store app.pb.gz -o app.pb.gz");
     assert_text(frames_of(load_profile("app.pb.gz"), 1), "file_local");

@@ -3,11 +3,13 @@
 #include <errno.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
 
 #include "agent/dump_thread.h"
 #include "agent/state.h"
 #include "base/file.h"
 #include "base/futex.h"
+#include "base/pages.h"
 #include "host/own_thread.h"
 
 /* The two run apart because in a child the port is usually its parent's, until that ends. */
@@ -27,7 +29,8 @@ struct keeper {
 };
 
 static struct keeper *_Atomic current;
-static struct wp_cursor *pushed;
+static struct wp_net_state state;
+static _Atomic int64_t *last_stamp; /* shared with the children that we fork, who push too */
 
 struct wp_net_host wp_net_thread_describe(const struct wp_reader_module *reading,
                                           struct wp_net_program *program,
@@ -35,7 +38,8 @@ struct wp_net_host wp_net_thread_describe(const struct wp_reader_module *reading
     wp_file_read("/proc/self/cmdline", 1 << 20, command_line, NULL);
     *program =
         (struct wp_net_program){wp_agent.program, command_line->data ?: "", command_line->size};
-    return (struct wp_net_host){.source = reading->source, .program = program, .pushed = &pushed};
+    return (struct wp_net_host){
+        .source = reading->source, .program = program, .state = &state, .last_stamp = last_stamp};
 }
 
 static void stop_at_exit(void) {
@@ -100,6 +104,9 @@ int wp_net_thread_start(struct wp_error *error) {
     int result = wp_agent.is_child ? 0 : wp_reader_module_load_net(error);
     if (result)
         return result;
+    if (options->push[0] && !last_stamp)
+        last_stamp = wp_pages_map(NULL, sizeof *last_stamp, PROT_READ | PROT_WRITE,
+                                  MAP_SHARED | MAP_ANONYMOUS, -1);
     struct keeper *keeper = calloc(1, sizeof *keeper);
     if (!keeper)
         return wp_fail(error, ENOMEM, "there is not enough memory to serve or push");
@@ -138,6 +145,6 @@ bool wp_net_thread_is_on(void) {
 }
 
 void wp_net_thread_forked(void) {
-    pushed = NULL;
+    state = (struct wp_net_state){0};
     current = NULL;
 }

@@ -40,6 +40,7 @@ struct detached {
     struct wp_dump_tree dumps;
     bool writes_files; /* by itself, not only on the dump signal */
     struct wp_net_host host;
+    struct wp_net_state net_state;
     struct wp_net *net;
     int signals;
     uint64_t next_tending, next_dump, save_at;
@@ -197,6 +198,7 @@ static int start_net(struct detached *self, const struct introduction *host,
     if (!self->host.program)
         return wp_fail(error, ENOMEM, "there is not enough memory");
     self->host.source = wp_collector_source(self->tree.collector);
+    self->host.state = &self->net_state;
     /* Its forebear's collector may have the address, and we take that over once it is free. */
     self->host.waits_for_address = host->is_descendant;
     int result = wp_net_start(&self->host, options, &self->net, error);

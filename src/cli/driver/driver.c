@@ -167,6 +167,7 @@ int wp_driver_run(struct wp_invocation *invocation) {
     }
     bool written = wp_publishing_finish(&run.publishing);
     wp_dumper_free(run.publishing.dumper);
+    wp_net_state_clear(&run.publishing.net_state);
     wp_driver_source_free(run.source);
     wp_tool_free(&run.tool);
     return wp_child_pass_status(&run.child) ?: written ? 0 : WP_EXIT_FAILURE;

@@ -41,7 +41,7 @@ int wp_publishing_open(struct wp_publishing *publishing, struct wp_source *sourc
         (struct wp_net_program){slash ? slash + 1 : command[0], publishing->command_line.data,
                                 publishing->command_line.size};
     publishing->host = (struct wp_net_host){
-        .source = source, .program = &publishing->program, .pushed = &publishing->pushed};
+        .source = source, .program = &publishing->program, .state = &publishing->net_state};
     if (options->quiet)
         wp_log_set_sink(log_unless_information);
     /* With `push`, the interval is for pushing, unless files were asked for too. */

@@ -12,7 +12,7 @@ struct wp_publishing {
     struct wp_net_program program;
     struct wp_net_host host;
     struct wp_net *net;
-    struct wp_cursor *pushed;
+    struct wp_net_state net_state;
     struct wp_buffer command_line;
     uint64_t next_dump; /* by the monotonic clock; 0 for no timed dumps */
 };

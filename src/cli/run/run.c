@@ -152,7 +152,11 @@ static void follow_in_background(struct run *run) {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         dup2(null, fd);
     wp_log_set_sink(log_to_system);
-    wp_net_start(&run->publishing.host, run->options, &run->publishing.net, NULL);
+    struct wp_error error;
+    run->publishing.host.starts_again = false;
+    run->publishing.host.waits_for_address = true; /* pushes go on if the next run has taken it */
+    if (wp_net_start(&run->publishing.host, run->options, &run->publishing.net, &error))
+        wp_log(WP_LOG_ERROR, "%s", error.text);
     await_stragglers(run, UINT64_MAX);
     wp_process_tree_close(&run->tree);
     _exit(wp_publishing_finish(&run->publishing) ? 0 : WP_EXIT_FAILURE);
@@ -243,6 +247,7 @@ int wp_run_preloaded(struct wp_invocation *invocation) {
     bool has_stragglers = await_stragglers(&run, wp_now() + STRAGGLER_GRACE);
     if (!has_stragglers)
         wp_process_tree_close(&run.tree);
+    run.publishing.host.starts_again = has_stragglers;
     bool written = false;
     if (run.tree.joined) {
         if (refuses)

@@ -246,11 +246,12 @@ static CURLcode transfer(struct wp_client *client, struct wp_task *task) {
 }
 
 static int outcome(struct wp_client *client, CURLcode code, struct wp_error *error) {
-    long status = 0;
+    long status = 0, sent = 0;
+    curl.curl_easy_getinfo(client->easy, CURLINFO_REQUEST_SIZE, &sent);
     curl.curl_easy_getinfo(client->easy, CURLINFO_RESPONSE_CODE, &status);
     /* A success stands even if its body broke off: sending again would count it twice. */
     if (code && status / 100 != 2)
-        return wp_fail(error, EIO, "%s",
+        return wp_fail(error, sent ? ECONNABORTED : EIO, "%s",
                        client->problem[0] ? client->problem : curl.curl_easy_strerror(code));
     /* Pyroscope's own complaints are worth showing. A gateway's may quote our credentials. */
     bool quote = (status == 400 || status == 422 || status == 429) &&

@@ -26,6 +26,7 @@ int wp_client_open(const struct wp_options *options, struct wp_client **client,
 void wp_client_close(struct wp_client *client);
 
 /* Returns the HTTP status, or a negative errno when there was none by the time limit or by the
- * task's deadline. Unless the status is a success, `error` says what happened, with no secret. */
+ * task's deadline: -ECONNABORTED if the request may have arrived. Unless the status is a success,
+ * `error` says what happened, with no secret. */
 int wp_client_post(struct wp_client *client, const struct wp_post *post, struct wp_task *task,
                    struct wp_error *error);

@@ -30,10 +30,6 @@ __attribute__((constructor)) static void list_shapes(void) {
     }
 }
 
-bool wp_is_span_label(const char *key) {
-    return !strcmp(key, WP_LABEL_SPAN) || !strcmp(key, WP_LABEL_TRACE);
-}
-
 static int64_t period_at(const struct wp_go_profile *shape, int64_t rate) {
     return strcmp(shape->group->period.unit, "nanoseconds") ? rate : WP_SECOND / rate;
 }
@@ -93,8 +89,10 @@ void wp_go_profile_give_addresses(struct wp_profile *profile) {
 static bool is_wanted(const struct wp_shaping *shaping, const struct wp_profile *profile,
                       const struct wp_label *label) {
     const char *key = wp_profile_string(profile, label->key);
-    if (!label->text || wp_is_span_label(key))
+    if (!label->text || !strcmp(key, WP_LABEL_SPAN))
         return shaping->moment_labels;
+    if (!strcmp(key, WP_LABEL_TRACE)) /* before Pyroscope 2.1, each makes a series */
+        return shaping->moment_labels && shaping->id_labels;
     bool is_id =
         !strcmp(key, WP_LABEL_PID) || !strcmp(key, WP_LABEL_TID) ||
         (!strcmp(key, WP_LABEL_LOCK) && !strncmp(wp_profile_string(profile, label->text), "0x", 2));

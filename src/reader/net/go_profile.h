@@ -25,7 +25,7 @@ struct wp_shaping {
     const struct wp_go_profile *shape;
     uint32_t types; /* the values to take */
     bool subtract;
-    bool id_labels;     /* keep pids, tids and lock addresses */
+    bool id_labels;     /* keep pids, tids, trace ids and lock addresses */
     bool moment_labels; /* keep span ids and numbers, which do not last from read to read */
     /* May change copy->frames and copy->labels before a sample is stored; may be NULL. */
     void (*edit)(struct wp_copy *copy, void *user);
@@ -40,6 +40,3 @@ void wp_go_profile_add(const struct wp_shaping *shaping, const struct wp_profile
 /* Alloy tells stacks apart by their addresses alone, so this gives each frame that is only a name
  * an address that follows from the name. Nothing may be added to the profile afterwards. */
 void wp_go_profile_give_addresses(struct wp_profile *profile);
-
-/* Whether the label ties a sample to a span. Such labels make no series. */
-bool wp_is_span_label(const char *key);

@@ -4,8 +4,10 @@
 #include <stdlib.h>
 #include <time.h>
 
+#include "reader/net/payload.h"
 #include "reader/net/pusher.h"
 #include "reader/net/routes.h"
+#include "reader/net/served_totals.h"
 #include "reader/net/server.h"
 #include "reader/net/task.h"
 
@@ -15,6 +17,17 @@ struct wp_net {
     struct wp_server *server;
     struct wp_pusher *pusher;
 };
+
+void wp_net_state_clear(struct wp_net_state *state) {
+    wp_cursor_close(state->pushed);
+    wp_payload_free(state->unsent);
+    wp_payload_free(state->refused);
+    for (size_t i = 0; i < WP_GROUPS; i++) {
+        wp_cursor_close(state->scraped[i]);
+        wp_served_totals_free(state->served[i]);
+    }
+    *state = (struct wp_net_state){.last_stamp = state->last_stamp};
+}
 
 int wp_net_load(const struct wp_options *options, struct wp_error *error) {
     return (options->http[0] ? wp_server_load(error) : 0)

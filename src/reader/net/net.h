@@ -4,8 +4,11 @@
  * the thread that called wp_net_start. */
 #pragma once
 
+#include <pthread.h>
+
 #include "base/buffer.h"
 #include "base/error.h"
+#include "base/sample_types.h"
 #include "options/options.h"
 #include "pprof/source.h"
 
@@ -17,14 +20,30 @@ struct wp_net_program {
     size_t command_line_size;
 };
 
+/* What must outlast a stop and a new start, so that nothing is sent twice or not at all. The owner
+ * zeroes it at first and for another source, and otherwise leaves it alone. */
+struct wp_net_state {
+    struct wp_cursor *pushed;
+    struct wp_payload *unsent, *refused;
+    _Atomic int64_t last_stamp;
+
+    pthread_mutex_t scraping;
+    struct wp_cursor *scraped[WP_GROUPS];
+    struct wp_served_totals *served[WP_GROUPS];
+};
+
+/* Frees what it holds, while nothing runs. */
+void wp_net_state_clear(struct wp_net_state *state);
+
 /* What is served, and what the owner supplies so that this folder needs no other. */
 struct wp_net_host {
     struct wp_source *source;
     /* After an exec the owner may put another here, and leaves the old one in place. */
     const struct wp_net_program *_Atomic program;
-    /* For an owner that may start again: where the pusher leaves its cursor, so that it does not
-     * push everything twice. The cursor is NULL at first, and is the owner's. May be NULL. */
-    struct wp_cursor **pushed;
+    struct wp_net_state *state;
+    /* Instead of the state's, in memory that is shared with others who push the same series. */
+    _Atomic int64_t *last_stamp;
+    _Atomic bool starts_again; /* after the next stop, so what is left unsent then is not lost */
     /* Whose secrets to hide, if not those of the options that it is started with. */
     const struct wp_options *secrets;
     bool waits_for_address; /* a busy one is no failure: the owner opens the endpoints later */

@@ -12,6 +12,7 @@
 
 /* Names may be long, so a short request could otherwise ask for a huge answer. */
 enum { MAX_SYMBOLS_SIZE = 16 << 20 };
+enum { MAX_STACKS_SIZE = 8 << 20 };
 
 static void add_row(struct wp_buffer *out, const char *prefix, const char *route,
                     const char *about) {
@@ -159,6 +160,17 @@ static void add_location(const struct wp_profile *profile, uint32_t id, struct w
     }
 }
 
+static void add_rest(const struct wp_profile *profile, const uint32_t *samples, size_t count,
+                     struct wp_buffer *out) {
+    for (size_t column = 0; column < profile->column_count; column++) {
+        int64_t sum = 0;
+        for (size_t i = 0; i < count; i++)
+            sum += wp_sample_values(profile, samples[i])[column];
+        wp_buffer_printf(out, "%" PRId64 " ", sum);
+    }
+    wp_buffer_printf(out, "@\n#\t" WP_FRAME_PRUNED " %zu lighter stacks\n", count);
+}
+
 void wp_page_stacks(const char *name, const struct wp_profile *profile, struct wp_buffer *out) {
     uint32_t *order = wp_heaviest_first(profile);
     out->failed |= !order;
@@ -183,6 +195,10 @@ void wp_page_stacks(const char *name, const struct wp_profile *profile, struct w
         }
     }
     for (size_t i = 0; order && i < profile->samples.count; i++) {
+        if (out->size >= MAX_STACKS_SIZE) {
+            add_rest(profile, order + i, profile->samples.count - i, out);
+            break;
+        }
         const uint32_t *frames = wp_sample_frames(profile, order[i]);
         size_t depth = profile->samples.items[order[i]].depth;
         for (size_t column = 0; column < profile->column_count; column++)

@@ -13,5 +13,6 @@ void wp_page_command_line(const struct wp_net_host *host, const struct wp_option
 /* pprof's symbol protocol: `addresses` reads "0xA+0xB". */
 void wp_page_symbols(struct wp_source *source, const char *addresses, struct wp_buffer *out);
 
-/* Every stack, the heaviest first, laid out like Go's goroutine?debug=1. */
+/* The stacks, the heaviest first, laid out like Go's goroutine?debug=1. Those that would make it
+ * too long are summed in a last entry. */
 void wp_page_stacks(const char *name, const struct wp_profile *profile, struct wp_buffer *out);

@@ -1,5 +1,3 @@
-/* A profile over the limits is pruned rather than split: the server averages gauges, so the halves
- * of a live heap would read as half of it. */
 #include "reader/net/payload.h"
 
 #include <errno.h>
@@ -7,16 +5,10 @@
 #include <string.h>
 
 #include "pprof/codec.h"
-#include "pprof/prune.h"
 #include "pprof/vocabulary.h"
-#include "reader/net/task.h"
+#include "reader/net/fitting.h"
 
-enum {
-    MAX_SAMPLES = 16000,
-    MAX_DEPTH = 1000,
-    MAX_PLAIN_SIZE = 1536 << 10, /* one over the 2 MiB burst would be refused for ever */
-    MAX_AGE_SECONDS = 50 * 60,
-};
+enum { MAX_DEPTH = 1000 };
 
 struct fitting {
     struct wp_series *series;
@@ -73,21 +65,6 @@ static int encode(const struct wp_profile *profile, struct wp_payload *payload,
     return 0;
 }
 
-static int encode_within_limits(const struct wp_profile *profile, struct wp_payload *payload,
-                                struct wp_error *error) {
-    size_t limit = WP_MIN(profile->samples.count, MAX_SAMPLES);
-    for (;;) {
-        struct wp_profile *pruned = NULL;
-        if (limit < profile->samples.count && !(pruned = wp_prune(profile, limit)))
-            return wp_fail(error, ENOMEM, "out of memory");
-        int result = encode(pruned ? pruned : profile, payload, error);
-        wp_profile_free(pruned);
-        if (result || payload->plain_size <= MAX_PLAIN_SIZE || !limit)
-            return result;
-        limit = (size_t)((uint64_t)limit * MAX_PLAIN_SIZE / payload->plain_size * 7 / 8);
-    }
-}
-
 int wp_payload_make(const struct wp_profile *recorded, const struct wp_go_profile *shape,
                     uint32_t types, const struct wp_options *options, struct wp_series *series,
                     struct wp_payload **payload, struct wp_error *error) {
@@ -105,13 +82,14 @@ int wp_payload_make(const struct wp_profile *recorded, const struct wp_go_profil
         made->shape = shape;
         wp_go_profile_add(&shaping, recorded, profile);
         repair(profile);
+        wp_fit_for_server(&profile);
     }
     *payload = NULL;
     if (!profile || !made || profile->failed)
         wp_fail(error, ENOMEM, "out of memory");
     else if (!profile->samples.count)
         result = 0;
-    else if (!(result = encode_within_limits(profile, made, error)))
+    else if (!(result = encode(profile, made, error)))
         *payload = made;
     if (!*payload)
         wp_payload_free(made);
@@ -119,15 +97,12 @@ int wp_payload_make(const struct wp_profile *recorded, const struct wp_go_profil
     return result;
 }
 
-int wp_payload_keep_fresh(struct wp_payload *payload, struct wp_error *error) {
-    int64_t oldest = (int64_t)wp_clock(CLOCK_REALTIME) - MAX_AGE_SECONDS * WP_SECOND;
-    if (payload->time_nanos >= oldest)
-        return 0;
+int wp_payload_redate(struct wp_payload *payload, int64_t time_nanos, struct wp_error *error) {
     struct wp_profile *profile;
     int result = wp_profile_decode(payload->gzipped.data, payload->gzipped.size, &profile, error);
     if (result)
         return result;
-    profile->time_nanos = oldest;
+    profile->time_nanos = time_nanos;
     result = encode(profile, payload, error);
     wp_profile_free(profile);
     return result;

@@ -11,7 +11,7 @@ static void write_push(const struct wp_series *series, const struct wp_payload *
     struct wp_static_label pairs[WP_MAX_STATIC_LABELS + 3] = {
         {"__name__", (char *)payload->shape->group->series},
         {"__delta__", "false"},
-        {"service_name", (char *)series->service}};
+        {"service_name", (char *)payload->service}};
     memcpy(pairs + 3, series->labels, sizeof series->labels);
     WpPush__Label labels[WP_COUNT(pairs)], *label_list[WP_COUNT(pairs)];
     for (size_t i = 0; i < series->label_count + 3; i++) {
@@ -54,7 +54,7 @@ static void add_type_config(struct wp_buffer *out, const struct wp_go_profile *s
 static void write_ingest(const struct wp_series *series, const struct wp_payload *payload,
                          struct wp_post *post) {
     post->path = "/ingest";
-    wp_buffer_printf(&post->query, "name=%s{", series->service);
+    wp_buffer_printf(&post->query, "name=%s{", payload->service);
     for (size_t i = 0; i < series->label_count; i++)
         wp_buffer_printf(&post->query, "%s%s=%s", i ? "," : "", series->labels[i].key,
                          series->labels[i].value);

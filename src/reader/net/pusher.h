@@ -14,5 +14,6 @@ int wp_pusher_start(const struct wp_net_host *host, const struct wp_options *opt
 /* As wp_net_push_now. */
 void wp_pusher_hurry(struct wp_pusher *pusher, uint64_t patience);
 
-/* Sends what is left, for as long as `push_deadline` allows. `pusher` may be NULL. */
+/* Sends what is left, for as long as `push_deadline` allows, and leaves the rest in the host's
+ * state. `pusher` may be NULL. */
 void wp_pusher_stop(struct wp_pusher *pusher);

@@ -9,8 +9,10 @@
 #include "base/text.h"
 #include "pprof/codec.h"
 #include "pprof/vocabulary.h"
+#include "reader/net/fitting.h"
 #include "reader/net/pages.h"
 #include "reader/net/query.h"
+#include "reader/net/served_totals.h"
 #include "reader/net/task.h"
 #include "reader/output/formats.h"
 
@@ -32,6 +34,16 @@ void wp_request_free(struct wp_request *request) {
     wp_buffer_free(&request->response.body);
 }
 
+size_t wp_request_size(const struct wp_request *request) {
+    const struct wp_profile *profile = request->profile;
+    enum { BYTES_FOR_AN_ENTRY = 100 }; /* roughly, with its values or name and its index */
+    if (!profile)
+        return request->response.body.size;
+    return profile->frames.count * sizeof *profile->frames.items +
+           (profile->samples.count + profile->locations.count + profile->strings.count) *
+               BYTES_FOR_AN_ENTRY;
+}
+
 void wp_request_refuse(struct wp_request *request, int status, const char *format, ...) {
     char text[sizeof(struct wp_error)];
     va_list arguments;
@@ -44,13 +56,8 @@ void wp_request_refuse(struct wp_request *request, int status, const char *forma
     wp_buffer_printf(&request->response.body, "%s\n", text);
 }
 
-/* Adds what the source holds to the request's profile. */
-static int take(struct wp_request *request, uint32_t types, bool subtract, struct wp_error *error) {
-    struct wp_source *source = request->host->source;
-    struct wp_profile *recorded;
-    int result = source->read(source, request->cursor, request->types, &recorded, error);
-    if (result)
-        return result;
+static void shape_into(const struct wp_request *request, const struct wp_profile *recorded,
+                       uint32_t types, bool subtract, struct wp_profile *to) {
     /* A scraper subtracts one cumulative profile from the next, label set by label set. */
     struct wp_shaping shaping = {
         .shape = request->shape,
@@ -59,10 +66,66 @@ static int take(struct wp_request *request, uint32_t types, bool subtract, struc
         .id_labels = request->options->id_labels || request->as_text,
         .moment_labels = request->as_text || (request->seconds && !(types & WP_GAUGE_TYPES)),
     };
+    wp_go_profile_add(&shaping, recorded, to);
+}
+
+/* Adds what the source holds to the request's profile. */
+static int take(struct wp_request *request, uint32_t types, bool subtract, struct wp_error *error) {
+    struct wp_source *source = request->host->source;
+    struct wp_profile *recorded;
+    int result = source->read(source, request->cursor, request->types, &recorded, error);
+    if (result)
+        return result;
     if (request->shape)
-        wp_go_profile_add(&shaping, recorded, request->profile);
+        shape_into(request, recorded, types, subtract, request->profile);
     wp_profile_free(recorded);
     return 0;
+}
+
+/* Under the state's lock. */
+static int take_totals(struct wp_request *request, struct wp_cursor **cursor,
+                       struct wp_served_totals **totals, struct wp_error *error) {
+    struct wp_source *source = request->host->source;
+    struct wp_profile *recorded,
+        *change = wp_go_profile_new(request->shape, WICK_ALL, request->options);
+    int result = change && (*cursor || (*cursor = wp_cursor_open()))
+                     ? source->read(source, *cursor, request->types, &recorded, error)
+                     : wp_fail(error, ENOMEM, "out of memory");
+    if (result || !change) {
+        wp_profile_free(change);
+        return result;
+    }
+    shape_into(request, recorded, request->types & ~WP_GAUGE_TYPES, false, change);
+    shape_into(request, recorded, request->types & WP_GAUGE_TYPES, false, request->profile);
+    wp_profile_free(recorded);
+    wp_fit_for_server(&request->profile);
+    if (!(request->profile->failed |= change->failed)) {
+        wp_served_totals_update(totals, request->shape, change, &request->profile);
+        wp_cursor_advance(*cursor);
+    }
+    wp_profile_free(change);
+    if (request->profile->failed) { /* the totals may have part of the change, so begin anew */
+        wp_served_totals_free(*totals);
+        wp_cursor_close(*cursor);
+        *totals = NULL;
+        *cursor = NULL;
+    }
+    return 0;
+}
+
+static int take_answer(struct wp_request *request, struct wp_error *error) {
+    if (request->as_text || request->seconds || !(request->types & ~WP_GAUGE_TYPES)) {
+        int result = take(request, request->types, false, error);
+        if (!result && !request->as_text)
+            wp_fit_for_server(&request->profile);
+        return result;
+    }
+    struct wp_net_state *state = request->host->state;
+    size_t group = (size_t)(request->shape - wp_go_profiles);
+    pthread_mutex_lock(&state->scraping);
+    int result = take_totals(request, &state->scraped[group], &state->served[group], error);
+    pthread_mutex_unlock(&state->scraping);
+    return result;
 }
 
 /* Says which types are off, and opens the profile on a column that is not. */
@@ -88,14 +151,14 @@ static void describe_columns(struct wp_request *request, uint32_t ever, uint32_t
 
 static int write_profile(struct wp_request *request, struct wp_error *error) {
     struct wp_source *source = request->host->source;
-    struct wp_profile *profile = request->profile;
     struct wp_http_response *response = &request->response;
     uint32_t ever, running;
     source->types(source, &ever, &running);
     bool has_data = request->seconds ? request->cursor != NULL : (ever & request->types) != 0;
-    int result = has_data ? take(request, request->types, false, error) : 0;
+    int result = has_data ? take_answer(request, error) : 0;
     if (result)
         return result;
+    struct wp_profile *profile = request->profile;
 
     /* Go stamps a CPU profile with its start and any other with its end. To Parca, a duration
      * means a delta. */

@@ -30,6 +30,9 @@ struct wp_request {
 bool wp_request_begin(struct wp_request *request);
 void wp_request_finish(struct wp_request *request);
 
+/* About how many bytes it holds for its open window, or for its response. */
+size_t wp_request_size(const struct wp_request *request);
+
 /* Makes the response an error, and lets go of any window. */
 void wp_request_refuse(struct wp_request *request, int status, const char *format, ...)
     WP_PRINTF(3);

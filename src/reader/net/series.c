@@ -7,6 +7,7 @@
 #include "base/hash.h"
 #include "base/log.h"
 #include "base/text.h"
+#include "pprof/vocabulary.h"
 #include "reader/net/task.h"
 
 #define LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ"
@@ -121,6 +122,10 @@ static bool tidy(const struct wp_series *series, struct wp_profile *profile,
     return !is_taken(series, key);
 }
 
+static bool makes_series(const char *key) {
+    return strcmp(key, WP_LABEL_SPAN) != 0;
+}
+
 static bool has_room_for(struct wp_series *series, uint64_t hash, bool *failed) {
     int64_t now = (int64_t)wp_clock(CLOCK_MONOTONIC_COARSE);
     if (now - series->seen_since > SERIES_LIFE_SECONDS * WP_SECOND || !series->seen_since) {
@@ -153,7 +158,7 @@ void wp_series_admit(struct wp_series *series, const struct wp_go_profile *shape
             usable &= labels[earlier].key != labels[i].key;
         const char *key = wp_profile_string(copy->to, labels[i].key);
         const char *value = wp_profile_string(copy->to, labels[i].text);
-        if (usable && !wp_is_span_label(key)) {
+        if (usable && makes_series(key)) {
             if (series->label_count + in_series == MAX_SERIES_LABELS)
                 continue;
             in_series++;
@@ -167,6 +172,6 @@ void wp_series_admit(struct wp_series *series, const struct wp_go_profile *shape
         return;
     copy->labels.count = 0;
     for (size_t i = 0; i < kept; i++)
-        if (wp_is_span_label(wp_profile_string(copy->to, labels[i].key)))
+        if (!makes_series(wp_profile_string(copy->to, labels[i].key)))
             labels[copy->labels.count++] = labels[i];
 }

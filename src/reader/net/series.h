@@ -6,13 +6,13 @@
 #include "options/options.h"
 #include "reader/net/go_profile.h"
 
-enum { WP_MAX_STATIC_LABELS = 16 };
+enum { WP_MAX_STATIC_LABELS = 16, WP_SERVICE_SIZE = 256 };
 
 /* The words of the `push_api` option. */
 enum wp_push_api { WP_API_PUSH, WP_API_INGEST };
 
 struct wp_series {
-    char service[256];
+    char service[WP_SERVICE_SIZE];
     struct wp_static_label {
         char *key, *value; /* in `text` */
     } labels[WP_MAX_STATIC_LABELS];

@@ -21,7 +21,8 @@ enum {
     MAX_CLIENTS = 48,
     MAX_WAITING = 32, /* fewer, so that open windows cannot shut out a plain scrape */
     MAX_POSTED_SIZE = 1 << 20,
-    MAX_UNSENT_SIZE = 32 << 20,
+    MAX_UNSENT_SIZE = 16 << 20,
+    MAX_WINDOWS_SIZE = 16 << 20, /* of the live heaps that they will subtract */
     SECONDS_TO_ASK = 10,
     SECONDS_TO_ASK_WHEN_FULL = 1,
     SECONDS_TO_RECEIVE = 30,
@@ -121,14 +122,25 @@ static bool is_authorized(struct wp_server *server, struct client *client) {
     return matches;
 }
 
-static enum MHD_Result respond(struct wp_server *server, struct client *client) {
-    struct wp_http_response *answer = &client->request.response;
-    size_t unsent = 0;
-    EACH_CLIENT(other, server) {
-        unsent += other->state == RECEIVING ? other->request.response.body.size : 0;
+static size_t unsent_size(struct wp_server *server) {
+    size_t size = 0;
+    EACH_CLIENT(client, server) {
+        if (client->state == ANSWERED || client->state == RECEIVING)
+            size += wp_request_size(&client->request);
     }
-    if (unsent > MAX_UNSENT_SIZE)
+    return size;
+}
+
+/* Before an answer is made, so that at most one goes beyond the limit. */
+static bool refuse_if_backed_up(struct wp_server *server, struct client *client) {
+    bool is_backed_up = unsent_size(server) > MAX_UNSENT_SIZE;
+    if (is_backed_up)
         wp_request_refuse(&client->request, 503, "Too many answers are waiting to be read");
+    return is_backed_up;
+}
+
+static enum MHD_Result respond(struct client *client) {
+    struct wp_http_response *answer = &client->request.response;
     if (answer->body.failed)
         wp_request_refuse(&client->request, 500, "Out of memory");
 
@@ -162,17 +174,19 @@ static enum MHD_Result respond(struct wp_server *server, struct client *client) 
 
 /* Returns true when the client has its answer. */
 static bool begin(struct wp_server *server, struct client *client) {
-    size_t waiting = 0;
+    size_t waiting = 0, held = 0;
     EACH_CLIENT(other, server) {
         waiting += other->state == WAITING;
+        held += other->state == WAITING ? wp_request_size(&other->request) : 0;
     }
     client->request.posted = client->posted.data;
     if (client->posted.size > MAX_POSTED_SIZE || client->posted.failed)
         wp_request_refuse(&client->request, 413, "The limit is %d bytes", MAX_POSTED_SIZE);
-    else if (!wp_request_begin(&client->request)) {
-        if (waiting < MAX_WAITING)
+    else if (!refuse_if_backed_up(server, client) && !wp_request_begin(&client->request)) {
+        bool holds_stacks = client->request.profile && client->request.profile->samples.count;
+        if (waiting < MAX_WAITING && (!holds_stacks || held < MAX_WINDOWS_SIZE))
             return false;
-        wp_request_refuse(&client->request, 503, "%d requests are waiting already", MAX_WAITING);
+        wp_request_refuse(&client->request, 503, "%zu requests are waiting already", waiting);
     }
     return true;
 }
@@ -207,14 +221,14 @@ static enum MHD_Result on_request(void *user, struct MHD_Connection *connection,
         mhd.MHD_suspend_connection(connection);
         return MHD_YES;
     }
-    return respond(server, client);
+    return respond(client);
 }
 
 static void end_wait(struct wp_server *server, struct client *client, bool in_full) {
-    if (in_full)
-        wp_request_finish(&client->request);
-    else
+    if (!in_full)
         wp_request_refuse(&client->request, 503, "The profiler stopped before the time was up");
+    else if (!refuse_if_backed_up(server, client))
+        wp_request_finish(&client->request);
     client->state = ANSWERED;
     mhd.MHD_resume_connection(client->connection);
     server->run_again = true;

@@ -1,6 +1,7 @@
 """Clients of /debug/pprof/: `clients.py NAME PORT`. Each fails on what it would not accept."""
 
 import http.client
+import select
 import socket
 import sys
 import time
@@ -98,6 +99,14 @@ def windows():
     scrape("allocs")
     for client in waiting:
         client.close()
+
+
+def large_windows():
+    """Each holds a live heap, so the last of a few is refused; one that holds none is not."""
+    request = "GET /debug/pprof/heap?seconds=3000 HTTP/1.1\r\nHost: test\r\n\r\n"
+    waiting = [connect(request) for _ in range(6)]
+    assert b" 503 " in select.select(waiting, [], [], 60)[0][0].recv(20)
+    scrape("profile?seconds=1")
 
 
 def stalled():

@@ -122,6 +122,29 @@ Test(end_to_end, a_daemon_is_not_pushed_twice) {
     cr_assert_eq(stored("memory:alloc_space", "_step\t"), 3 * BLOCK);
 }
 
+Test(end_to_end, what_is_queued_goes_into_the_background_with_run) {
+    int port = start_receiver("");
+    shell_ok(STAGED_CC NET_PROGRAM("service.c") " -o service && echo 503 >mode && touch go1");
+    struct outcome run = shell_ok("wickprof run -q --push http://127.0.0.1:%d --interval 100ms -- "
+                                  "sh -c './service & until test -e done1; do sleep 0.1; done'",
+                                  port);
+    assert_lacks(run.err, "unsent");
+    shell_ok("rm mode; touch go2");
+    wait_until("grep -q alloc_space.*second_step stored");
+    cr_assert_eq(stored("memory:alloc_space", "_step\t"), 3 * BLOCK);
+}
+
+/* Under this limit on file size there is no collector. */
+Test(end_to_end, forked_workers_that_push_for_themselves_are_all_counted) {
+    int port = start_receiver("");
+    shell_ok(
+        "ulimit -f 100; LD_PRELOAD=$LIB WICKPROF_PUSH=http://127.0.0.1:%d WICKPROF_HEAP_RATE=1 "
+        "WICKPROF_TYPES=alloc_objects WICKPROF_PUSH_DEADLINE=60s WICKPROF_INTERVAL=1ms "
+        "$BUILD/tests/programs/acts leak fork leak fork leak fork leak",
+        port);
+    cr_assert_eq(stored("memory:alloc_objects", ";leak\t"), 400);
+}
+
 Test(end_to_end, the_program_inherits_no_descriptors) {
     const char *bare = shell_ok("ls /proc/self/fd").out;
     cr_assert_str_eq(

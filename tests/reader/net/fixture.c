@@ -26,6 +26,7 @@ static struct row {
 static size_t row_count;
 static pthread_mutex_t lock = PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP;
 static struct wp_net *net;
+static struct wp_net_state state;
 static char log_text[1 << 16];
 
 void pause_source(void) {
@@ -136,6 +137,9 @@ void __wrap_wp_cursor_close(struct wp_cursor *cursor) {
 
 void __wrap_wp_cursor_advance(struct wp_cursor *cursor) {
     __real_wp_cursor_advance(cursor);
+    for (size_t i = 0; i < WP_GROUPS; i++)
+        if (cursor == state.scraped[i])
+            return;
     fake.advances++;
 }
 
@@ -146,8 +150,8 @@ static bool name_address(struct wp_source *source, uint64_t address, struct wp_b
 }
 
 static struct wp_source source = {get_types, read_source, name_address};
-struct wp_net_host host = {.source = &source,
-                           .program = &(struct wp_net_program){.name = "my app"}};
+struct wp_net_host host = {
+    .source = &source, .state = &state, .program = &(struct wp_net_program){.name = "my app"}};
 
 static void keep_message(enum wp_log_level level, const char *message) {
     (void)level;
@@ -180,9 +184,14 @@ void start_net(void) {
     cr_assert(!wp_net_start(&host, &options, &net, &error), "%s", error.text);
 }
 
-void stop_net(void) {
+void pause_net(void) {
     wp_net_stop(net);
     net = NULL;
+}
+
+void stop_net(void) {
+    pause_net();
+    wp_net_state_clear(&state);
     cr_assert_eq(fake.open_cursors, 0);
 }
 

@@ -14,7 +14,7 @@ extern struct wp_net_host host;
 
 extern struct fake {
     _Atomic uint32_t ever, running;
-    atomic_int open_cursors, advances;
+    atomic_int open_cursors, advances; /* the second, of windows and pushes */
     atomic_bool fails;
     _Atomic int64_t age; /* of the start of a new cursor, in nanoseconds */
 } fake;
@@ -36,6 +36,8 @@ void resume_source(void);
 void set(const char *option, const char *format, ...) WP_PRINTF(2);
 
 void start_net(void);
+/* A start after a pause goes on where that left off; after a stop, from the beginning. */
+void pause_net(void);
 void stop_net(void);
 /* The error from a start that must fail. */
 const char *refusal(void);

@@ -41,6 +41,7 @@ Test(memory, an_answer_is_whole_or_an_error) {
         left = turn;
         int result = wp_net_answer(&host, &options, "/debug/pprof/wall", &response);
         more = one_failed();
+        wp_net_state_clear(host.state);
         if (result || response.status != 200) {
             cr_assert(more && (result == -ENOMEM || response.status == 500));
         } else {
@@ -67,6 +68,7 @@ Test(memory, a_push_is_whole_or_logged) {
         left = turn;
         int result = wp_net_start(&host, &options, &net, NULL);
         wp_net_stop(net);
+        wp_net_state_clear(host.state);
         more = one_failed();
         cr_assert((!result || result == -ENOMEM) && !fake.open_cursors);
         expected += !result && strlen(logged()) == log_size ? 7 : 0;

@@ -4,7 +4,9 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "reader/net/receiver.h"
+#include "support/recording.h"
 #include "support/shell.h"
 
 static void set_up_push(void) {
@@ -160,6 +162,64 @@ Test(push, passing_errors_are_retried_and_a_bad_profile_is_dropped) {
     cr_assert_eq(stored("wall:wall", ""), 1 + 4);
 }
 
+Test(push, a_refused_profile_holds_up_no_other) {
+    aim_at_receiver();
+    set("interval", "2ms");
+    shell_ok("echo memory >refused");
+    count(WP_ALLOC_SPACE, "main", "", 3);
+    count(WP_INUSE_SPACE, "main", "", 1);
+    start_net();
+    wait_until("grep -q ^429 requests");
+    count(WP_WALL, "main", "", 5);
+    WAIT_FOR(stored("wall:wall", "") == 5);
+    cr_assert_eq(stored("memory:alloc_space", ""), 0);
+    shell_ok("rm refused");
+    WAIT_FOR(stored("memory:alloc_space", "") == 3);
+}
+
+Test(push, a_resend_counts_once_though_it_is_old_and_the_program_has_become_another) {
+    aim_at_receiver();
+    fake.age = INT64_C(7200) * 1000000000;
+    shell_ok("echo mute >mode");
+    count(WP_WALL, "main", "", 5);
+    start_net();
+    pause_net();
+    host.program = &(struct wp_net_program){.name = "another"};
+    shell_ok("rm mode");
+    push_once();
+    cr_assert_eq(count_lines(shell_ok("cat requests").out), 4);
+    cr_assert_eq(stored("wall:wall", ""), 5);
+}
+
+Test(push, pushers_that_began_together_are_not_taken_for_one) {
+    aim_at_receiver();
+    static _Atomic int64_t shared;
+    host.last_stamp = &shared;
+    shared = (int64_t)wp_clock(CLOCK_REALTIME) + 30 * WP_SECOND;
+    int64_t first = shared;
+    count(WP_WALL, "main", "", 5);
+    push_once();
+    push_once();
+    cr_assert_eq(shared, first + 2 * WP_MILLISECOND);
+    cr_assert_eq(stored("wall:wall", ""), 10);
+}
+
+Test(push, trace_ids_make_no_series_unless_asked_for_and_then_are_bounded) {
+    aim_at_receiver();
+    char labels[96];
+    for (int i = 0; i < 6000; i++) {
+        snprintf(labels, sizeof labels, "span_id=%016x,trace_id=%032x", i, i);
+        count(WP_WALL, "main", labels, 1);
+    }
+    push_once();
+    cr_assert_eq(stored("wall:wall", "span_id="), 6000);
+    cr_assert_eq(stored("wall:wall", "trace_id="), 0);
+    set("id_labels", "1");
+    push_once();
+    cr_assert_eq(stored("wall:wall", "span_id="), 12000);
+    cr_assert_eq(stored("wall:wall", "trace_id="), 1000);
+}
+
 Test(push, a_failed_read_is_made_up_for) {
     aim_at_receiver();
     set("interval", "20ms");
@@ -196,7 +256,7 @@ Test(push, too_many_samples_are_pruned_with_totals_kept) {
     push_once();
     cr_assert_eq(stored("memory:alloc_space", ""), 200000);
     cr_assert_eq(stored("memory:alloc_space", "route=odd"), 100000);
-    cr_assert_gt(stored("memory:alloc_space", "\t[pruned]\t"), 0);
+    cr_assert_gt(stored("memory:alloc_space", ";[pruned]\t"), 0);
     cr_assert_eq(stored("memory:inuse_space", "main;leak"), 1);
 }
 

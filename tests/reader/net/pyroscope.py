@@ -4,7 +4,9 @@ It writes its port to `port` once it listens, and appends to:
     stored     TYPE, labels, stack and value of each value it keeps, with tabs between
     requests   status, time, path and headers of each request
     problems   whatever the real server would refuse, and whatever it would silently lose
-While a file `mode` holds a status it answers with that; while it holds "hang", not at all.
+While a file `mode` holds a status it answers with that; while it holds "hang", not at all; and
+while it holds "mute", it stores the profile and hangs up. While a file `refused` holds a profile's
+name, those get 429. As Pyroscope 1.x does, it keeps one profile for each series and millisecond.
 """
 
 import argparse
@@ -23,7 +25,7 @@ from pprof import Invalid, Message, Profile, require
 
 PUSH = "/push.v1.PusherService/Push"
 RATE, BURST = 4 << 20, 2 << 20
-SPAN_LABELS = {"span_id", "trace_id", "profile_id"}
+SPAN_LABELS = {"span_id", "profile_id"}
 WAITS = {"contentions:count", "delay:nanoseconds"}, "contentions:count"
 HEAP = {"alloc_objects:count", "alloc_space:bytes", "inuse_objects:count", "inuse_space:bytes"}
 KNOWN = {
@@ -50,6 +52,13 @@ class OverLimit(Invalid):
 def append(name, text):
     with open(name, "a", encoding="utf-8") as file:
         file.write(text)
+
+
+def setting(name):
+    try:
+        return Path(name).read_text().strip()
+    except FileNotFoundError:
+        return ""
 
 
 def read_push(headers, body):
@@ -134,6 +143,7 @@ class Store:
     def __init__(self):
         self.lock = threading.Lock()
         self.series = set()
+        self.kept = {}
         self.tokens, self.filled = BURST, time.monotonic()
 
     def add(self, labels, profile, arrived):
@@ -141,6 +151,8 @@ class Store:
         require(labels.get("service_name"), "there is no service_name")
         check_profile(name, profile)
         series = {series_of(labels, sample) for sample in profile.samples}
+        if name == setting("refused"):
+            return 429
         self.tokens = min(BURST, self.tokens + max(0, arrived - self.filled) * RATE)
         self.filled = arrived
         if profile.size > self.tokens or len(self.series | series) > 5000:
@@ -148,12 +160,19 @@ class Store:
         self.tokens -= profile.size
         self.series |= series
         lines = []
+        digest = hash(repr([(s.stack, s.labels, s.values) for s in profile.samples]))
+        keys = {(one, profile.time // 10**6) for one in series}
+        if keys & self.kept.keys():
+            require(all(self.kept.get(k) == digest for k in keys), "taken for a duplicate")
+            return 200
+        self.kept |= dict.fromkeys(keys, digest)
         for sample in profile.samples:
             shown = sorted(f"{k}={v}" for k, v in (sample.labels | labels).items() if k[:2] != "__")
             place = f"{','.join(shown)}\t{';'.join(sample.stack)}"
             for (column, _), value in zip(profile.types, sample.values):
                 lines.append(f"{name}:{column}\t{place}\t{value}\n" if value else "")
         append("stored", "".join(lines))
+        return 200
 
 
 class Handler(BaseHTTPRequestHandler):
@@ -166,10 +185,8 @@ class Handler(BaseHTTPRequestHandler):
         try:
             require(url.path.endswith((PUSH, "/ingest")), "unknown path")
             if url.path.endswith(PUSH):
-                self.store.add(*read_push(self.headers, body), arrived)
-            else:
-                self.store.add(*read_ingest(url.query, self.headers, body), arrived)
-            return 200, ""
+                return self.store.add(*read_push(self.headers, body), arrived), ""
+            return self.store.add(*read_ingest(url.query, self.headers, body), arrived), ""
         except Exception as problem:
             append("problems", f"{problem!r}\n")
             refusal = 400 if url.path.endswith(PUSH) else 422
@@ -178,16 +195,17 @@ class Handler(BaseHTTPRequestHandler):
     def do_POST(self):
         arrived = time.monotonic()
         body = self.rfile.read(int(self.headers["Content-Length"]))
-        try:
-            mode = Path("mode").read_text().strip()
-        except FileNotFoundError:
-            mode = ""
+        mode = setting("mode")
         with self.store.lock:
-            status, message = (mode, "as asked") if mode else self.take(body, arrived)
+            stores = mode in ("", "mute")
+            status, message = self.take(body, arrived) if stores else (mode, "as asked")
             headers = " | ".join(f"{key}: {value}" for key, value in self.headers.items())
             append("requests", f"{status}\t{arrived:.3f}\t{self.path}\t{headers}\n")
         if mode == "hang":
             threading.Event().wait()
+        if mode == "mute":
+            self.close_connection = True
+            return
         reply = b"" if status == 200 else json.dumps({"code": "x", "message": message}).encode()
         self.send_response(int(status))
         self.send_header("Content-Length", str(len(reply)))

@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "pprof/codec.h"
+#include "pprof/merge.h"
 #include "support/profiles.h"
 #include "support/shell.h"
 
@@ -19,7 +20,10 @@ static const char *answer(const char *route, int status) {
     wp_buffer_free(&response.body);
     cr_assert(!wp_net_answer(&host, &options, target, &response));
     cr_assert_eq(response.status, status, "%s gave %d", route, response.status);
-    cr_assert_eq(fake.open_cursors, 0);
+    int for_totals = 0;
+    for (size_t i = 0; i < WP_GROUPS; i++)
+        for_totals += host.state->scraped[i] != NULL;
+    cr_assert_eq(fake.open_cursors, for_totals);
     return response.body.data;
 }
 
@@ -88,6 +92,77 @@ Test(routes, a_heap_window_subtracts_gauges_too) {
     cr_assert_str_eq(response.file_name, "heap-delta");
 }
 
+static void count_many(enum wp_type type, char caller, int stacks, int64_t value) {
+    char stack[64];
+    for (int i = 0; i < stacks; i++) {
+        snprintf(stack, sizeof stack, "main;%c%d;leaf%d", caller, i / 200, i % 200);
+        count(type, stack, "", value);
+    }
+}
+
+/* What Alloy would send on: a stack that it has seen must not come back with less. */
+static int64_t growth(const struct wp_profile *before, const struct wp_profile *after, int column) {
+    struct wp_merge merge = {0};
+    cr_assert(!wp_merge_add(&merge, after, NULL));
+    for (size_t i = 0; i < merge.sum->values.count; i++)
+        merge.sum->values.items[i] *= -1;
+    cr_assert(!wp_merge_add(&merge, before, NULL));
+    int64_t sum = 0;
+    for (size_t i = 0; i < merge.sum->samples.count; i++)
+        sum += WP_MAX(-wp_sample_values(merge.sum, i)[column], 0);
+    wp_merge_free(&merge);
+    return sum;
+}
+
+Test(routes, a_large_scrape_is_folded_and_no_counter_moves) {
+    count_many(WP_ALLOC_SPACE, 'a', 17000, 10);
+    count_many(WP_INUSE_SPACE, 'b', 17000, 1);
+    struct wp_profile *first;
+    answer("allocs", 200);
+    cr_assert(!wp_profile_decode(response.body.data, response.body.size, &first, NULL));
+    cr_assert_leq(first->samples.count, 16000);
+    cr_assert_eq(sum_all(first, "alloc_space"), 170000);
+    cr_assert_eq(sum_all(first, "inuse_space"), 17000);
+    cr_assert_eq(SUM(first, "alloc_space", .function = "a84", .leaf = "[pruned]"), 2000);
+
+    count_many(WP_ALLOC_SPACE, 'c', 10000, 20); /* each heavier than any before */
+    count(WP_ALLOC_SPACE, "main;hot", "", 50000);
+    count(WP_INUSE_SPACE, "main;leak", "", 500);
+    struct wp_profile *second = fetch("heap");
+    cr_assert_leq(second->samples.count, 16000);
+    cr_assert_eq(sum_all(second, "alloc_space"), 420000);
+    cr_assert_eq(growth(first, second, 1), 250000);
+    cr_assert_eq(SUM(second, "alloc_space", .leaf = "hot"), 50000);
+    cr_assert_eq(SUM(second, "inuse_space", .leaf = "leak"), 500);
+
+    /* Little beside the whole past, but all that happens now. */
+    for (int i = 0; i < 3; i++) {
+        count(WP_ALLOC_SPACE, "main;steady", "", 7);
+        cr_assert_eq(SUM(fetch("heap"), "alloc_space", .leaf = "steady"), 7 * i);
+    }
+    wp_profile_free(first);
+}
+
+Test(routes, a_large_gauge_is_folded_and_its_text_is_cut_with_the_rest_summed) {
+    count_many(WP_THREADS, 'a', 17000, 1);
+    struct wp_profile *threads = fetch("goroutine");
+    cr_assert_leq(threads->samples.count, 16000);
+    cr_assert_eq(sum_all(threads, "goroutine"), 17000);
+
+    char stack[1024];
+    for (int i = 0; i < 9000; i++) {
+        snprintf(stack, sizeof stack, "f%01000d", i);
+        count(WP_THREADS, stack, "", 2);
+    }
+    const char *text = answer("goroutine?debug=1", 200);
+    cr_assert_lt(response.body.size, (8 << 20) + 2048);
+    assert_contains(text + response.body.size - 64, "@\n#\t[pruned] ");
+    int64_t sum = 0;
+    for (const char *line = text; *line; line = strchr(line, '\n') + 1)
+        sum += strtoll(*line == '\n' ? "" : line, NULL, 10);
+    cr_assert_eq(sum, 17000 + 2 * 9000);
+}
+
 Test(routes, a_type_that_is_off_is_empty_and_says_so) {
     fake.ever = fake.running = WP_ALLOC_TYPES;
     const char *const routes[] = {"mutex", "block?seconds=3000", "goroutine", "profile",
@@ -114,6 +189,7 @@ Test(routes, ids_are_left_out_unless_asked_for) {
     cr_assert(mutex->samples.items[0].label_count == 1 && mutex->samples.items[1].label_count == 1);
     cr_assert_eq(SUM(mutex, "contentions", .label = "thread=io"), 3);
     cr_assert_eq(SUM(mutex, "contentions", .label = "lock=cache+0x28"), 4);
+    stop_net();
     set("id_labels", "1");
     cr_assert_eq(SUM(fetch("mutex"), "contentions", .label = "tid=3", .and_label = "lock=0x7f08"),
                  2);

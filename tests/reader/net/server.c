@@ -124,7 +124,17 @@ Test(server, silent_clients_make_way) {
 Test(server, windows_are_bounded_and_end_with_their_clients) {
     serve();
     shell_ok(PYTHON "clients.py windows $PORT");
-    WAIT_FOR(!fake.open_cursors);
+    WAIT_FOR(fake.open_cursors == 1); /* for the heap's totals */
+}
+
+Test(server, windows_that_hold_large_heaps_are_fewer) {
+    char stack[1024];
+    for (int i = 0; i < 15000; i++) {
+        snprintf(stack, sizeof stack, "f%d", i);
+        count(WP_INUSE_SPACE, stack, "", 1);
+    }
+    serve();
+    shell_ok(PYTHON "clients.py large_windows $PORT");
 }
 
 Test(server, unread_answers_are_bounded) {

@@ -206,6 +206,7 @@ Test(api_control, a_dump_goes_to_a_pattern_or_to_the_output_option) {
     assert_contains(shell_ok("cat %d.folded", getpid()).out, "hot_loop");
     cr_assert_eq(wick_dump("absent/out.pb.gz"), -ENOENT);
     assert_contains(wick_last_error(), "absent");
+    assert_ok(wick_set("output", "")); /* or the dump at exit, with our folder gone, goes to /tmp */
 }
 
 Test(api_control, a_failed_dump_takes_nothing_from_the_next_delta) {

@@ -159,4 +159,7 @@ Test(api_readers, the_log_callback_gets_errors_that_no_call_can_return) {
     wait_until("test -e vanishing/out.pb.gz && mv vanishing gone");
     for (int64_t end = now() + 30000 * MS; !seen; nap(MS))
         cr_assert_lt(now(), end, "no error was logged");
+    /* Or the dump at exit goes to /tmp. */
+    assert_ok(wick_set("interval", "0"));
+    assert_ok(wick_set("output", ""));
 }

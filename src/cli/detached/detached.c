@@ -231,7 +231,8 @@ static int start(struct detached *self, const struct introduction *host, struct 
     self->files = (struct wp_file_settings){
         options, wp_symbolizer_new(options->symbols ?: WP_SYMBOLS_NAMES, &options->debug_dir),
         host->is_child ? 0 : host->pid, first_folder(), &self->dumps};
-    self->dumps.first_program = host->program;
+    self->dumps =
+        (struct wp_dump_tree){.first_program = host->program, .began = wp_clock(CLOCK_REALTIME)};
     self->tree.collector = wp_collector_new(options, WP_SYMBOLS_NAMES, NULL);
     if (!self->files.symbolizer || !self->tree.collector)
         return wp_fail(error, ENOMEM, "there is not enough memory");

@@ -42,6 +42,8 @@ int wp_publishing_open(struct wp_publishing *publishing, struct wp_source *sourc
                                 publishing->command_line.size};
     publishing->host = (struct wp_net_host){
         .source = source, .program = &publishing->program, .state = &publishing->net_state};
+    publishing->dumps = (struct wp_dump_tree){.first_program = publishing->program.name,
+                                              .began = wp_clock(CLOCK_REALTIME)};
     if (options->quiet)
         wp_log_set_sink(log_unless_information);
     /* With `push`, the interval is for pushing, unless files were asked for too. */
@@ -55,9 +57,9 @@ int wp_publishing_open(struct wp_publishing *publishing, struct wp_source *sourc
 
 int wp_publishing_set_pid(struct wp_publishing *publishing, pid_t pid, struct wp_error *error) {
     wp_dumper_free(publishing->dumper);
-    publishing->dumper =
-        wp_dumper_new(publishing->host.source, publishing->options,
-                      &(struct wp_naming){.pid = pid, .program = publishing->program.name}, NULL);
+    publishing->dumper = wp_dumper_new(
+        publishing->host.source, publishing->options,
+        &(struct wp_naming){.pid = pid, .program = publishing->program.name}, &publishing->dumps);
     return publishing->dumper ? 0 : wp_fail(error, ENOMEM, "there is not enough memory");
 }
 

@@ -9,6 +9,7 @@
 struct wp_publishing {
     const struct wp_options *options;
     struct wp_dumper *dumper;
+    struct wp_dump_tree dumps;
     struct wp_net_program program;
     struct wp_net_host host;
     struct wp_net *net;

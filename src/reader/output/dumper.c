@@ -35,7 +35,6 @@ struct wp_dumper {
     const struct wp_options *options;
     struct wp_naming naming;
     unsigned dumps;
-    uint64_t began; /* since the epoch */
     struct wp_dump_tree *tree, own_tree;
     WP_VEC(struct output) outputs; /* the first serves patterns that are not in the options */
 };
@@ -44,12 +43,12 @@ struct wp_dumper *wp_dumper_new(struct wp_source *source, const struct wp_option
                                 const struct wp_naming *naming, struct wp_dump_tree *tree) {
     struct wp_dumper *dumper = calloc(1, sizeof *dumper);
     if (dumper)
-        *dumper = (struct wp_dumper){.source = source,
-                                     .options = options,
-                                     .naming = *naming,
-                                     .began = wp_clock(CLOCK_REALTIME),
-                                     .tree = tree ?: &dumper->own_tree,
-                                     .own_tree = {.first_program = naming->program}};
+        *dumper = (struct wp_dumper){
+            .source = source,
+            .options = options,
+            .naming = *naming,
+            .tree = tree ?: &dumper->own_tree,
+            .own_tree = {.first_program = naming->program, .began = wp_clock(CLOCK_REALTIME)}};
     return dumper;
 }
 
@@ -158,7 +157,7 @@ static struct wp_placing placing_of(struct wp_dumper *dumper, const struct dump 
     }
     placing.naming.needs_number = dumper->options->delta && !wp_output_has(pattern, 't');
     placing.is_default = !dumper->options->output.size;
-    placing.began = dumper->began;
+    placing.began = dumper->tree->began;
     return placing;
 }
 

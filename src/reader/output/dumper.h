@@ -9,9 +9,10 @@
 
 struct wp_dumper;
 
-/* What the dumpers of one process tree have in common. All but the program starts zeroed. */
+/* What the dumpers of one process tree have in common. The owner fills in the first two. */
 struct wp_dump_tree {
     const char *first_program;
+    uint64_t began; /* since the epoch */
     size_t dumps_until_trim;
     unsigned rescues;
     bool has_warned_of_keep;

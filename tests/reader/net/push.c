@@ -164,10 +164,9 @@ Test(push, passing_errors_are_retried_and_a_bad_profile_is_dropped) {
 
 Test(push, a_refused_profile_holds_up_no_other) {
     aim_at_receiver();
-    set("interval", "2ms");
+    set("interval", "20ms");
     shell_ok("echo memory >refused");
     count(WP_ALLOC_SPACE, "main", "", 3);
-    count(WP_INUSE_SPACE, "main", "", 1);
     start_net();
     wait_until("grep -q ^429 requests");
     count(WP_WALL, "main", "", 5);

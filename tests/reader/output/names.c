@@ -168,10 +168,10 @@ Test(names, a_last_dump_that_cannot_be_written_is_saved_elsewhere) {
 
 Test(names, in_a_shared_folder_it_is_private_and_follows_no_link) {
     EACH_WAY(way) {
-        struct outcome outcome =
-            shell("mkdir gone tmp; export TMPDIR=$PWD/tmp; cd gone; %s bash -c 'env -i rmdir $PWD; ln -s target "
-                  "$TMPDIR/wickprof-saved.$$.txt; :'",
-                  PROFILED(.way = way, .output = "p.txt"));
+        struct outcome outcome = shell("mkdir gone tmp; export TMPDIR=$PWD/tmp; cd gone; %s bash "
+                                       "-c 'env -i rmdir $PWD; ln -s target "
+                                       "$TMPDIR/wickprof-saved.$$.txt; :'",
+                                       PROFILED(.way = way, .output = "p.txt"));
         assert_contains(outcome.err, "-2.txt instead");
         cr_assert_str_eq(
             shell_ok("test ! -e tmp/target && stat -c %%a tmp/*-2.txt && rm -r tmp").out, "600\n");

@@ -59,10 +59,12 @@ int wp_arguments_read(const struct wp_command *command, char **arguments,
                       struct wp_invocation *invocation, struct wp_error *error) {
     /* What follows a program's name is the program's own. */
     bool stop_at_operand = command->place == WP_IN_RUN, flags_ended = false;
-    int count = 0;
+    int count = 0, pipes = 0;
     for (char **cursor = arguments; *cursor; cursor++) {
         char *argument = *cursor;
         if (flags_ended || argument[0] != '-' || !argument[1]) {
+            if (!stop_at_operand && !strcmp(argument, "-") && pipes++)
+                return wp_fail(error, EINVAL, "standard input can be read only once");
             arguments[count++] = argument;
             flags_ended |= stop_at_operand;
         } else if (!strcmp(argument, "--")) {

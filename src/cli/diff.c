@@ -9,6 +9,8 @@
 #include "cli/common/command.h"
 #include "cli/common/progress.h"
 #include "cli/common/viewing.h"
+#include "pprof/comments.h"
+#include "pprof/vocabulary.h"
 #include "reader/analysis/warnings.h"
 #include "reader/output/formats.h"
 #include "reader/view/diff.h"
@@ -27,13 +29,20 @@ static int format_of(const char *path, const struct wp_options *options,
     return 0;
 }
 
-static int check(const struct wp_options *options, struct wp_error *error) {
+static int check(const struct wp_invocation *invocation, struct wp_period *period,
+                 struct wp_error *error) {
+    const struct wp_options *options = &invocation->options;
     const struct wp_format *format = NULL;
+    if (!*options->earlier && invocation->operand_count != 2)
+        return wp_fail(
+            error, EINVAL,
+            "diff takes BEFORE and AFTER, each a file, a folder or a pattern in quotes; "
+            "or one history and --earlier, as in: diff profiles --from -1h --earlier 1d");
     WP_LIST_EACH (path, &options->output) {
         if (format_of(path, options, &format, error))
             return -EINVAL;
     }
-    return wp_viewing_check(options, error);
+    return wp_viewing_check(options, period, error);
 }
 
 static int write_output(const struct wp_diff *diff, const struct wp_options *options,
@@ -64,16 +73,68 @@ static int write_outputs(const struct wp_diff *diff, const struct wp_options *op
     return options->json || !options->output.size ? write_output(diff, options, "-", error) : 0;
 }
 
+struct sides {
+    struct wp_profile *before, *after;
+    bool are_stretches; /* of something longer, so that their lengths are an accident */
+};
+
+static int load_earlier(const struct wp_invocation *invocation, const struct wp_period *period,
+                        struct sides *sides, struct wp_error *error) {
+    struct wp_history history;
+    struct wp_range span;
+    struct wp_period before, after;
+    int result = wp_history_open(&history, invocation->operands, invocation->operand_count,
+                                 &invocation->options, error)
+                     ?: wp_history_span(&history, &span, error)
+                     ?: wp_period_pair(period, span, &before, &after, error)
+                     ?: wp_viewing_load(&history, &after, &sides->after, error)
+                     ?: wp_viewing_load(&history, &before, &sides->before, error);
+    sides->are_stretches = true;
+    wp_history_close(&history);
+    return result;
+}
+
+static bool are_deltas_of_one_run(const struct wp_profile *a, const struct wp_profile *b) {
+    uint64_t run = wp_comments_id(a, WP_COMMENT_RUN);
+    return run && run == wp_comments_id(b, WP_COMMENT_RUN) && a->time_nanos != b->time_nanos;
+}
+
+static int load_two(const struct wp_invocation *invocation, const struct wp_period *period,
+                    struct sides *sides, struct wp_error *error) {
+    const struct wp_options *options = &invocation->options;
+    struct wp_history before, after = {0};
+    int result = wp_history_open(&before, invocation->operands, 1, options, error)
+                     ?: wp_history_open(&after, invocation->operands + 1, 1, options, error)
+                     ?: wp_viewing_load(&before, period, &sides->before, error)
+                     ?: wp_viewing_load(&after, period, &sides->after, error);
+    sides->are_stretches = !result && (before.is_stretch || after.is_stretch ||
+                                       are_deltas_of_one_run(sides->before, sides->after));
+    wp_history_close(&before);
+    wp_history_close(&after);
+    return result;
+}
+
+static int choose_basis(struct wp_diff *diff, const struct wp_options *options, bool are_stretches,
+                        struct wp_error *error) {
+    bool has_lengths = diff->before.duration > 0 && diff->after.duration > 0;
+    if (options->compare == WP_COMPARE_RATES && !has_lengths)
+        return wp_fail(error, EINVAL, "%s does not say how long it is, so it has no rates",
+                       diff->before.duration > 0 ? "AFTER" : "BEFORE");
+    diff->per_second =
+        has_lengths && !options->normalize &&
+        (options->compare == WP_COMPARE_RATES ||
+         (options->compare == WP_COMPARE_AUTO && are_stretches && wp_diff_lengths_differ(diff)));
+    return 0;
+}
+
 static int load(struct wp_diff *diff, const struct wp_invocation *invocation,
-                struct wp_error *error) {
-    struct wp_profile *before = NULL, *after = NULL;
-    int result = wp_viewing_load(invocation->operands[0], &invocation->options, &before, error);
-    if (!result)
-        result = wp_viewing_load(invocation->operands[1], &invocation->options, &after, error);
-    if (!result)
-        result = wp_diff_join(diff, before, after, false, error);
-    wp_profile_free(before);
-    wp_profile_free(after);
+                const struct wp_period *period, struct wp_error *error) {
+    struct sides sides = {0};
+    int result = (period->earlier ? load_earlier : load_two)(invocation, period, &sides, error)
+                     ?: wp_diff_join(diff, sides.before, sides.after, false, error)
+                     ?: choose_basis(diff, &invocation->options, sides.are_stretches, error);
+    wp_profile_free(sides.before);
+    wp_profile_free(sides.after);
     return result;
 }
 
@@ -82,9 +143,10 @@ int wp_command_diff(struct wp_invocation *invocation) {
     struct wp_diff diff = {0};
     struct wp_buffer findings = {0};
     struct wp_error error;
-    int result = check(options, &error);
+    struct wp_period period;
+    int result = check(invocation, &period, &error);
     if (!result)
-        result = load(&diff, invocation, &error);
+        result = load(&diff, invocation, &period, &error);
     if (!result)
         result = write_outputs(&diff, options, &error);
     if (!result && options->fail_over >= 0)

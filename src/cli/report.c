@@ -7,6 +7,7 @@
 #include "cli/common/progress.h"
 #include "cli/common/viewing.h"
 #include "reader/output/formats.h"
+#include "reader/output/output_names.h"
 #include "reader/view/view.h"
 
 static int print(const struct wp_profile *profile, const struct wp_options *options,
@@ -40,12 +41,16 @@ static int write_outputs(const struct wp_profile *profile, const struct wp_optio
 
 int wp_command_report(struct wp_invocation *invocation) {
     const struct wp_options *options = &invocation->options;
-    const char *path = invocation->operand_count ? invocation->operands[0] : "wickprof.pb.gz";
+    static char default_file[] = WP_DEFAULT_OUTPUT;
+    char *const *operands =
+        invocation->operand_count ? invocation->operands : (char *[]){default_file};
+    struct wp_period period;
     struct wp_profile *profile;
     struct wp_error error;
-    if (wp_viewing_check(options, &error))
+    if (wp_viewing_check(options, &period, &error))
         return wp_command_fail(WP_EXIT_USAGE, &error);
-    int result = wp_viewing_load(path, options, &profile, &error);
+    int result = wp_viewing_load_all(operands, WP_MAX(invocation->operand_count, 1), options,
+                                     &period, &profile, &error);
     if (!result)
         result = write_outputs(profile, options, &error);
     wp_profile_free(profile);

@@ -1,5 +1,6 @@
 #include "pprof/comments.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -29,4 +30,28 @@ int64_t wp_comments_count(const struct wp_profile *profile, const char *key) {
 
 int64_t wp_comments_setting(const struct wp_profile *profile, const char *key) {
     return find(profile, key, false);
+}
+
+bool wp_comment_has_key(const char *comment, const char *key) {
+    size_t length = strlen(key);
+    return !strncmp(comment, key, length) && wp_comment_parse(comment, &(int64_t){0}) == length;
+}
+
+uint64_t wp_comments_id(const struct wp_profile *profile, const char *key) {
+    for (size_t i = 0; i < profile->comments.count; i++) {
+        const char *comment = wp_profile_string(profile, profile->comments.items[i]);
+        if (wp_comment_has_key(comment, key))
+            return strtoull(comment + strlen(key) + 1, NULL, 10);
+    }
+    return 0;
+}
+
+void wp_comments_set_id(struct wp_profile *profile, const char *key, uint64_t id) {
+    size_t kept = 0;
+    for (size_t i = 0; i < profile->comments.count; i++)
+        if (!wp_comment_has_key(wp_profile_string(profile, profile->comments.items[i]), key))
+            profile->comments.items[kept++] = profile->comments.items[i];
+    profile->comments.count = kept;
+    if (id)
+        wp_profile_add_comment(profile, "%s=%" PRIu64, key, id);
 }

@@ -10,3 +10,9 @@ size_t wp_comment_parse(const char *comment, int64_t *number);
  * holds. Both give -1 when there is none. */
 int64_t wp_comments_count(const struct wp_profile *profile, const char *key);
 int64_t wp_comments_setting(const struct wp_profile *profile, const char *key);
+
+/* One that names something and is never summed, or 0. Setting it to 0 removes it. */
+uint64_t wp_comments_id(const struct wp_profile *profile, const char *key);
+void wp_comments_set_id(struct wp_profile *profile, const char *key, uint64_t id);
+/* Whether a comment has this key and a number. */
+bool wp_comment_has_key(const char *comment, const char *key);

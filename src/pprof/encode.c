@@ -4,6 +4,7 @@
 #include "base/text.h"
 #include "pprof/codec.h"
 #include "pprof/gzip.h"
+#include "pprof/outline.h"
 #include "pprof/profile.pb-c.h"
 #include "pprof/wire.h"
 
@@ -164,6 +165,15 @@ static bool put_each(struct encoder *encoder, bool (*put_one)(struct encoder *, 
     return true;
 }
 
+static int compress(const struct wp_profile *profile, const struct wp_buffer *plain,
+                    struct wp_buffer *out) {
+    struct wp_outline outline = wp_outline_of(profile);
+    uint8_t extra[WP_OUTLINE_BYTES];
+    wp_outline_pack(&outline, extra);
+    return outline.start ? wp_gzip_with_extra(plain->data, plain->size, extra, sizeof extra, out)
+                         : wp_gzip(plain->data, plain->size, out);
+}
+
 int wp_profile_encode(const struct wp_profile *profile, bool gzip, struct wp_buffer *out,
                       struct wp_error *error) {
     struct wp_buffer plain = {0};
@@ -174,7 +184,7 @@ int wp_profile_encode(const struct wp_profile *profile, bool gzip, struct wp_buf
                 put_each(&encoder, put_location, 1, profile->locations.count) &&
                 put_each(&encoder, put_function, 1, profile->functions.count) &&
                 put_each(&encoder, put_string, 0, profile->strings.count) &&
-                !(gzip && wp_gzip(plain.data, plain.size, out));
+                !(gzip && compress(profile, &plain, out));
     wp_buffer_free(&plain);
     wp_buffer_free(&encoder.scratch);
     free(encoder.numbers.items);

@@ -7,6 +7,7 @@
 #include "pprof/limits.h"
 
 enum { CHUNK = 256 << 10, GZIP_WINDOW_BITS = MAX_WBITS + 16, MEMORY_LEVEL = 8 };
+enum { FLAGS_AT = 3, HAS_EXTRA = 4, EXTRA_AT = 12, UNIX = 3 }; /* RFC 1952 */
 
 bool wp_is_gzip(const void *bytes, size_t size) {
     const unsigned char *start = bytes;
@@ -27,15 +28,41 @@ static int step(z_stream *stream, const Bytef *end, int (*run)(z_streamp, int), 
     return status;
 }
 
-int wp_gzip(const void *bytes, size_t size, struct wp_buffer *out) {
+int wp_gzip_with_extra(const void *bytes, size_t size, uint8_t *extra, size_t extra_size,
+                       struct wp_buffer *out) {
+    gz_header header = {.os = UNIX, .extra = extra, .extra_len = (uInt)extra_size};
     z_stream stream = {.next_in = bytes};
     /* The lowest level: a dump's time matters more than its last tenth of size. */
     int status = deflateInit2(&stream, Z_BEST_SPEED, Z_DEFLATED, GZIP_WINDOW_BITS, MEMORY_LEVEL,
                               Z_DEFAULT_STRATEGY);
+    if (status == Z_OK && extra)
+        status = deflateSetHeader(&stream, &header);
     while (status == Z_OK)
         status = step(&stream, (const Bytef *)bytes + size, deflate, Z_FINISH, out);
     deflateEnd(&stream);
     return status == Z_STREAM_END ? 0 : -ENOMEM;
+}
+
+int wp_gzip(const void *bytes, size_t size, struct wp_buffer *out) {
+    return wp_gzip_with_extra(bytes, size, NULL, 0, out);
+}
+
+const uint8_t *wp_gzip_extra(const void *bytes, size_t size, size_t least) {
+    const uint8_t *header = bytes;
+    if (size < EXTRA_AT + least || !wp_is_gzip(bytes, size) || !(header[FLAGS_AT] & HAS_EXTRA))
+        return NULL;
+    size_t length = header[EXTRA_AT - 2] | (size_t)header[EXTRA_AT - 1] << 8;
+    return length >= least ? header + EXTRA_AT : NULL;
+}
+
+size_t wp_gunzip_start(const void *bytes, size_t size, void *start, size_t room) {
+    z_stream stream = {
+        .next_in = bytes, .avail_in = (uInt)size, .next_out = start, .avail_out = (uInt)room};
+    if (inflateInit2(&stream, GZIP_WINDOW_BITS) != Z_OK)
+        return 0;
+    inflate(&stream, Z_SYNC_FLUSH);
+    inflateEnd(&stream);
+    return room - stream.avail_out;
 }
 
 static int inflate_members(z_stream *stream, size_t size, struct wp_buffer *out,

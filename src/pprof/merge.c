@@ -7,9 +7,9 @@
 
 #include "base/hash.h"
 #include "pprof/comments.h"
-#include "pprof/copy.h"
+#include "pprof/vocabulary.h"
 
-enum { PAGE = 4096 };
+enum { PAGE = 4096, ROOM_FOR_FIGURES = 100 };
 
 /* Where one of an input's columns goes. */
 struct route {
@@ -104,31 +104,41 @@ static size_t count_prefix(const char *comment, uint64_t *count) {
     int64_t number = 0;
     size_t key = wp_comment_parse(comment, &number);
     *count = (uint64_t)number;
-    return key && (strstr(comment, "_samples=") || !strncmp(comment, "lost_", strlen("lost_")))
+    return key && (strstr(comment, "_samples=") || !strncmp(comment, "lost_", strlen("lost_")) ||
+                   !strncmp(comment, "folded_", strlen("folded_")))
                ? key + 1
                : 0;
 }
 
-static void merge_comment(struct wp_profile *sum, const char *comment) {
+/* These say which one recording a profile is, and a sum is none. */
+static bool is_identity(const char *comment) {
+    return wp_comment_has_key(comment, WP_COMMENT_RUN) ||
+           wp_comment_has_key(comment, WP_COMMENT_SELECTION) ||
+           wp_comment_has_key(comment, WP_COMMENT_END);
+}
+
+static void merge_comment(struct wp_profile *sum, const char *comment, int sign) {
     uint64_t count, before = 0;
     size_t prefix = count_prefix(comment, &count);
     uint32_t *comments = sum->comments.items;
-    for (size_t i = 0; prefix && i < sum->comments.count; i++) {
+    /* A count moves to the end each time, so that is where to look. */
+    for (size_t i = sum->comments.count; prefix && i--;) {
         const char *known = wp_profile_string(sum, comments[i]);
         if (!strncmp(known, comment, prefix) && count_prefix(known, &before)) {
             memmove(comments + i, comments + i + 1, (--sum->comments.count - i) * sizeof *comments);
             break;
         }
     }
-    if (sum->comments.count >= WP_MAX_COMMENTS)
+    if (sum->comments.count >= WP_MAX_COMMENTS - (prefix ? 0 : ROOM_FOR_FIGURES))
         return;
     if (prefix)
-        wp_profile_add_comment(sum, "%.*s%" PRIu64, (int)prefix, comment, before + count);
-    else
+        wp_profile_add_comment(sum, "%.*s%" PRIu64, (int)prefix, comment,
+                               sign > 0 ? before + count : before - WP_MIN(count, before));
+    else if (sign > 0 && !is_identity(comment))
         wp_profile_add_comment(sum, "%s", comment);
 }
 
-static void merge_header(struct wp_copy *copy) {
+static void merge_header(struct wp_copy *copy, int sign) {
     const struct wp_profile *from = copy->from;
     struct wp_profile *sum = copy->to;
     if (!sum->default_column)
@@ -141,7 +151,7 @@ static void merge_header(struct wp_copy *copy) {
     if (__builtin_add_overflow(sum->duration_nanos, from->duration_nanos, &sum->duration_nanos))
         sum->duration_nanos = INT64_MAX;
     for (size_t i = 0; i < from->comments.count; i++)
-        merge_comment(sum, wp_profile_string(from, from->comments.items[i]));
+        merge_comment(sum, wp_profile_string(from, from->comments.items[i]), sign);
 }
 
 struct binary {
@@ -179,21 +189,29 @@ static uint32_t merge_mapping(struct wp_merge *merge, struct wp_copy *copy, uint
 }
 
 static int merge_samples(struct wp_merge *merge, struct wp_copy *copy, const struct route *routes,
-                         struct wp_error *error) {
+                         struct wp_portion *portion, struct wp_error *error) {
     const struct wp_profile *from = copy->from;
     for (uint32_t id = 1; id < from->mappings.count; id++)
         copy->mappings[id] = merge_mapping(merge, copy, id);
     for (size_t i = 0; i < from->samples.count; i++) {
-        int64_t *values = wp_copy_sample(copy, i), value;
+        int64_t taken[WP_MAX_COLUMNS];
+        for (size_t j = 0; j < from->column_count; j++)
+            taken[j] = wp_sample_values(from, i)[j];
+        if (!portion)
+            wp_copy_load(copy, i);
+        else if (!portion->load(portion, copy, i, taken))
+            continue;
+        int64_t *values = wp_copy_store(copy), value;
         for (size_t j = 0; values && j < from->column_count; j++)
-            if (__builtin_mul_overflow(wp_sample_values(from, i)[j], routes[j].factor, &value) ||
+            if (__builtin_mul_overflow(taken[j], routes[j].factor, &value) ||
                 !wp_totals_add(&merge->totals, values, routes[j].column, value))
                 return too_large(error);
     }
     return 0;
 }
 
-int wp_merge_add(struct wp_merge *merge, const struct wp_profile *profile, struct wp_error *error) {
+int wp_merge_add_portion(struct wp_merge *merge, const struct wp_profile *profile,
+                         struct wp_portion *portion, struct wp_error *error) {
     bool first = !merge->sum;
     if (first && !(merge->sum = wp_profile_new()))
         return wp_fail(error, ENOMEM, "out of memory");
@@ -201,11 +219,18 @@ int wp_merge_add(struct wp_merge *merge, const struct wp_profile *profile, struc
     struct wp_copy copy = {0};
     int result = route_columns(merge, profile, routes, error);
     if (!result && wp_copy_begin_bare(&copy, profile, merge->sum)) {
-        (first ? wp_copy_header : merge_header)(&copy);
-        result = merge_samples(merge, &copy, routes, error);
+        if (first)
+            wp_copy_header(&copy);
+        else
+            merge_header(&copy, portion ? portion->sign : 1);
+        result = merge_samples(merge, &copy, routes, portion, error);
     }
     wp_copy_end(&copy);
     return merge->sum->failed ? wp_fail(error, ENOMEM, "out of memory") : result;
+}
+
+int wp_merge_add(struct wp_merge *merge, const struct wp_profile *profile, struct wp_error *error) {
+    return wp_merge_add_portion(merge, profile, NULL, error);
 }
 
 struct wp_profile *wp_merge_finish(struct wp_merge *merge) {

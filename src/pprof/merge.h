@@ -2,10 +2,12 @@
  *
  * The sum has every input's columns, matched by name, with units converted where they differ. A
  * binary that was loaded at several addresses becomes one mapping. The time is the earliest, the
- * duration the sum and the period the largest; the counts in comments add up. */
+ * duration the sum and the period the largest; the counts in comments add up. It knows nothing of
+ * what overlaps: reader/analysis/history_plan.h does. */
 #pragma once
 
 #include "base/error.h"
+#include "pprof/copy.h"
 #include "pprof/limits.h"
 #include "pprof/profile.h"
 
@@ -18,6 +20,17 @@ struct wp_merge {
 
 /* After a failure the sum is partial, and only wp_merge_free is of use. */
 int wp_merge_add(struct wp_merge *merge, const struct wp_profile *profile, struct wp_error *error);
+
+/* What to take of a profile. */
+struct wp_portion {
+    /* Changes a copy of the sample's values to those that it adds, and calls wp_copy_load; or
+     * returns false to leave it out. It may edit what it has loaded. */
+    bool (*load)(struct wp_portion *portion, struct wp_copy *copy, size_t sample, int64_t *values);
+    int sign; /* of the counts in comments: 1 or -1. Other comments are taken only with 1. */
+};
+
+int wp_merge_add_portion(struct wp_merge *merge, const struct wp_profile *profile,
+                         struct wp_portion *portion, struct wp_error *error);
 
 /* Gives the sum to the caller and leaves the merge empty. */
 struct wp_profile *wp_merge_finish(struct wp_merge *merge);

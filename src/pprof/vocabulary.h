@@ -19,6 +19,8 @@
 /* On the last live heap of a process that has ended: exit, exec, a signal such as SIGKILL, or
  * unknown. Such gauges of different processes must not be added up. */
 #define WP_LABEL_ENDED "ended"
+/* What a merge puts there for a run that has no dump as late as the others'. */
+#define WP_ENDED_UNSEEN "its last dump"
 #define WP_LABEL_SPAN "span_id"   /* 16 hex digits */
 #define WP_LABEL_TRACE "trace_id" /* 32 hex digits */
 
@@ -27,6 +29,8 @@
     "timestamp"                  /* since the epoch; samples without it have no known time         \
                                   */
 #define WP_LABEL_WAITED "waited" /* on threads samples: how long the wait has lasted */
+/* In a merge, on the gauges of an ended process whose pid another had: when its dump began. */
+#define WP_LABEL_DUMP_START "dump_start"
 
 #define WP_OTHER "[other]"
 
@@ -46,3 +50,6 @@
  * folded_stacks, folded_label_values, ended_heaps_left_out. Profiles with the same "run" are of one
  * recording. */
 #define WP_COMMENT_WARNING "warning: "
+#define WP_COMMENT_RUN "run"
+#define WP_COMMENT_SELECTION "selection" /* a hash of the filters that dropped samples */
+#define WP_COMMENT_END "end_nanos"       /* only in a merge of several runs, or across gaps */

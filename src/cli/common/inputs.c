@@ -34,27 +34,42 @@ static void warn_of_newer_files(struct wp_profile *profile, const char *path) {
     }
 }
 
-static int symbolize(struct wp_profile *profile, const char *path, const struct wp_options *options,
+static int symbolize(struct wp_inputs *inputs, struct wp_profile *profile, const char *path,
                      struct wp_error *error) {
+    const struct wp_options *options = inputs->options;
     if (options->symbols == WP_SYMBOLS_NONE)
         return 0;
     warn_of_newer_files(profile, path);
-    struct wp_symbolizer *symbolizer =
-        wp_symbolizer_new(options->symbols == WP_SYMBOLS_AUTO ? WP_SYMBOLS_FULL : options->symbols,
-                          &options->debug_dir);
-    int result = symbolizer ? wp_symbolize(symbolizer, profile, 1) : -ENOMEM;
-    wp_symbolizer_free(symbolizer);
-    return result ? wp_fail(error, ENOMEM, "out of memory") : 0;
+    if (!inputs->symbolizer)
+        inputs->symbolizer = wp_symbolizer_new(
+            options->symbols == WP_SYMBOLS_AUTO ? WP_SYMBOLS_FULL : options->symbols,
+            &options->debug_dir);
+    if (!inputs->symbolizer || wp_symbolize(inputs->symbolizer, profile, 1))
+        return wp_fail(error, ENOMEM, "out of memory");
+    return 0;
+}
+
+int wp_inputs_name(struct wp_inputs *inputs, const char *path, struct wp_profile **profile,
+                   struct wp_error *error) {
+    if (!has_bare_addresses(*profile))
+        return 0;
+    int result = symbolize(inputs, *profile, path, error);
+    if (!result && wp_profile_find_column(*profile, "inuse_space") >= 0)
+        result = wp_heap_drop_allocator_frames(profile, error);
+    return result;
+}
+
+void wp_inputs_end(struct wp_inputs *inputs) {
+    wp_symbolizer_free(inputs->symbolizer);
+    inputs->symbolizer = NULL;
 }
 
 int wp_inputs_load(const char *path, const struct wp_options *options, struct wp_profile **profile,
                    struct wp_error *error) {
-    int result = wp_input_read(path, options, profile, error);
-    if (result || !has_bare_addresses(*profile))
-        return result;
-    result = symbolize(*profile, path, options, error);
-    if (!result && wp_profile_find_column(*profile, "inuse_space") >= 0)
-        result = wp_heap_drop_allocator_frames(profile, error);
+    struct wp_inputs inputs = {.options = options};
+    int result = wp_input_read(path, options, profile, error)
+                     ?: wp_inputs_name(&inputs, path, profile, error);
+    wp_inputs_end(&inputs);
     if (result) {
         wp_profile_free(*profile);
         *profile = NULL;

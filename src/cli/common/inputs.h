@@ -5,7 +5,18 @@
 #include "options/options.h"
 #include "pprof/profile.h"
 
-/* Reads a file of any known format ("-" is standard input) and, unless options->symbols is none,
- * names its bare addresses from the files on this machine. The caller frees the profile. */
+/* Zeroed but for the options, it is ready. It keeps binaries open from one profile to the next. */
+struct wp_inputs {
+    const struct wp_options *options;
+    struct wp_symbolizer *symbolizer;
+};
+
+/* Unless options->symbols is none, names the bare addresses of a profile that was read from `path`,
+ * from the files on this machine. *profile may be replaced. */
+int wp_inputs_name(struct wp_inputs *inputs, const char *path, struct wp_profile **profile,
+                   struct wp_error *error);
+void wp_inputs_end(struct wp_inputs *inputs);
+
+/* Reads one file of any known format ("-" is standard input) and names it. The caller frees it. */
 int wp_inputs_load(const char *path, const struct wp_options *options, struct wp_profile **profile,
                    struct wp_error *error);

@@ -5,14 +5,14 @@
 
 #include "base/log.h"
 #include "base/output_file.h"
-#include "cli/common/inputs.h"
 #include "cli/common/progress.h"
 #include "pprof/vocabulary.h"
 #include "reader/analysis/columns.h"
 #include "reader/analysis/filter.h"
 #include "reader/output/formats.h"
 
-int wp_viewing_check(const struct wp_options *options, struct wp_error *error) {
+int wp_viewing_check(const struct wp_options *options, struct wp_period *period,
+                     struct wp_error *error) {
     const struct wp_format *format = NULL;
     WP_LIST_EACH (path, &options->output) {
         int result = wp_format_of(path, options, &format, error);
@@ -21,19 +21,29 @@ int wp_viewing_check(const struct wp_options *options, struct wp_error *error) {
         if (options->json && !strcmp(path, "-"))
             return wp_fail(error, EINVAL, "--json and -o - both use standard output; choose one");
     }
-    return wp_filter_check(options, error);
+    return wp_period_read(options, period, error) ?: wp_filter_check(options, error);
 }
 
-int wp_viewing_load(const char *path, const struct wp_options *options, struct wp_profile **profile,
-                    struct wp_error *error) {
-    *profile = NULL;
-    wp_progress_begin(options, "reading", path);
-    int result = wp_inputs_load(path, options, profile, error);
-    if (!result && (result = wp_columns_select(profile, options->types, error)))
-        wp_fail(error, EINVAL, "%s: %s", path, error->text);
-    if (!result && (result = wp_filter_apply(profile, options, error)))
-        wp_fail(error, EINVAL, "%s: %s", path, error->text);
+int wp_viewing_load(struct wp_history *history, const struct wp_period *period,
+                    struct wp_profile **profile, struct wp_error *error) {
+    const struct wp_options *options = history->inputs.options;
+    wp_progress_begin(options, "reading", history->name);
+    int result = wp_history_read(history, period, profile, error);
+    if (!result && (result = wp_columns_select(profile, options->types, error)
+                                 ?: wp_filter_apply(profile, options, error)))
+        wp_fail(error, EINVAL, "%s: %s", history->name, error->text);
     wp_progress_end();
+    return result;
+}
+
+int wp_viewing_load_all(char *const *operands, int count, const struct wp_options *options,
+                        const struct wp_period *period, struct wp_profile **profile,
+                        struct wp_error *error) {
+    struct wp_history history;
+    *profile = NULL;
+    int result = wp_history_open(&history, operands, count, options, error)
+                     ?: wp_viewing_load(&history, period, profile, error);
+    wp_history_close(&history);
     return result;
 }
 

@@ -51,7 +51,10 @@ size_t wp_changes_choose(struct wp_changes *changes, size_t column, const char *
     wp_label_groups_free(&changes->parts);
     wp_label_groups_divide(&changes->parts, &changes->stacks, &changes->measure, key);
     struct wp_pair all = {0, 0};
-    changes->scale = 1;
+    const struct wp_diff *diff = changes->diff;
+    changes->per_second = diff->per_second && !changes->measure.is_gauge;
+    changes->scale =
+        changes->per_second ? (double)diff->after.duration / (double)diff->before.duration : 1;
     for (size_t i = 0; changes->options->normalize && i < changes->parts.list.count; i++) {
         wp_changes_split(changes, i);
         all.before += changes->whole.before;

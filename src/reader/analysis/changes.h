@@ -5,7 +5,7 @@
 #include "reader/analysis/diff_join.h"
 #include "reader/analysis/function_totals.h"
 
-/* The values before are scaled, when normalizing. */
+/* The values before are scaled, when normalizing or comparing per second. */
 struct wp_pair {
     double before, after;
 };
@@ -24,6 +24,7 @@ struct wp_changes {
     struct wp_measure measure;
     struct wp_label_groups parts;
     double scale;
+    bool per_second; /* the diff is, and this is no gauge: before is scaled to after's length */
 
     /* Set by wp_changes_split and wp_changes_tally. */
     struct wp_part before, after;

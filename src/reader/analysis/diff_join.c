@@ -1,8 +1,10 @@
 /* wp_diff_join. */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "pprof/copy.h"
+#include "pprof/outline.h"
 #include "pprof/vocabulary.h"
 #include "reader/analysis/diff_join.h"
 #include "reader/analysis/label_groups.h"
@@ -15,6 +17,7 @@ struct side {
     struct wp_stacks stacks;
     struct wp_copy copy;
     struct wp_buffer warnings;
+    const struct wp_profile *other;
 };
 
 static int shared_column(const struct wp_profile *profile, size_t column,
@@ -53,8 +56,17 @@ static const char *program_of(const struct side *side, const struct wp_part *par
                          wp_profile_find_string(profile, WP_LABEL_PROGRAM));
 }
 
-/* A gauge may have several parts that must not be added up. This takes the largest, of `program`
- * if there is one, and returns its program. */
+static bool has_running(const struct wp_profile *profile, const char *type) {
+    size_t column = (size_t)wp_profile_find_column(profile, type);
+    uint32_t ended = wp_profile_find_string(profile, WP_LABEL_ENDED);
+    for (size_t i = 0; i < profile->samples.count; i++)
+        if (wp_sample_values(profile, i)[column] && !*wp_label_text(profile, i, ended))
+            return true;
+    return false;
+}
+
+/* A gauge may have several parts that must not be added up. This takes the running processes if
+ * both sides have some; else the largest, of `program` if there is one. Returns its program. */
 static const char *copy_column(struct side *side, size_t column, const char *program) {
     const struct wp_profile *from = side->stacks.profile;
     struct wp_profile *to = side->copy.to;
@@ -65,6 +77,9 @@ static const char *copy_column(struct side *side, size_t column, const char *pro
     const struct wp_part *part = parts.list.count ? parts.list.items : NULL;
     for (size_t i = parts.list.count; program && i--;)
         if (!strcmp(program_of(side, &parts.list.items[i]), program))
+            part = &parts.list.items[i];
+    for (size_t i = 0; parts.list.count > 1 && i < parts.list.count; i++)
+        if (!*parts.list.items[i].name && has_running(side->other, measure.name))
             part = &parts.list.items[i];
     if (parts.list.count > 1 && !measure.is_count)
         wp_warn(&side->warnings, "Of %zu processes, %s is that of %s: choose with --label.",
@@ -131,10 +146,20 @@ static bool end_side(struct side *side) {
     return !wp_stacks_end(&side->stacks, NULL, NULL);
 }
 
+static struct wp_diff_side times_of(const struct wp_profile *profile) {
+    int64_t start = WP_MAX(profile->time_nanos, 0);
+    return (struct wp_diff_side){start, start ? wp_profile_end(profile) : 0,
+                                 WP_MAX(profile->duration_nanos, 0)};
+}
+
+bool wp_diff_lengths_differ(const struct wp_diff *diff) {
+    return llabs(diff->before.duration - diff->after.duration) > diff->after.duration / 1000;
+}
+
 int wp_diff_join(struct wp_diff *diff, const struct wp_profile *before,
                  const struct wp_profile *after, bool live, struct wp_error *error) {
     struct wp_profile *to = wp_profile_new();
-    *diff = (struct wp_diff){.profile = to};
+    *diff = (struct wp_diff){.profile = to, .before = times_of(before), .after = times_of(after)};
     for (size_t i = 0; to && i < after->column_count; i++) {
         struct wp_measure measure = wp_measure_of(after, i);
         if (shared_column(after, i, before) < 0)
@@ -149,7 +174,8 @@ int wp_diff_join(struct wp_diff *diff, const struct wp_profile *before,
         list_types(after, "; the second has", error);
         return -EINVAL;
     }
-    struct side first = {.name = "(before) ", .is_before = true}, second = {.name = "(after) "};
+    struct side first = {.name = "(before) ", .is_before = true, .other = after};
+    struct side second = {.name = "(after) ", .other = before};
     if (to && begin_side(&second, after, to) && begin_side(&first, before, to))
         join(diff, &first, &second, live);
     bool first_ended = end_side(&first), second_ended = end_side(&second);

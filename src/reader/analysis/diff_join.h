@@ -4,11 +4,24 @@
 #include "base/error.h"
 #include "pprof/profile.h"
 
+/* The words of the `compare` option. */
+enum wp_compare { WP_COMPARE_AUTO, WP_COMPARE_TOTALS, WP_COMPARE_RATES };
+
+/* When a side was recorded. Each is 0 if it is not known. */
+struct wp_diff_side {
+    int64_t start, end, duration;
+};
+
 /* The sample types that two profiles share, with the samples of both. */
 struct wp_diff {
     struct wp_profile *profile;
     size_t after_count; /* the second profile's samples come first */
+    struct wp_diff_side before, after;
+    bool per_second; /* for the caller to set, if both sides have a duration */
 };
+
+/* By more than timers' jitter does. */
+bool wp_diff_lengths_differ(const struct wp_diff *diff);
 
 /* Fails when they share no sample type. `live` is as for wp_put_warnings. The caller frees
  * diff->profile, whatever happens. */

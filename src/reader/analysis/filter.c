@@ -6,6 +6,8 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/hash.h"
+#include "pprof/comments.h"
 #include "pprof/copy.h"
 #include "pprof/vocabulary.h"
 #include "reader/analysis/columns.h"
@@ -23,8 +25,8 @@ struct filter {
     struct wp_copy copy;
     struct wp_buffer text;
     uint8_t *matches; /* by name */
-    uint32_t timestamp_key;
-    size_t timed, untimed;
+    const char *group_key;
+    bool knows_roles; /* no label is named "role" */
 };
 
 static int compile(regex_t *regex, const char *option, const char *pattern,
@@ -76,14 +78,17 @@ int wp_filter_check(const struct wp_options *options, struct wp_error *error) {
             return wp_fail(error, EINVAL, "label cannot be '%s'; give KEY=VALUE or KEY!=VALUE",
                            item);
     }
-    if (options->until && options->until <= options->from)
-        return wp_fail(error, EINVAL, "until must be later than from");
     int result = match_names(NULL, FOCUSED, options->focus, error);
     return result ? result : match_names(NULL, IGNORED, options->ignore, error);
 }
 
-static bool has_label(const struct wp_profile *profile, size_t sample,
-                      const struct label_test *test) {
+static bool has_label(struct filter *filter, size_t sample, const struct label_test *test) {
+    const struct wp_profile *profile = filter->stacks.profile;
+    if (filter->knows_roles && !strcmp(test->key, WP_ROLE)) {
+        wp_buffer_clear(&filter->text);
+        wp_put_label(&filter->text, profile, sample, WP_BY_ROLE);
+        return filter->text.size && wp_wildcard_matches(test->value, filter->text.data);
+    }
     const struct wp_label *labels = wp_sample_labels(profile, sample);
     for (size_t i = 0; i < profile->samples.items[sample].label_count; i++) {
         if (strcmp(wp_profile_string(profile, labels[i].key), test->key) != 0)
@@ -99,36 +104,19 @@ static bool has_label(const struct wp_profile *profile, size_t sample,
 }
 
 /* Of several values for one key any will do; different keys must all match. */
-static bool passes_labels(const struct filter *filter, size_t sample) {
+static bool passes_labels(struct filter *filter, size_t sample) {
     const struct wp_list *list = &filter->options->label;
     struct label_test test, other;
     WP_LIST_EACH (item, list) {
         parse_label_test(item, &test);
-        bool found = has_label(filter->stacks.profile, sample, &test);
+        bool found = has_label(filter, sample, &test);
         for (const char *at = NULL; !found && !test.negated && (at = wp_list_next(list, at));)
             found = at != item && parse_label_test(at, &other) && !other.negated &&
-                    !strcmp(other.key, test.key) &&
-                    has_label(filter->stacks.profile, sample, &other);
+                    !strcmp(other.key, test.key) && has_label(filter, sample, &other);
         if (found == test.negated)
             return false;
     }
     return true;
-}
-
-static bool passes_time(struct filter *filter, size_t sample) {
-    const struct wp_options *options = filter->options;
-    const struct wp_profile *profile = filter->stacks.profile;
-    if (!options->from && !options->until)
-        return true;
-    const struct wp_label *stamp =
-        filter->timestamp_key ? wp_sample_label(profile, sample, filter->timestamp_key) : NULL;
-    *(stamp ? &filter->timed : &filter->untimed) += 1;
-    if (!stamp)
-        return false;
-    uint64_t offset = stamp->number > profile->time_nanos
-                          ? (uint64_t)stamp->number - (uint64_t)profile->time_nanos
-                          : 0;
-    return offset >= options->from && (!options->until || offset < options->until);
 }
 
 static bool passes_names(struct filter *filter, size_t sample) {
@@ -166,7 +154,7 @@ static void keep_sample(struct filter *filter, size_t sample) {
         wp_buffer_clear(text);
         wp_buffer_printf(text, "[%s: ", key);
         size_t start = text->size;
-        wp_put_label(text, copy->from, sample, key);
+        wp_put_label(text, copy->from, sample, filter->group_key);
         wp_buffer_puts(text, text->size > start ? "]" : "none]");
         copy->to->failed |= text->failed;
         add_root(copy, text->failed ? "" : text->data);
@@ -176,48 +164,40 @@ static void keep_sample(struct filter *filter, size_t sample) {
         wp_add(&values[i], wp_sample_values(copy->from, sample)[i]);
 }
 
-static void warn_of_missing_label(const struct filter *filter, const char *key) {
+static void warn_of_missing_label(const struct filter *filter, const char *key, bool is_grouping) {
     const struct wp_profile *profile = filter->stacks.profile;
-    uint32_t string = wp_profile_find_string(profile, key);
-    for (size_t i = 1; string && i < profile->labels.count; i++)
-        if (profile->labels.items[i].key == string)
-            return;
+    if (is_grouping ? wp_can_divide_by(profile, key) : wp_has_label(profile, key))
+        return;
     wp_profile_add_comment(filter->copy.to,
                            WP_COMMENT_WARNING "No sample has the label '%s': check its name.", key);
 }
 
-static int describe_result(const struct filter *filter, struct wp_error *error) {
+/* What different filters leave of one run does not overlap, as far as a merge can know. */
+static void mark_selection(struct wp_profile *to, const struct wp_options *options) {
+    if (!*options->focus && !*options->ignore && !options->label.size)
+        return;
+    uint64_t hash = wp_comments_id(to, WP_COMMENT_SELECTION);
+    hash = wp_hash_bytes(hash, options->focus, strlen(options->focus));
+    hash = wp_hash_bytes(hash, options->ignore, strlen(options->ignore));
+    hash = wp_hash_bytes(hash, options->label.bytes, options->label.size);
+    wp_comments_set_id(to, WP_COMMENT_SELECTION, hash >> 1);
+}
+
+static void describe_result(const struct filter *filter) {
     const struct wp_options *options = filter->options;
     struct wp_profile *to = filter->copy.to;
-    if (filter->untimed && !filter->timed)
-        return wp_fail(error, EINVAL,
-                       "the samples have no timestamps, so they cannot be cut to a time range; "
-                       "record with --timestamps N");
-    if (filter->untimed)
-        wp_profile_add_comment(to, WP_COMMENT_WARNING
-                               "Samples with no timestamp are left out: the live heap, and any "
-                               "older than the latest --timestamps N.");
-    if (filter->timed) {
-        int64_t end = options->until ? (int64_t)options->until : to->duration_nanos;
-        end = to->duration_nanos > 0 ? WP_MIN(end, to->duration_nanos) : WP_MAX(end, 0);
-        to->duration_nanos = WP_MAX(end - (int64_t)options->from, 0);
-        wp_add(&to->time_nanos, (int64_t)options->from);
-    }
+    mark_selection(to, options);
     if (!filter->stacks.profile->samples.count)
-        return 0;
+        return;
     struct label_test test;
     WP_LIST_EACH (item, &options->label) {
         if (parse_label_test(item, &test))
-            warn_of_missing_label(filter, test.key);
+            warn_of_missing_label(filter, test.key, !strcmp(test.key, WP_ROLE));
     }
     if (*options->group_by)
-        warn_of_missing_label(filter, !strcmp(options->group_by, WP_BY_PROCESS) ? WP_LABEL_PID
-                                      : !strcmp(options->group_by, WP_BY_THREAD_NAME)
-                                          ? WP_LABEL_THREAD
-                                          : options->group_by);
+        warn_of_missing_label(filter, options->group_by, true);
     if (!to->samples.count)
         wp_profile_add_comment(to, WP_COMMENT_WARNING "No sample passes the filters: loosen them.");
-    return 0;
 }
 
 static int copy_passing(struct filter *filter, struct wp_error *error) {
@@ -229,18 +209,20 @@ static int copy_passing(struct filter *filter, struct wp_error *error) {
     for (size_t i = 0; i < from->column_count; i++)
         wp_column_add_like(filter->copy.to, from, i);
     drop_libraries(filter);
-    filter->timestamp_key = wp_profile_find_string(from, WP_LABEL_TIMESTAMP);
+    filter->group_key = wp_key_meant(from, filter->options->group_by);
+    filter->knows_roles = !wp_has_label(from, WP_ROLE);
     for (size_t sample = 0; sample < from->samples.count && !filter->copy.to->failed; sample++)
-        if (passes_time(filter, sample) && passes_labels(filter, sample) &&
-            passes_names(filter, sample))
+        if (passes_labels(filter, sample) && passes_names(filter, sample))
             keep_sample(filter, sample);
-    return describe_result(filter, error);
+    describe_result(filter);
+    filter->copy.to->failed |= filter->text.failed;
+    return 0;
 }
 
 int wp_filter_apply(struct wp_profile **profile, const struct wp_options *options,
                     struct wp_error *error) {
     if (!*options->focus && !*options->ignore && !*options->group_by && !options->label.size &&
-        !options->blocklist.size && !options->from && !options->until)
+        !options->blocklist.size)
         return 0;
     int result = wp_filter_check(options, error);
     if (result)

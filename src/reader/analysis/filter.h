@@ -9,6 +9,7 @@
 int wp_filter_check(const struct wp_options *options, struct wp_error *error);
 
 /* Replaces *profile with what the filter options leave of it, and frees the old one. It does
- * nothing when none is set. `types` is not among them: see wp_columns_select. */
+ * nothing when none is set. `types` and the times are not among them: see wp_columns_select
+ * and wp_time_cut. */
 int wp_filter_apply(struct wp_profile **profile, const struct wp_options *options,
                     struct wp_error *error);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "pprof/vocabulary.h"
+#include "reader/text/times.h"
 
 const char *wp_label_text(const struct wp_profile *profile, size_t sample, uint32_t key) {
     const struct wp_label *label = key ? wp_sample_label(profile, sample, key) : NULL;
@@ -25,11 +26,45 @@ static void put_value(struct wp_buffer *out, size_t start, const struct wp_profi
         wp_put_integer(out, label->number);
 }
 
+bool wp_has_label(const struct wp_profile *profile, const char *label) {
+    uint32_t key = wp_profile_find_string(profile, label);
+    for (size_t i = 1; key && i < profile->labels.count; i++)
+        if (profile->labels.items[i].key == key)
+            return true;
+    return false;
+}
+
+const char *wp_key_meant(const struct wp_profile *profile, const char *word) {
+    return !strcmp(word, WP_ROLE) && !wp_has_label(profile, word) ? WP_BY_ROLE : word;
+}
+
+bool wp_can_divide_by(const struct wp_profile *profile, const char *key) {
+    key = wp_key_meant(profile, key);
+    if (!strcmp(key, WP_BY_PROCESS) && wp_has_label(profile, WP_LABEL_PID))
+        return true;
+    if (!strcmp(key, WP_BY_ROLE))
+        return wp_has_label(profile, WP_LABEL_PROGRAM);
+    return wp_has_label(profile, strcmp(key, WP_BY_THREAD_NAME) ? key : WP_LABEL_THREAD);
+}
+
+static void put_role(struct wp_buffer *out, const struct wp_profile *profile, size_t sample) {
+    size_t start = out->size;
+    put_value(out, start, profile, sample, WP_LABEL_TITLE);
+    if (out->size > start)
+        return;
+    put_value(out, start, profile, sample, WP_LABEL_PROGRAM);
+    put_value(out, start, profile, sample, WP_LABEL_INPUT);
+}
+
 void wp_put_label(struct wp_buffer *out, const struct wp_profile *profile, size_t sample,
                   const char *key) {
     size_t start = out->size;
+    if (!strcmp(key, WP_BY_ROLE)) {
+        put_role(out, profile, sample);
+        return;
+    }
     if (!strcmp(key, WP_BY_PROCESS)) {
-        put_value(out, start, profile, sample, WP_LABEL_PROGRAM);
+        put_role(out, profile, sample);
         put_value(out, start, profile, sample, WP_LABEL_PID);
         if (out->size > start)
             return;
@@ -39,15 +74,24 @@ void wp_put_label(struct wp_buffer *out, const struct wp_profile *profile, size_
         put_value(out, start, profile, sample, WP_LABEL_TID);
 }
 
+/* To the millisecond, since parts of one name are added up. */
+static void put_dump_start(struct wp_buffer *out, const struct wp_profile *profile, size_t sample) {
+    uint32_t key = wp_profile_find_string(profile, WP_LABEL_DUMP_START);
+    const struct wp_label *start = key ? wp_sample_label(profile, sample, key) : NULL;
+    if (start)
+        wp_buffer_printf(out, ", after %s", wp_precise_instant_text(start->number).text);
+}
+
 static void put_part_name(struct wp_buffer *out, const struct wp_profile *profile, size_t sample,
                           const char *key, const char *ended) {
-    if (*key && !(*ended && !strcmp(key, WP_BY_PROCESS)))
+    if (*key && !(*ended && (!strcmp(key, WP_BY_PROCESS) || !strcmp(key, WP_BY_ROLE))))
         wp_put_label(out, profile, sample, key);
     if (*ended) {
         wp_buffer_puts(out, out->size ? " in " : "");
         wp_put_label(out, profile, sample, WP_BY_PROCESS);
         wp_buffer_printf(out, "%sat %s", out->size ? ", " : "",
                          strcmp(ended, "unknown") ? ended : "its end");
+        put_dump_start(out, profile, sample);
     }
 }
 
@@ -115,7 +159,7 @@ void wp_label_groups_divide(struct wp_label_groups *parts, struct wp_stacks *sta
     uint32_t *part_of = wp_stacks_calloc(stacks, count, sizeof *part_of);
     stacks->failed |= !parts->texts;
     if (!stacks->failed)
-        name_parts(parts, stacks, measure, key, part_of);
+        name_parts(parts, stacks, measure, wp_key_meant(stacks->profile, key), part_of);
     if (stacks->failed)
         parts->list.count = 0;
     if (parts->list.count)

@@ -7,7 +7,9 @@
 
 #define WP_BY_THREAD "thread"
 #define WP_BY_THREAD_NAME "thread_name"
-#define WP_BY_PROCESS "process"
+#define WP_BY_PROCESS "process"   /* its role and its pid */
+#define WP_BY_ROLE "process_role" /* a process's title, or else its program and its input */
+#define WP_ROLE "role"            /* what users type for that, unless a label has the name */
 
 /* The root frame of the part with no name, beside those of processes that have ended. */
 #define WP_PART_RUNNING "running processes"
@@ -35,6 +37,13 @@ void wp_label_groups_free(struct wp_label_groups *parts);
 /* Appends what a sample has for a key, such as "worker 412" for WP_BY_THREAD; maybe nothing. */
 void wp_put_label(struct wp_buffer *out, const struct wp_profile *profile, size_t sample,
                   const char *key);
+
+/* The key that a user's word stands for in this profile. */
+const char *wp_key_meant(const struct wp_profile *profile, const char *word);
+
+/* Whether any sample has this label; and whether any has something for this key. */
+bool wp_has_label(const struct wp_profile *profile, const char *label);
+bool wp_can_divide_by(const struct wp_profile *profile, const char *key);
 
 /* The text of a sample's label, or "". `key` is a string of the profile, or 0. */
 const char *wp_label_text(const struct wp_profile *profile, size_t sample, uint32_t key);

@@ -62,6 +62,15 @@ static bool is_pprof(struct wp_scan start) {
             (type == PROTOBUF_C_WIRE_TYPE_VARINT && number > WP_FIELD_STRING));
 }
 
+bool wp_input_looks_like_pprof(const void *bytes, size_t size) {
+    char plain[SNIFF_BYTES];
+    if (wp_is_gzip(bytes, size)) {
+        size = wp_gunzip_start(bytes, size, plain, sizeof plain);
+        bytes = plain;
+    }
+    return is_pprof((struct wp_scan){bytes, (const char *)bytes + size});
+}
+
 static void refuse_foreign(struct wp_parser *parser) {
     struct wp_scan start = first_bytes(parser);
     for (size_t i = 0; i < WP_COUNT(foreign_files); i++)

@@ -13,3 +13,6 @@ int wp_input_read(const char *path, const struct wp_options *options, struct wp_
 /* The same for bytes in memory. */
 int wp_input_parse(const void *bytes, size_t size, const struct wp_options *options,
                    struct wp_profile **profile, struct wp_error *error);
+
+/* From the first bytes of a file, which may be gzipped. */
+bool wp_input_looks_like_pprof(const void *bytes, size_t size);

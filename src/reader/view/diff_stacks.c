@@ -6,6 +6,7 @@
 #include "reader/analysis/measures.h"
 #include "reader/analysis/warnings.h"
 #include "reader/text/text.h"
+#include "reader/text/times.h"
 #include "reader/view/diff.h"
 #include "reader/view/flame.h"
 
@@ -24,6 +25,12 @@ int wp_diff_svg(const struct wp_diff *diff, const struct wp_options *options, st
     if (begin_main_column(&changes, diff, options)) {
         struct wp_buffer warnings = {0};
         struct wp_flame flame = {&changes.stacks, options, changes.measure, .is_diff = true};
+        if (diff->before.start && diff->after.start)
+            wp_warn(&warnings, "Before is %s, and after is %s.",
+                    wp_span_text(diff->before.start, diff->before.end).text,
+                    wp_span_text(diff->after.start, diff->after.end).text);
+        if (changes.per_second)
+            wp_warn(&warnings, "Compared per second: before is scaled to after's length.");
         wp_put_comment_warnings(&warnings, diff->profile);
         wp_flame_lay_out_diff(&flame, &changes.before, &changes.after, changes.scale);
         if (!changes.stacks.failed)

@@ -1,8 +1,10 @@
 /* wp_diff_report, wp_diff_json and wp_diff_judge. */
 #include <math.h>
+#include <stdio.h>
 
 #include "reader/analysis/changes.h"
 #include "reader/analysis/warnings.h"
+#include "reader/text/times.h"
 #include "reader/view/diff.h"
 #include "reader/view/json.h"
 #include "reader/view/report.h"
@@ -27,33 +29,74 @@ static enum wp_style style_of(struct wp_pair pair) {
     return wp_growth(pair) > 0 ? WP_HOT : WP_GOOD;
 }
 
-static void put_title(struct wp_page *page, const struct wp_changes *changes, size_t rank) {
+/* "1.25 s", or per second "20.8 ms/s". */
+static struct wp_figure figure_of(const struct wp_changes *changes, double value, bool is_signed) {
     struct wp_unit unit = changes->measure.unit;
+    if (!changes->per_second || value == 0)
+        return (is_signed ? wp_change : wp_amount)(value, unit);
+    double rate = value * 1e9 / (double)changes->diff->after.duration;
+    /* wp_amount has no fractions of the smallest unit. */
+    bool is_tiny = fabs(rate * unit.scale) < 10;
+    struct wp_figure figure,
+        amount = is_tiny ? wp_decimal(rate * unit.scale, 3) : wp_amount(rate, unit);
+    const char *suffix = !is_tiny || unit.kind == WP_UNIT_COUNT ? ""
+                         : unit.kind == WP_UNIT_TIME            ? " ns"
+                                                                : " B";
+    snprintf(figure.text, sizeof figure.text, "%s%.30s%s/s", is_signed && value > 0 ? "+" : "",
+             amount.text, suffix);
+    return figure;
+}
+
+static int cell_width(const struct wp_changes *changes, int plain) {
+    return plain + (changes->per_second ? (int)strlen("/s") : 0);
+}
+
+static void put_side(struct wp_page *page, const char *name, const struct wp_diff_side *side) {
+    wp_page_line(page, 0);
+    wp_page_put(page, WP_BOLD, "%-8s", name);
+    wp_page_put(page, WP_PLAIN, "%s",
+                side->start ? wp_span_text(side->start, side->end).text : "at an unknown time");
+    if (side->duration)
+        wp_page_put(page, WP_PLAIN, ", %s", wp_amount((double)side->duration, WP_NANOSECONDS).text);
+}
+
+static void put_sides(struct wp_page *page, const struct wp_diff *diff) {
+    if (page->screen.live || (!diff->before.start && !diff->after.start))
+        return;
+    put_side(page, "before", &diff->before);
+    put_side(page, "after", &diff->after);
+    if (diff->per_second)
+        wp_page_put(page, WP_DIM, "; compared per second (see --compare)");
+}
+
+static void put_title(struct wp_page *page, const struct wp_changes *changes, size_t rank) {
     struct wp_pair whole = changes->whole;
+    double normalized = changes->per_second ? 1 : changes->scale;
     wp_page_section(page, rank, changes->measure.title);
-    wp_page_put(page, WP_PLAIN, "  %s -> %s", wp_amount(whole.before / changes->scale, unit).text,
-                wp_amount(whole.after, unit).text);
-    if (changes->scale != 1)
-        wp_page_put(page, WP_PLAIN, ", before scaled by %s", wp_decimal(changes->scale, 3).text);
+    wp_page_put(page, WP_PLAIN, "  %s -> %s",
+                figure_of(changes, whole.before / normalized, false).text,
+                figure_of(changes, whole.after, false).text);
+    if (normalized != 1)
+        wp_page_put(page, WP_PLAIN, ", before scaled by %s", wp_decimal(normalized, 3).text);
     if (is_change(whole))
-        wp_page_put(page, style_of(whole), "  %s", wp_change(wp_growth(whole), unit).text);
+        wp_page_put(page, style_of(whole), "  %s", figure_of(changes, wp_growth(whole), true).text);
     if (is_change(whole) && whole.before != 0)
         wp_page_put(page, WP_PLAIN, " (%s)", signed_percent(wp_growth(whole), whole.before).text);
     if (*changes->after.name)
         wp_page_put(page, WP_BOLD, "  (%s)", changes->after.name);
 }
 
-static void put_heads(struct wp_page *page, bool by_self, size_t rank) {
+static void put_heads(struct wp_page *page, const struct wp_changes *changes, bool by_self,
+                      size_t rank) {
     wp_page_line(page, rank);
-    wp_page_cell(page, WP_DIM, CHANGE_CELL, by_self ? "self" : "total");
+    wp_page_cell(page, WP_DIM, cell_width(changes, CHANGE_CELL), by_self ? "self" : "total");
     wp_page_cell(page, WP_DIM, SHARE_CELL, "of all");
-    wp_page_cell(page, WP_DIM, WP_AMOUNT_CELL, "before");
-    wp_page_cell(page, WP_DIM, WP_AMOUNT_CELL, "after");
+    wp_page_cell(page, WP_DIM, cell_width(changes, WP_AMOUNT_CELL), "before");
+    wp_page_cell(page, WP_DIM, cell_width(changes, WP_AMOUNT_CELL), "after");
     wp_page_put(page, WP_DIM, "  function");
 }
 
 static void put_rows(struct wp_page *page, const struct wp_changes *changes, size_t rank) {
-    struct wp_unit unit = changes->measure.unit;
     bool by_self = changes->options->sort == WP_SORT_SELF;
     double largest = 0;
     for (size_t i = 0; i < changes->rows.count; i++) {
@@ -64,13 +107,16 @@ static void put_rows(struct wp_page *page, const struct wp_changes *changes, siz
         if (!is_change(pair) || wp_page_omits(page, i, growth, largest))
             break;
         if (!i)
-            put_heads(page, by_self, WP_MAX(rank, (size_t)1));
+            put_heads(page, changes, by_self, WP_MAX(rank, (size_t)1));
         wp_page_line(page, rank + i);
-        wp_page_cell(page, style_of(pair), CHANGE_CELL, wp_change(growth, unit).text);
+        wp_page_cell(page, style_of(pair), cell_width(changes, CHANGE_CELL),
+                     figure_of(changes, growth, true).text);
         wp_page_cell(page, WP_PLAIN, SHARE_CELL,
                      signed_percent(growth, changes->whole.before).text);
-        wp_page_cell(page, WP_PLAIN, WP_AMOUNT_CELL, wp_amount(pair.before, unit).text);
-        wp_page_cell(page, WP_PLAIN, WP_AMOUNT_CELL, wp_amount(pair.after, unit).text);
+        wp_page_cell(page, WP_PLAIN, cell_width(changes, WP_AMOUNT_CELL),
+                     figure_of(changes, pair.before, false).text);
+        wp_page_cell(page, WP_PLAIN, cell_width(changes, WP_AMOUNT_CELL),
+                     figure_of(changes, pair.after, false).text);
         wp_page_put(page, WP_PLAIN, "  ");
         wp_page_site(page, &changes->stacks, row->site);
     }
@@ -86,6 +132,7 @@ int wp_diff_report(const struct wp_diff *diff, const struct wp_options *options,
     struct wp_buffer warnings = {0};
     struct wp_page page;
     wp_page_begin(&page, screen, options);
+    put_sides(&page, diff);
     size_t count =
         wp_changes_begin(&changes, diff, options) ? wp_measures_list(diff->profile, measures) : 0;
     for (size_t i = 0; i < count; i++) {
@@ -116,6 +163,7 @@ static void put_json_table(struct wp_buffer *out, const struct wp_changes *chang
     wp_json_text(out, "type", changes->measure.name);
     wp_json_text(out, "unit", changes->measure.unit_name);
     wp_json_text(out, "group", changes->after.name);
+    wp_json_flag(out, "scaled", changes->scale != 1);
     put_pair(out, "total", changes->whole);
     wp_json_array(out, "functions");
     for (size_t i = 0; i < WP_MIN(changes->rows.count, most); i++) {
@@ -128,6 +176,13 @@ static void put_json_table(struct wp_buffer *out, const struct wp_changes *chang
     wp_buffer_puts(out, "]}");
 }
 
+static void put_json_side(struct wp_buffer *out, const char *key, const struct wp_diff_side *side) {
+    wp_json_key(out, key);
+    wp_buffer_putc(out, '{');
+    wp_json_times(out, side->start, side->end, side->duration);
+    wp_buffer_putc(out, '}');
+}
+
 int wp_diff_json(const struct wp_diff *diff, const struct wp_options *options,
                  struct wp_buffer *out, struct wp_error *error) {
     struct wp_changes changes;
@@ -136,6 +191,9 @@ int wp_diff_json(const struct wp_diff *diff, const struct wp_options *options,
     wp_put_comment_warnings(&warnings, diff->profile);
     wp_buffer_putc(out, '{');
     wp_json_flag(out, "normalized", options->normalize);
+    wp_json_flag(out, "per_second", diff->per_second);
+    put_json_side(out, "before", &diff->before);
+    put_json_side(out, "after", &diff->after);
     wp_json_key(out, "warnings");
     wp_put_json_warnings(out, &warnings);
     wp_json_array(out, "types");
@@ -165,7 +223,7 @@ static void judge(struct wp_buffer *out, const struct wp_changes *changes) {
     if (!is_change(worst) || wp_growth(worst) * 100 <= fabs(whole) * limit)
         return;
     wp_warn(out, "%s grew by %s (%s%s; the limit is %s%%) in %s", changes->measure.name,
-            wp_amount(wp_growth(worst), changes->measure.unit).text,
+            figure_of(changes, wp_growth(worst), false).text,
             whole != 0 ? wp_percent(wp_growth(worst), whole).text : "",
             whole != 0 ? " of the total before" : "from nothing", wp_decimal(limit, 2).text,
             culprit);

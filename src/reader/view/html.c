@@ -110,11 +110,13 @@ static void put_facet(struct document *document, const char *key, size_t most_ch
 
 static void put_facets(struct document *document) {
     const struct wp_profile *profile = document->stacks.profile;
-    const char *seen[8 + MOST_LABELS] = {WP_LABEL_PROGRAM, WP_LABEL_PID,  WP_LABEL_THREAD,
-                                         WP_LABEL_TID,     WP_LABEL_SPAN, WP_LABEL_TRACE,
-                                         WP_LABEL_ENDED,   WP_BY_PROCESS};
+    const char *seen[11 + MOST_LABELS] = {WP_LABEL_PROGRAM, WP_LABEL_PID,  WP_LABEL_THREAD,
+                                          WP_LABEL_TID,     WP_LABEL_SPAN, WP_LABEL_TRACE,
+                                          WP_LABEL_ENDED,   WP_BY_PROCESS, WP_LABEL_TITLE,
+                                          WP_LABEL_INPUT,   WP_ROLE};
     size_t count = WP_COUNT(seen) - MOST_LABELS;
     wp_json_array(document->out, "facets");
+    put_facet(document, WP_ROLE, SIZE_MAX);
     put_facet(document, WP_BY_PROCESS, SIZE_MAX);
     put_facet(document, WP_BY_THREAD, SIZE_MAX);
     for (size_t i = 1; i < profile->labels.count && count < WP_COUNT(seen); i++) {

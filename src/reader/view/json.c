@@ -2,9 +2,11 @@
 
 #include <string.h>
 
+#include "pprof/outline.h"
 #include "reader/analysis/function_totals.h"
 #include "reader/analysis/warnings.h"
 #include "reader/text/text.h"
+#include "reader/view/report.h"
 #include "reader/view/sections.h"
 #include "reader/view/view.h"
 
@@ -31,6 +33,12 @@ void wp_json_integer(struct wp_buffer *out, const char *key, int64_t value) {
 void wp_json_flag(struct wp_buffer *out, const char *key, bool value) {
     wp_json_key(out, key);
     wp_buffer_puts(out, value ? "true" : "false");
+}
+
+void wp_json_times(struct wp_buffer *out, int64_t start, int64_t end, int64_t duration) {
+    wp_json_integer(out, "time_nanos", start);
+    wp_json_integer(out, "end_nanos", end);
+    wp_json_integer(out, "duration_nanos", duration);
 }
 
 void wp_json_site(struct wp_buffer *out, const struct wp_stacks *stacks, uint32_t site) {
@@ -109,8 +117,11 @@ int wp_view_json(const struct wp_profile *profile, const struct wp_options *opti
         struct wp_buffer warnings = {0};
         wp_buffer_putc(out, '{');
         wp_json_text(out, "program", wp_program_name(profile));
-        wp_json_integer(out, "time_nanos", profile->time_nanos);
-        wp_json_integer(out, "duration_nanos", profile->duration_nanos);
+        wp_json_times(out, profile->time_nanos,
+                      profile->time_nanos > 0 ? wp_profile_end(profile) : 0,
+                      profile->duration_nanos);
+        if (*options->rank)
+            wp_json_ranking(out, &writer.stacks, options, &warnings);
         wp_put_warnings(&warnings, &writer.stacks, false);
         wp_json_key(out, "warnings");
         wp_put_json_warnings(out, &warnings);

@@ -13,6 +13,8 @@ void wp_json_key(struct wp_buffer *out, const char *key);
 void wp_json_text(struct wp_buffer *out, const char *key, const char *text);
 void wp_json_integer(struct wp_buffer *out, const char *key, int64_t value);
 void wp_json_flag(struct wp_buffer *out, const char *key, bool value);
+/* time_nanos, end_nanos and duration_nanos. */
+void wp_json_times(struct wp_buffer *out, int64_t start, int64_t end, int64_t duration);
 /* function, file, line and library. */
 void wp_json_site(struct wp_buffer *out, const struct wp_stacks *stacks, uint32_t site);
 

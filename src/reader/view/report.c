@@ -2,7 +2,9 @@
 
 #include <string.h>
 
+#include "pprof/outline.h"
 #include "reader/analysis/warnings.h"
+#include "reader/text/times.h"
 #include "reader/view/sections.h"
 #include "reader/view/view.h"
 
@@ -18,6 +20,12 @@ static void put_heading(struct report *report) {
     wp_page_put(&report->page, WP_BOLD, "%s", wp_program_name(report->stacks.profile));
     if (*extent.text)
         wp_page_put(&report->page, WP_PLAIN, ": %s", extent.text);
+    const struct wp_profile *profile = report->stacks.profile;
+    if (profile->time_nanos > 0) {
+        wp_page_line(&report->page, 1);
+        wp_page_put(&report->page, WP_DIM, "recorded %s",
+                    wp_span_text(profile->time_nanos, wp_profile_end(profile)).text);
+    }
 }
 
 static void put_sections(struct report *report) {
@@ -48,7 +56,12 @@ int wp_report_write(const struct wp_profile *profile, const struct wp_options *o
     if (wp_stacks_begin(&report.stacks, profile, false)) {
         if (!screen->live)
             put_heading(&report);
-        put_sections(&report);
+        if (*options->rank) {
+            wp_put_ranking(&report.page, &report.stacks, options, &warnings);
+        } else {
+            put_sections(&report);
+            wp_put_processes(&report.page, &report.stacks, options);
+        }
         wp_put_warnings(&warnings, &report.stacks, screen->live);
         wp_page_warnings(&report.page, &warnings);
     }

@@ -96,7 +96,7 @@ Test(convert, a_bad_input_leaves_the_old_output) {
     assert_refused(1, "bad: line 2: ", "wickprof convert good bad -o out.folded");
     cr_assert_str_eq(shell_ok("cat out.folded").out, "old\n");
     assert_refused(1, "absent: No such file", "wickprof convert absent -o out.folded");
-    assert_refused(1, "Is a directory", "wickprof convert . -o out.folded");
+    assert_refused(1, ". has no pprof file", "wickprof convert . -o out.folded");
     assert_refused(2, "name an output", "wickprof convert good");
     assert_refused(2, "choose from", "wickprof convert good -o out.png");
     assert_refused(2, "only once", "wickprof convert - - -o out.folded");

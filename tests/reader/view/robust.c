@@ -6,6 +6,7 @@
 #include "fixture.h"
 #include "reader/analysis/ended_gauges.h"
 #include "reader/analysis/filter.h"
+#include "reader/analysis/history_sum.h"
 #include "reader/view/diff.h"
 #include "reader/view/view.h"
 
@@ -102,6 +103,37 @@ Test(robust, a_failed_allocation_never_joins_ended_processes) {
     wp_profile_free(profile);
 }
 
+Test(robust, a_failed_allocation_never_gives_a_wrong_history) {
+    struct wp_profile *profiles[2];
+    struct wp_dump dumps[2];
+    for (int i = 0; i < 2; i++) {
+        struct wp_profile *p = profiles[i] = profile_of("cpu,inuse_space");
+        p->time_nanos = 1000, p->duration_nanos = 100 + 100 * i;
+        wp_profile_add_comment(p, "run=1");
+        add(p, "main", "pid=1,ended=exit", "cpu=%d,inuse_space=1", 3 + 5 * i);
+        dumps[i] = (struct wp_dump){.outline = wp_outline_of(p)};
+    }
+    for (long failing = 1, left = 0; left <= 0; failing++) {
+        struct wp_history_plan plan;
+        struct wp_history_sum sum = {.plan = &plan};
+        struct wp_profile *whole = NULL;
+        countdown = failing;
+        int result = !wp_history_plan(dumps, 2, (struct wp_range){1100, 1200}, false, &plan)
+                         ? -ENOMEM
+                         : wp_history_sum_add(&sum, &dumps[1], profiles[1], NULL)
+                               ?: wp_history_sum_add(&sum, &dumps[0], profiles[0], NULL)
+                               ?: wp_history_sum_finish(&sum, &whole, NULL);
+        left = countdown;
+        countdown = 0;
+        if (result ? result != -ENOMEM : whole->samples.count != 1 || *whole->values.items != 5)
+            cr_assert_fail("it gave %d when allocation %ld failed", result, failing);
+        wp_history_sum_free(&sum);
+        wp_profile_free(whole);
+    }
+    wp_profile_free(profiles[0]);
+    wp_profile_free(profiles[1]);
+}
+
 Test(robust, a_failed_filter_leaves_the_profile) {
     wp_options_set(&options, "group_by", "thread", WP_IN_REPORT, NULL);
     wp_options_set(&options, "ignore", "walk", WP_IN_REPORT, NULL);
@@ -166,6 +198,7 @@ Test(robust, odd_profiles_have_views) {
     for (int round = 0; round < 300; round++) {
         struct wp_profile *before = odd_profile(&seed), *profile = odd_profile(&seed);
         options.normalize = options.reversed = round % 2;
+        strcpy(options.rank, round % 3 ? "" : round % 2 ? "library" : "process");
         for (int view = 0; view < VIEWS; view++) {
             struct wp_buffer out = {0};
             if (show(view, before, profile, &out) ||

@@ -94,7 +94,7 @@ static bool is_wanted(const struct wp_shaping *shaping, const struct wp_profile 
     if (!strcmp(key, WP_LABEL_TRACE)) /* before Pyroscope 2.1, each makes a series */
         return shaping->moment_labels && shaping->id_labels;
     bool is_id =
-        !strcmp(key, WP_LABEL_PID) || !strcmp(key, WP_LABEL_TID) ||
+        !strcmp(key, WP_LABEL_PID) || !strcmp(key, WP_LABEL_TID) || !strcmp(key, WP_LABEL_INPUT) ||
         (!strcmp(key, WP_LABEL_LOCK) && !strncmp(wp_profile_string(profile, label->text), "0x", 2));
     return !is_id || shaping->id_labels;
 }

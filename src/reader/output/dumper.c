@@ -116,6 +116,7 @@ static int read_profile(struct wp_dumper *dumper, struct output *output, uint32_
     *profile = NULL;
     if (delta && !output->cursor && !(output->cursor = wp_cursor_open()))
         return wp_fail(error, ENOMEM, "there is not enough memory to make the profile");
+    types |= delta ? WP_READ_ENDED : 0; /* no later delta would be the right one for them */
     int result = source->read(source, delta ? output->cursor : NULL, types, profile, error)
                      ?: wp_filter_apply(profile, dumper->options, error);
     if (result) {

@@ -1,6 +1,9 @@
 /* The section for contended locks, and then idle waits. */
+#include <string.h>
+
 #include "reader/view/report.h"
 
+#include "pprof/vocabulary.h"
 #include "reader/analysis/locks.h"
 #include "reader/view/json.h"
 #include "reader/view/sections.h"
@@ -78,8 +81,12 @@ static void put_contention(struct wp_page *page, const struct wp_stacks *stacks,
     }
     struct wp_cost sum = sum_of(locks->list.items, count);
     put_title(page, locks, sum);
+    bool has_folded = false;
+    for (size_t i = 0; i < count; i++)
+        has_folded |= !strcmp(locks->list.items[i].name, WP_OTHER);
     if (*locks->list.items[0].name)
-        wp_page_put(page, WP_PLAIN, " on %zu lock%s", count, count == 1 ? "" : "s");
+        wp_page_put(page, WP_PLAIN, " on %s%zu lock%s", has_folded ? "at least " : "", count,
+                    count == 1 ? "" : "s");
     put_heads(page, 1, "lock");
     for (size_t i = 0; i < count; i++) {
         const struct wp_lock *lock = &locks->list.items[i];

@@ -7,22 +7,31 @@
 #include "cli/doctor/examine.h"
 #include "cli/doctor/findings.h"
 
+#ifdef __arm__
+#define TABLES_FLAG "-funwind-tables"
+#else
+#define TABLES_FLAG "-fasynchronous-unwind-tables"
+#endif
+
+#if defined(__GLIBC__) && !defined(__riscv) && !defined(__arm__)
+#define LIBC_HAS_TABLES 1
+#else
+#define LIBC_HAS_TABLES 0
+#endif
+
 static void check_heap(const struct wp_program_facts *facts) {
-    const char *allocator = wp_allocator_name(facts->allocator);
-    if (!facts->allocator_is_inside)
-        wp_print_finding(WP_WORKS, "heap", "it uses %s", allocator);
-    else if (facts->allocator != WP_ALLOCATOR_JEMALLOC)
-        wp_print_finding(WP_DOES_NOT_WORK, "heap",
-                         "%s is inside the executable, out of the hooks' reach; link the allocator "
-                         "as a shared library, or build without it",
-                         allocator);
-    else
-        wp_print_finding(WP_WORKS_IN_PART, "heap",
-                         "jemalloc is inside the executable, so samples must come from its own "
-                         "profiler: build it with --enable-prof%s and set MALLOC_CONF=prof:true",
-                         facts->exports_mallctl ? ""
-                                                : ", export its mallctl or pass that to "
-                                                  "wick_set_mallctl,");
+    struct wp_error why;
+    bool has_profiler = facts->allocator_is_inside && facts->allocator == WP_ALLOCATOR_JEMALLOC;
+    if (wp_program_hides_heap(facts, &why))
+        wp_print_finding(facts->defines_malloc && !has_profiler ? WP_DOES_NOT_WORK
+                                                                : WP_WORKS_IN_PART,
+                         "heap", "it %s", why.text);
+    else if (facts->is_go || facts->is_jvm)
+        wp_print_finding(WP_WORKS_IN_PART, "heap", "%s's own heap is not seen, only that of C code",
+                         facts->is_go ? "Go" : "Java");
+    else /* only a symbol gives away an allocator inside that has names of its own */
+        wp_print_finding(WP_WORKS, "heap", "it uses %s%s", wp_allocator_name(facts->allocator),
+                         facts->is_stripped ? ", as far as a stripped file shows" : "");
 }
 
 static void check_symbols(const struct wp_program_facts *facts) {
@@ -43,12 +52,21 @@ static void check_stacks(const struct wp_program_facts *facts) {
         wp_print_finding(WP_WORKS_IN_PART, "stacks",
                          "it is a Go program: only its C code is seen well. Go's runtime/pprof "
                          "covers the rest, and `wickprof report` reads those files.");
-    else if (facts->has_unwind_tables)
-        wp_print_finding(WP_WORKS, "stacks", "it has unwind tables");
-    else
+    else if (facts->is_jvm)
         wp_print_finding(WP_WORKS_IN_PART, "stacks",
-                         "it has no unwind tables, so stacks will be cut short; build it with "
-                         "-fasynchronous-unwind-tables, or with frame pointers for --unwind fp");
+                         "Java code needs -XX:+PreserveFramePointer, and for its names "
+                         "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit");
+    else if (facts->undescribed_percent)
+        wp_print_finding(WP_WORKS_IN_PART, "stacks",
+                         "%u%% of its code has no unwind tables, so stacks may be cut short there; "
+                         "C and C++ get them from " TABLES_FLAG,
+                         facts->undescribed_percent);
+    else if (!LIBC_HAS_TABLES)
+        wp_print_finding(WP_WORKS_IN_PART, "stacks",
+                         "it has unwind tables, but this C library has few, so stacks may be cut "
+                         "short there");
+    else
+        wp_print_finding(WP_WORKS, "stacks", "its own code has unwind tables");
 }
 
 /* Says whether the program can be recorded. */

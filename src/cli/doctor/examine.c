@@ -103,12 +103,44 @@ bool wp_program_refuses_preload(const struct wp_program_facts *facts, struct wp_
     return false;
 }
 
+bool wp_program_hides_heap(const struct wp_program_facts *facts, struct wp_error *why) {
+    static const char use_malloc[] =
+        "build it to call malloc instead, which in Rust means no #[global_allocator]";
+    const char *name = wp_allocator_name(facts->allocator);
+    if (facts->allocator_is_inside && facts->allocator == WP_ALLOCATOR_JEMALLOC)
+        return wp_fail(
+            why, ENOTSUP,
+            "has jemalloc inside the executable, so heap samples must come from that "
+            "one's own profiler: build it with --enable-prof%s and set "
+            "MALLOC_CONF=prof:true",
+            facts->exports_mallctl ? "" : ", export its mallctl or pass that to wick_set_mallctl,");
+    /* A shared allocator is of no use to a program that calls it by names of its own. */
+    if (facts->allocator_is_inside)
+        return wp_fail(why, ENOTSUP,
+                       "has %s inside the executable, where no hook can reach it, so the heap "
+                       "types miss what that allocates; %s",
+                       name,
+                       facts->defines_malloc
+                           ? "link the allocator as a shared library, or build without it"
+                           : use_malloc);
+    if (facts->unhooked_call)
+        return wp_fail(why, ENOTSUP,
+                       "calls %s by its own names, such as %s, which no hook sees, so the heap "
+                       "types miss what those allocate; %s",
+                       name, facts->unhooked_call, use_malloc);
+    return false;
+}
+
 const char *wp_allocator_name(enum wp_allocator allocator) {
     static const char *const names[] = {
         [WP_ALLOCATOR_LIBC] = "the C library's malloc",
         [WP_ALLOCATOR_JEMALLOC] = "jemalloc",
         [WP_ALLOCATOR_TCMALLOC] = "tcmalloc",
         [WP_ALLOCATOR_MIMALLOC] = "mimalloc",
+        [WP_ALLOCATOR_SNMALLOC] = "snmalloc",
+        [WP_ALLOCATOR_RPMALLOC] = "rpmalloc",
+        [WP_ALLOCATOR_TBB] = "TBB's allocator",
+        [WP_ALLOCATOR_BOEHM] = "the Boehm collector",
         [WP_ALLOCATOR_SANITIZER] = "a sanitizer's malloc",
         [WP_ALLOCATOR_OTHER] = "a malloc of its own",
     };

@@ -11,6 +11,10 @@ enum wp_allocator {
     WP_ALLOCATOR_JEMALLOC,
     WP_ALLOCATOR_TCMALLOC,
     WP_ALLOCATOR_MIMALLOC,
+    WP_ALLOCATOR_SNMALLOC,
+    WP_ALLOCATOR_RPMALLOC,
+    WP_ALLOCATOR_TBB,
+    WP_ALLOCATOR_BOEHM,
     WP_ALLOCATOR_SANITIZER,
     WP_ALLOCATOR_OTHER,
 };
@@ -26,12 +30,15 @@ struct wp_program_facts {
     /* The rest is false or empty when the file is unreadable or not ELF. */
     bool is_elf, is_static, is_go;
     const char *other_architecture, *other_libc; /* in words; NULL when it is the same as ours */
-    bool is_stripped, has_dwarf, has_unwind_tables;
-    bool has_debug_file; /* installed on this machine */
+    bool is_stripped, has_dwarf, is_jvm;
+    unsigned undescribed_percent; /* of its code, which has no unwind table that we can use */
+    bool has_debug_file;          /* installed on this machine */
 
     enum wp_allocator allocator;
     bool allocator_is_inside; /* the executable, where no preloaded library can come before it */
-    bool exports_mallctl;
+    bool defines_malloc, exports_mallctl;
+    /* A function of the allocator's own that it calls, which no hook stands in for; or NULL. */
+    const char *unhooked_call;
 };
 
 /* Finds `name` as execvp would, and follows #! lines, through env too. */
@@ -41,5 +48,9 @@ void wp_examine_program(const char *name, struct wp_program_facts *facts);
  * to report. */
 bool wp_program_refuses_preload(const struct wp_program_facts *facts,
                                 struct wp_error *why_and_what_to_do);
+
+/* Says whether the hooks miss some of the program's heap, in words that can follow "PROGRAM ". */
+bool wp_program_hides_heap(const struct wp_program_facts *facts,
+                           struct wp_error *why_and_what_to_do);
 
 const char *wp_allocator_name(enum wp_allocator allocator);

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/doctor/unwind_coverage.h"
 #include "reader/symbol/debug_file.h"
 
 extern const ElfW(Ehdr) __ehdr_start; /* our own, from the linker */
@@ -21,18 +22,40 @@ static const struct clue library_clues[] = {
     {"libtsan", WP_ALLOCATOR_SANITIZER},    {"liblsan", WP_ALLOCATOR_SANITIZER},
 };
 
-/* Functions that an executable defines only when it holds the allocator. */
+/* Functions that allocate and that no hook stands in for. An executable that
+ * defines one holds the allocator, and one that imports one goes past us. */
 static const struct clue function_clues[] = {
-    {"malloc", WP_ALLOCATOR_OTHER},
-    {"mallocx", WP_ALLOCATOR_JEMALLOC},
-    {"je_mallocx", WP_ALLOCATOR_JEMALLOC},
-    {"_rjem_mallocx", WP_ALLOCATOR_JEMALLOC},
     {"je_malloc", WP_ALLOCATOR_JEMALLOC},
+    {"je_mallocx", WP_ALLOCATOR_JEMALLOC},
     {"_rjem_malloc", WP_ALLOCATOR_JEMALLOC},
+    {"_rjem_mallocx", WP_ALLOCATOR_JEMALLOC},
     {"tc_malloc", WP_ALLOCATOR_TCMALLOC},
+    {"tc_calloc", WP_ALLOCATOR_TCMALLOC},
+    {"tc_memalign", WP_ALLOCATOR_TCMALLOC},
+    {"tc_new", WP_ALLOCATOR_TCMALLOC},
     {"TCMallocInternalMalloc", WP_ALLOCATOR_TCMALLOC},
     {"mi_malloc", WP_ALLOCATOR_MIMALLOC},
     {"mi_malloc_aligned", WP_ALLOCATOR_MIMALLOC},
+    {"mi_malloc_small", WP_ALLOCATOR_MIMALLOC},
+    {"mi_calloc", WP_ALLOCATOR_MIMALLOC},
+    {"mi_zalloc", WP_ALLOCATOR_MIMALLOC},
+    {"mi_zalloc_aligned", WP_ALLOCATOR_MIMALLOC},
+    {"mi_heap_malloc", WP_ALLOCATOR_MIMALLOC},
+    {"mi_new", WP_ALLOCATOR_MIMALLOC},
+    {"mi_new_n", WP_ALLOCATOR_MIMALLOC},
+    {"sn_malloc", WP_ALLOCATOR_SNMALLOC},
+    {"sn_rust_alloc", WP_ALLOCATOR_SNMALLOC},
+    {"rpmalloc", WP_ALLOCATOR_RPMALLOC},
+    {"rpaligned_alloc", WP_ALLOCATOR_RPMALLOC},
+    {"scalable_malloc", WP_ALLOCATOR_TBB},
+    {"scalable_aligned_malloc", WP_ALLOCATOR_TBB},
+    {"GC_malloc", WP_ALLOCATOR_BOEHM},
+};
+
+/* The same, for those that we do see when they are imported. */
+static const struct clue definition_clues[] = {
+    {"malloc", WP_ALLOCATOR_OTHER},
+    {"mallocx", WP_ALLOCATOR_JEMALLOC},
     {"__interceptor_malloc", WP_ALLOCATOR_SANITIZER},
 };
 
@@ -89,6 +112,7 @@ static void examine_libraries(struct wp_elf *elf, struct wp_program_facts *facts
         /* The loader can be run as a program. It names no loader either, but it preloads. */
         if (entry.d_tag == DT_SONAME && !strncmp(name.data, "ld", 2))
             facts->is_static = false;
+        facts->is_jvm |= !strcmp(name.data, "libjli.so") || !strcmp(name.data, "libjvm.so");
         for (size_t j = 0; j < WP_COUNT(library_clues) && !facts->allocator; j++)
             if (!strncmp(name.data, library_clues[j].text, strlen(library_clues[j].text)))
                 facts->allocator = library_clues[j].allocator;
@@ -96,18 +120,44 @@ static void examine_libraries(struct wp_elf *elf, struct wp_program_facts *facts
     wp_buffer_free(&name);
 }
 
+static const struct clue *clue_named(const struct clue *clues, size_t count, const char *name) {
+    for (size_t i = 0; i < count; i++)
+        if (*name == *clues[i].text && !strcmp(name, clues[i].text))
+            return &clues[i];
+    return NULL;
+}
+
+static void examine_import(const char *name, struct wp_program_facts *facts) {
+    const struct clue *clue = clue_named(function_clues, WP_COUNT(function_clues), name);
+    if (clue && !facts->allocator_is_inside) {
+        facts->allocator = clue->allocator;
+        facts->unhooked_call = clue->text;
+    }
+}
+
 static void examine_function(const char *name, bool exported, struct wp_program_facts *facts) {
     size_t length = strlen(name);
     if (exported && length >= strlen("mallctl") &&
         !strcmp(name + length - strlen("mallctl"), "mallctl"))
         facts->exports_mallctl = true;
+    facts->defines_malloc |= !strcmp(name, "malloc");
     if (facts->allocator_is_inside && facts->allocator != WP_ALLOCATOR_OTHER)
         return;
-    for (size_t i = 0; i < WP_COUNT(function_clues); i++)
-        if (!strcmp(name, function_clues[i].text)) {
-            facts->allocator = function_clues[i].allocator;
-            facts->allocator_is_inside = true;
-        }
+    const struct clue *clue = clue_named(function_clues, WP_COUNT(function_clues), name)
+                                  ?: clue_named(definition_clues, WP_COUNT(definition_clues), name);
+    if (clue) {
+        facts->allocator = clue->allocator;
+        facts->allocator_is_inside = true;
+    }
+}
+
+static void examine_symbol(const Elf64_Sym *symbol, const char *name, bool is_dynamic,
+                           struct wp_program_facts *facts) {
+    /* A weak import only asks whether the allocator is there. */
+    if (symbol->st_shndx == SHN_UNDEF && is_dynamic && ELF64_ST_BIND(symbol->st_info) != STB_WEAK)
+        examine_import(name, facts);
+    else if (symbol->st_shndx != SHN_UNDEF && ELF64_ST_TYPE(symbol->st_info) == STT_FUNC)
+        examine_function(name, is_dynamic, facts);
 }
 
 static void examine_functions(struct wp_elf *elf, uint32_t type, struct wp_program_facts *facts) {
@@ -122,9 +172,8 @@ static void examine_functions(struct wp_elf *elf, uint32_t type, struct wp_progr
         for (size_t first = 0, count;
              (count = wp_elf_read_symbols(elf, table, first, chunk, CHUNK_SYMBOLS)); first += count)
             for (const Elf64_Sym *symbol = chunk; symbol < chunk + count; symbol++)
-                if (ELF64_ST_TYPE(symbol->st_info) == STT_FUNC && symbol->st_shndx != SHN_UNDEF &&
-                    symbol->st_name < strings->sh_size)
-                    examine_function(names + symbol->st_name, type == SHT_DYNSYM, facts);
+                if (symbol->st_name < strings->sh_size)
+                    examine_symbol(symbol, names + symbol->st_name, type == SHT_DYNSYM, facts);
     free(names);
 }
 
@@ -150,7 +199,7 @@ void wp_examine_elf(int fd, uint64_t size, struct wp_program_facts *facts) {
     facts->other_libc = interpreter ? other_libc(&elf, interpreter) : NULL;
     facts->is_stripped = !wp_elf_section_of_type(&elf, SHT_SYMTAB);
     facts->has_dwarf = wp_has_dwarf(&elf);
-    facts->has_unwind_tables = wp_elf_segment(&elf, PT_GNU_EH_FRAME);
+    facts->undescribed_percent = wp_undescribed_percent(&elf);
     facts->has_debug_file = !facts->has_dwarf && has_debug_file(&elf, facts->path);
     if (!facts->other_architecture)
         examine_libraries(&elf, facts);

@@ -196,14 +196,11 @@ static void warn_of_hidden_allocator(struct run *run, const struct wp_program_fa
     struct wp_source *source = wp_collector_source(run->collector);
     uint32_t ever, running;
     source->types(source, &ever, &running);
-    if (!facts->allocator_is_inside || facts->exports_mallctl || !(ever & WICK_HEAP))
+    struct wp_error why, text;
+    bool library_sees_it = facts->allocator_is_inside && facts->exports_mallctl;
+    if (library_sees_it || !(ever & WICK_HEAP) || !wp_program_hides_heap(facts, &why))
         return;
-    struct wp_error text;
-    wp_fail(&text, 0,
-            "%s has %s inside the executable, where no hook can reach it, so the heap types miss "
-            "what it allocates; link it as a shared library%s.",
-            basename(facts->path), wp_allocator_name(facts->allocator),
-            facts->allocator == WP_ALLOCATOR_JEMALLOC ? ", unless it calls wick_set_mallctl" : "");
+    wp_fail(&text, 0, "%s %s.", basename(facts->path), why.text);
     wp_collector_warn(run->collector, text.text);
 }
 

@@ -128,11 +128,48 @@ Test(doctor, finds_the_allocator) {
         " -Wl,--no-as-needed libjemalloc.so -o app");
     assert_doctor("./app", 0, "heap yes it uses jemalloc");
     shell_ok("echo 'void malloc(void) {}' > own.c && " BUILD_SAMPLE " -w own.c -s -o app");
-    assert_doctor("./app", 0, "heap no a malloc of its own is inside");
+    assert_doctor("./app", 0, "heap no it has a malloc of its own inside");
     shell_ok("echo 'void je_malloc(void) {} void je_mallctl(void) {}' > je.c");
     shell_ok(BUILD_SAMPLE " je.c -o app && " BUILD_SAMPLE " je.c -rdynamic -o open");
     assert_doctor("./app", 0, "wick_set_mallctl");
     assert_doctor("./open", 0, "--enable-prof and set MALLOC_CONF");
+}
+
+Test(doctor, names_an_allocator_that_is_called_by_its_own_names) {
+    shell_ok(
+        "echo 'void *mi_malloc_aligned(void) { return 0; }' > mi.c && echo 'void "
+        "*mi_malloc_aligned(void); int main(void) { return !!mi_malloc_aligned(); }' > main.c &&"
+        "cc -shared -fPIC mi.c -o libmimalloc.so && cc main.c mi.c -o inside &&"
+        "cc -s main.c -L. -lmimalloc -Wl,-rpath,$PWD -o shared");
+    assert_doctor("./shared", 0, "heap partly it calls mimalloc by its own names, such as mi_");
+    assert_doctor("./inside", 0, "heap partly it has mimalloc inside the executable");
+    const char *programs[] = {"shared", "inside"};
+    for (size_t i = 0; i < WP_COUNT(programs); i++) {
+        const char *said = shell_ok("wickprof run -t heap -- ./%s 2>&1", programs[i]).out;
+        assert_contains(said, "mimalloc");
+        assert_contains(said, "#[global_allocator]");
+        assert_lacks(said, "shared library");
+    }
+    assert_lacks(shell_ok("wickprof run -t cpu -- ./shared 2>&1").out, "mimalloc");
+}
+
+Test(doctor, promises_stacks_only_with_tables_that_can_be_used) {
+    static const struct {
+        const char *flags, *verdict;
+    } builds[] = {
+        {"", "stacks yes"},
+        {"-s -Wl,--no-eh-frame-hdr", "stacks yes"},
+        {"-g -fno-asynchronous-unwind-tables -fno-unwind-tables", "stacks yes"},
+        {"-s -fno-asynchronous-unwind-tables -fno-unwind-tables", "stacks partly"},
+        {"-g -gz -fno-asynchronous-unwind-tables -fno-unwind-tables", "stacks partly"},
+    };
+    shell_ok(
+        "for i in $(seq 40); do echo \"int f$i(int x) { return x * x + $i; }\"; done > most.c &&"
+        "echo 'int main(void) { return 0; }' | cc -xc -c - -o main.o");
+    for (size_t i = 0; i < WP_COUNT(builds); i++) {
+        shell_ok("cc %s most.c main.o -o app", builds[i].flags);
+        assert_doctor("./app", 0, builds[i].verdict);
+    }
 }
 
 Test(doctor, another_architecture) {

@@ -9,6 +9,7 @@
 #include "hook/hook.h"
 #include "host/process.h"
 #include "host/thread.h"
+#include "host/unwind_tables.h"
 
 /* Each NAME is wp_NAME_recorder. One that helps another comes before it. */
 #define RECORDERS(X) X(cpu) X(heap) X(jemalloc) X(lock) X(wall)
@@ -35,6 +36,7 @@ static uint32_t share_of(const struct slot *slot, uint32_t types) {
 }
 
 void wp_recorders_load(void) {
+    wp_unwind_tables_load();
     EACH_SLOT (slot)
         if (slot->recorder->load)
             slot->recorder->load();

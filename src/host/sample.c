@@ -44,8 +44,11 @@ wp_handle wp_sample_finish(struct wp_sampling *sampling, const struct wp_thread 
         key.lock = wp_store_label(writing, WP_ENTRY_LOCK, &frame, sizeof frame);
     }
     wp_handle counter = wp_store_finish(writing, key);
-    if (counter && sampling->walk.truncated)
+    if (counter && sampling->walk.truncated) {
         atomic_fetch_add_explicit(&writing->store->truncated, 1, memory_order_relaxed);
+        if (sampling->walk.depth > sampling->walk.max_depth)
+            atomic_fetch_add_explicit(&writing->store->too_deep, 1, memory_order_relaxed);
+    }
     return counter;
 }
 

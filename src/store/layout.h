@@ -17,7 +17,7 @@
 #define WP_STORE_MAGIC UINT64_C(0x726f74736b636977) /* "wickstor" */
 #define WP_STORE_NAME "wickprof-store"              /* of the memfd, as /proc/PID/maps shows it */
 
-enum { WP_STORE_VERSION = 2, WP_STORE_MIN_SIZE = 64 << 10, WP_STORE_MAX_SIZE = 1 << 30 };
+enum { WP_STORE_VERSION = 3, WP_STORE_MIN_SIZE = 64 << 10, WP_STORE_MAX_SIZE = 1 << 30 };
 
 /* An entry's offset in the region; 0 is none. */
 typedef uint32_t wp_ref;
@@ -209,6 +209,7 @@ struct wp_store {
 
     _Alignas(64) _Atomic uint64_t samples[WP_GROUPS];
     _Atomic uint64_t dropped, truncated, overflowed, ring_head;
+    _Atomic uint64_t too_deep; /* those of the truncated that reached max_depth */
     _Atomic uint32_t live_count, live_pages, generations;
     _Atomic wp_handle current; /* of no entry, in the segment that is being filled */
     struct wp_segment segments[WP_SEGMENTS];

@@ -12,7 +12,8 @@
  *   wp_ends_with_call(code)              whether the WP_CALL_BYTES at `code` end with a call
  * and, if its linkers write no unwind rules for the PLT, WP_BARE_STUBS and
  *   wp_is_stub_instruction(word)         whether it is one that PLT stubs are made of
- * and WP_RECORDS_FLOAT if a frame record may lie anywhere in its frame. */
+ * and WP_RECORDS_FLOAT if a frame record may lie anywhere in its frame, and WP_CALLS_UNRECOGNISED
+ * if wp_ends_with_call misses some calls. */
 #pragma once
 
 #include <stdbool.h>
@@ -48,4 +49,7 @@ enum { WP_CALL_BYTES = 8 };
 
 #ifndef WP_RECORDS_FLOAT
 #define WP_RECORDS_FLOAT 0
+#endif
+#ifndef WP_CALLS_UNRECOGNISED
+#define WP_CALLS_UNRECOGNISED 0
 #endif

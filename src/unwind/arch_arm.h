@@ -41,6 +41,8 @@ WP_INLINE uintptr_t wp_code_address(uintptr_t word) {
     return word & ~(uintptr_t)1; /* the low bit says Thumb */
 }
 
+#define WP_CALLS_UNRECOGNISED 1
+
 /* Only Thumb code keeps its frame records where we look for them. */
 WP_INLINE bool wp_ends_with_call(const uint8_t *code) {
     uint32_t last;

@@ -1,8 +1,10 @@
-/* wp_eh_find and wp_cfi_run for 32-bit ARM, whose .ARM.exidx takes the place of .eh_frame.
+/* Finds and runs unwind rules for 32-bit ARM, whose .ARM.exidx takes the place of every other
+ * table.
  *
  * An entry is a list of steps that undo its function's whole prologue, as Arm's exception handling
  * ABI defines them. It is exact at every call, but not inside a prologue or an epilogue. */
 #include "unwind/cfi.h"
+#include "unwind/tables.h"
 
 #ifdef __arm__
 
@@ -137,6 +139,14 @@ bool wp_eh_find(const struct wp_module *module, uintptr_t pc, struct wp_fde *fde
     fde->signal_frame = row.how[WP_REG_PC] != WP_CFI_SAME && row.how[WP_REG_LINK] != WP_CFI_SAME;
     fde->return_column = row.how[WP_REG_PC] != WP_CFI_SAME ? WP_REG_PC : WP_REG_LINK;
     return true;
+}
+
+bool wp_module_entry(const struct wp_module *module, uintptr_t pc, struct wp_fde *fde) {
+    return wp_eh_find(module, pc, fde);
+}
+
+bool wp_registered_entry(uintptr_t pc, struct wp_fde *fde) {
+    return (void)pc, (void)fde, false;
 }
 
 bool wp_cfi_run(const struct wp_fde *fde, uintptr_t pc, struct wp_cfi_machine *machine) {

@@ -152,7 +152,7 @@ static bool run(const struct wp_fde *fde, struct wp_bytes bytes, uintptr_t pc,
         else if (op == CFA_ADVANCE_LOC4)
             location += wp_bytes_unsigned(&bytes, 4) * fde->code_unit;
         else if (op == CFA_SET_LOC)
-            location = wp_eh_pointer(&bytes, fde->pointer_encoding);
+            location = fde->bias + wp_eh_pointer(&bytes, fde->pointer_encoding);
         else if (!run_change(op, fde, &bytes, machine))
             return false;
     }

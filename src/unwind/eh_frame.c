@@ -1,5 +1,9 @@
 #include "unwind/eh_frame.h"
 
+#include "unwind/memory.h"
+
+enum { LARGEST_PROBED_ENTRY = 1 << 20 };
+
 enum {
     PE_FORMAT = 0x0f,
     PE_BASE = 0x70,
@@ -33,13 +37,18 @@ uintptr_t wp_eh_pointer(struct wp_bytes *bytes, uint8_t encoding) {
     }
 }
 
-/* From an address to the end of its segment, so that bad data cannot lead out of the module. */
-static struct wp_bytes bytes_at(const struct wp_module *module, uintptr_t address) {
+static struct wp_frame_section segment_at(const struct wp_module *module, uintptr_t address) {
     const ElfW(Phdr) *segment = wp_module_segment(module, address);
     if (!segment || !(segment->p_flags & PF_R))
+        return (struct wp_frame_section){0};
+    uintptr_t start = module->bias + segment->p_vaddr;
+    return (struct wp_frame_section){.start = start, .end = start + segment->p_memsz};
+}
+
+static struct wp_bytes bytes_at(const struct wp_frame_section *section, uintptr_t address) {
+    if (address < section->start || address >= section->end)
         return (struct wp_bytes){.failed = true};
-    uintptr_t end = module->bias + segment->p_vaddr + segment->p_memsz;
-    return (struct wp_bytes){(const uint8_t *)address, (const uint8_t *)end, false};
+    return (struct wp_bytes){(const uint8_t *)address, (const uint8_t *)section->end, false};
 }
 
 bool wp_eh_table(const struct wp_module *module, struct wp_eh_table *table) {
@@ -47,7 +56,8 @@ bool wp_eh_table(const struct wp_module *module, struct wp_eh_table *table) {
     if (!header)
         return false;
     table->base = module->bias + header->p_vaddr;
-    struct wp_bytes bytes = bytes_at(module, table->base);
+    struct wp_frame_section segment = segment_at(module, table->base);
+    struct wp_bytes bytes = bytes_at(&segment, table->base);
     const uint8_t *start = wp_bytes_take(&bytes, 4); /* the version and three encodings */
     if (!start || start[0] != 1 || start[3] != PE_TABLE)
         return false;
@@ -58,11 +68,27 @@ bool wp_eh_table(const struct wp_module *module, struct wp_eh_table *table) {
 }
 
 /* The body of the entry at `address`. */
-static struct wp_bytes entry_at(const struct wp_module *module, uintptr_t address) {
-    struct wp_bytes bytes = bytes_at(module, address);
+static struct wp_bytes entry_at(const struct wp_frame_section *section, uintptr_t address) {
+    static const struct wp_bytes none = {.failed = true};
+    if (section->needs_probe && !wp_memory_readable(address, 4))
+        return none;
+    struct wp_bytes bytes = bytes_at(section, address);
     uint64_t length = wp_bytes_unsigned(&bytes, 4);
     const uint8_t *body = wp_bytes_take(&bytes, length);
-    return (struct wp_bytes){body, bytes.at, bytes.failed || !body};
+    if (bytes.failed || !length ||
+        (section->needs_probe &&
+         (length > LARGEST_PROBED_ENTRY || !wp_memory_readable((uintptr_t)body, (size_t)length))))
+        return none;
+    return (struct wp_bytes){body, bytes.at, false};
+}
+
+uintptr_t wp_eh_next(const struct wp_frame_section *section, uintptr_t entry) {
+    return (uintptr_t)entry_at(section, entry).end;
+}
+
+/* What a common entry has in the place of the way to one. */
+static uint32_t common_id(const struct wp_frame_section *section) {
+    return section->is_debug_frame ? UINT32_MAX : 0;
 }
 
 static bool read_augmentation(struct wp_bytes *cie, const char *letters, struct wp_fde *fde) {
@@ -84,16 +110,20 @@ static bool read_augmentation(struct wp_bytes *cie, const char *letters, struct 
     return !data.failed;
 }
 
-static bool read_cie(struct wp_bytes cie, struct wp_fde *fde) {
-    if (cie.failed || wp_bytes_unsigned(&cie, 4) != 0)
+static bool read_cie(const struct wp_frame_section *section, uintptr_t entry, struct wp_fde *fde) {
+    struct wp_bytes cie = entry_at(section, entry);
+    if (cie.failed || wp_bytes_unsigned(&cie, 4) != common_id(section))
         return false;
     uint8_t version = wp_bytes_byte(&cie);
     const char *letters = (const char *)cie.at;
     while (wp_bytes_byte(&cie)) {
     }
-    if (cie.failed || (version != 1 && version != 3) || (*letters && *letters != 'z'))
+    if (cie.failed || (version != 1 && version != 3 && version != 4) ||
+        (*letters && *letters != 'z'))
         return false;
-    *fde = (struct wp_fde){.has_augmentation = *letters};
+    if (version == 4 && wp_bytes_unsigned(&cie, 2) != sizeof(uintptr_t)) /* and no segments */
+        return false;
+    *fde = (struct wp_fde){.bias = section->bias, .has_augmentation = *letters};
     fde->code_unit = wp_bytes_uleb(&cie);
     fde->data_unit = wp_bytes_sleb(&cie);
     fde->return_column = version == 1 ? wp_bytes_byte(&cie) : wp_bytes_uleb(&cie);
@@ -101,6 +131,21 @@ static bool read_cie(struct wp_bytes cie, struct wp_fde *fde) {
         return false;
     fde->initial = cie;
     return !cie.failed;
+}
+
+bool wp_eh_read(const struct wp_frame_section *section, uintptr_t entry, struct wp_fde *fde) {
+    struct wp_bytes bytes = entry_at(section, entry);
+    uintptr_t body = (uintptr_t)bytes.at;
+    uint32_t way = (uint32_t)wp_bytes_unsigned(&bytes, 4);
+    if (bytes.failed || way == common_id(section) ||
+        !read_cie(section, section->is_debug_frame ? section->start + way : body - way, fde))
+        return false;
+    fde->start = fde->bias + wp_eh_pointer(&bytes, fde->pointer_encoding);
+    fde->end = fde->start + wp_eh_pointer(&bytes, fde->pointer_encoding & PE_FORMAT);
+    if (fde->has_augmentation)
+        wp_bytes_take(&bytes, wp_bytes_uleb(&bytes));
+    fde->instructions = bytes;
+    return !bytes.failed && fde->start < fde->end;
 }
 
 bool wp_eh_find(const struct wp_module *module, uintptr_t pc, struct wp_fde *fde) {
@@ -111,18 +156,7 @@ bool wp_eh_find(const struct wp_module *module, uintptr_t pc, struct wp_fde *fde
     for (size_t span = table.count; span > 1; span -= span / 2)
         if (table.base + (uintptr_t)table.pairs[low + span / 2][0] <= pc)
             low += span / 2;
-
-    struct wp_bytes bytes = entry_at(module, table.base + (uintptr_t)table.pairs[low][1]);
-    if (bytes.failed)
-        return false;
-    uintptr_t cie = (uintptr_t)bytes.at;
-    cie -= (uintptr_t)wp_bytes_unsigned(&bytes, 4);
-    if (!read_cie(entry_at(module, cie), fde))
-        return false;
-    fde->start = wp_eh_pointer(&bytes, fde->pointer_encoding);
-    fde->end = fde->start + wp_eh_pointer(&bytes, fde->pointer_encoding & PE_FORMAT);
-    if (fde->has_augmentation)
-        wp_bytes_take(&bytes, wp_bytes_uleb(&bytes));
-    fde->instructions = bytes;
-    return !bytes.failed && pc >= fde->start && pc < fde->end;
+    uintptr_t entry = table.base + (uintptr_t)table.pairs[low][1];
+    struct wp_frame_section segment = segment_at(module, entry);
+    return wp_eh_read(&segment, entry, fde) && pc >= fde->start && pc < fde->end;
 }

@@ -130,49 +130,55 @@ int wp_libunwind_load(struct wp_error *error) {
     return 0;
 }
 
-static bool walk_cursor(struct wp_walk *walk) {
+enum outcome { WHOLE, CUT, NOT_FOR_LIBRARY };
+
+static enum outcome walk_cursor(struct wp_walk *walk) {
     unw_cursor_t cursor;
     walk->module.header_count = 0;
     if (library.unw_init_remote(&cursor, address_space, walk))
-        return false;
+        return CUT;
     bool interrupted = true;
     for (size_t steps = 0; steps < 2 * WP_MAX_DEPTH; steps++) {
         unw_word_t pc;
         if (library.unw_get_reg(&cursor, UNW_REG_IP, &pc))
-            return false;
+            return CUT;
         uintptr_t address = wp_code_address(pc) - !interrupted;
         struct wp_unwind_site site = wp_site_at(walk, address, true);
         if (!wp_walk_add(walk, site))
-            return false;
-        /* Without a rule libunwind guesses, and we would rather stop. */
-        bool unusual = site.rule.kind == WP_RULE_OTHER;
-        if (unusual && !(wp_module_find(address, &walk->module) &&
-                         wp_eh_find(&walk->module, address, &walk->fde)))
-            return false;
-        interrupted = unusual && walk->fde.signal_frame;
+            return CUT;
+        /* It is shown only the tables that have a header. Without a rule it guesses. */
+        if (!wp_module_find(address, &walk->module) ||
+            !wp_eh_find(&walk->module, address, &walk->fde))
+            return NOT_FOR_LIBRARY;
+        interrupted = walk->fde.signal_frame;
         int result = library.unw_step(&cursor);
         if (result <= 0)
-            return result == 0;
+            return result ? CUT : WHOLE;
     }
-    return false;
+    return CUT;
 }
 
 /* Its memory pools have locks, which we must never wait for. So one thread at a time goes in, and
- * cannot be interrupted. The others use our rules, as does a child that was forked meanwhile. */
+ * cannot be interrupted. The others use our rules, as does a child that was forked meanwhile, and
+ * a walk through code that the library has no table for. */
 bool wp_walk_with_libunwind(struct wp_walk *walk) {
     static atomic_flag taken = ATOMIC_FLAG_INIT;
     int saved_errno = errno;
     wp_sigmask mask = wp_change_sigmask(SIG_BLOCK, ~WP_FAULT_SIGNALS);
-    bool entered = !atomic_flag_test_and_set(&taken), whole = false;
+    bool entered = !atomic_flag_test_and_set(&taken);
+    enum outcome outcome = NOT_FOR_LIBRARY;
     if (entered) {
         in_library = true;
-        whole = walk_cursor(walk);
+        outcome = walk_cursor(walk);
         in_library = false;
         atomic_flag_clear(&taken);
     }
     wp_change_sigmask(SIG_SETMASK, mask);
     errno = saved_errno;
-    return entered ? whole : wp_walk_thoroughly(walk, false);
+    if (outcome != NOT_FOR_LIBRARY)
+        return outcome == WHOLE;
+    walk->depth = 0;
+    return wp_walk_thoroughly(walk, false);
 }
 
 #else

@@ -1,6 +1,7 @@
 #include "unwind/memory.h"
 
 #include <errno.h>
+#include <string.h>
 #include <sys/uio.h>
 
 #include "base/syscall.h"
@@ -50,6 +51,14 @@ bool wp_memory_readable(uintptr_t address, size_t size) {
         if (!page_readable(page))
             return false;
     return true;
+}
+
+bool wp_memory_copy(void *to, uintptr_t address, size_t size, bool may_vanish) {
+    if (may_vanish) {
+        struct iovec into = {to, size}, from = {(void *)address, size};
+        return wp_syscall(SYS_process_vm_readv, wp_gettid(), &into, 1, &from, 1, 0) == (long)size;
+    }
+    return wp_memory_readable(address, size) && memcpy(to, (const void *)address, size);
 }
 
 struct wp_memory wp_memory_of_stack(struct wp_stack_bounds *bounds, uintptr_t sp) {

@@ -26,6 +26,9 @@ void wp_memory_init(bool under_valgrind);
 /* Asks the kernel. */
 bool wp_memory_readable(uintptr_t address, size_t size);
 
+/* Copies code. What another thread runs `may_vanish` at any moment, so the kernel copies that. */
+bool wp_memory_copy(void *to, uintptr_t address, size_t size, bool may_vanish);
+
 /* The view for a walk that starts at `sp` on the calling thread, which learns its bounds. */
 struct wp_memory wp_memory_of_stack(struct wp_stack_bounds *bounds, uintptr_t sp);
 

@@ -38,7 +38,7 @@ size_t wp_module_build_id(const struct wp_module *module, const uint8_t **id);
 bool wp_modules_pin(void);
 void wp_modules_unpin(void);
 
-/* Around dlclose. */
+/* Around dlclose, and whatever else takes away memory that is read under a pin. */
 void wp_modules_closing(void);
 void wp_modules_closed(void);
 void wp_modules_forked(void);

@@ -1,6 +1,7 @@
 #include "unwind/rules.h"
 
 #include "base/pages.h"
+#include "unwind/tables.h"
 
 struct wp_cached_site *wp_site_cache;
 static wp_module_namer *name_module;
@@ -68,7 +69,7 @@ struct wp_unwind_site wp_site_decode(struct wp_walk *walk, uintptr_t address, bo
     if (!trusted && !wp_modules_pin())
         return (struct wp_unwind_site){site.rule, WP_MARK_UNKNOWN};
     if (wp_module_find(address, &walk->module)) {
-        if (wp_eh_find(&walk->module, address, &walk->fde) &&
+        if (wp_module_entry(&walk->module, address, &walk->fde) &&
             wp_cfi_run(&walk->fde, address, &walk->machine))
             site.rule = condense(&walk->fde, &walk->machine.row);
         if (is_outermost(address))

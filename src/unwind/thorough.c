@@ -1,15 +1,23 @@
 /* The walk for stacks that the cached rules cannot follow: signal frames, PLT stubs, realigned
- * stacks and generated code. */
+ * stacks, coroutines, and code that is generated or has no tables. */
 #include <stddef.h>
 #include <string.h>
 
 #include "unwind/expression.h"
 #include "unwind/rules.h"
+#include "unwind/tables.h"
 #include "unwind/walkers.h"
 
 enum { LARGEST_FRAME = 1 << 20 };
 
-enum step { STEP_CALLED, STEP_INTERRUPTED, STEP_LAST, STEP_NO_RULE, STEP_FAILED };
+enum step {
+    STEP_CALLED,
+    STEP_PUSHED, /* to a return address that follows no call, as interpreters make them */
+    STEP_INTERRUPTED,
+    STEP_LAST,
+    STEP_NO_RULE,
+    STEP_FAILED,
+};
 
 static bool read_register(const struct wp_regs *regs, uint64_t reg, uintptr_t *value) {
     if (reg >= WP_REG_COUNT || !(regs->known & WP_REG_BIT(reg)))
@@ -133,78 +141,177 @@ static enum step step_by_row_without_sp(struct wp_walk *walk) {
     return row->how[link] == WP_CFI_UNDEFINED || is_return_address(regs->pc) ? step : STEP_FAILED;
 }
 
+/* The caller keeps walk->module, or the table that is registered for generated code, in place. */
+static enum step step_by_entry(struct wp_walk *walk, bool described, uintptr_t address,
+                               bool knows_sp) {
+    if ((!described || walk->fde.signal_frame) && at_sigreturn(walk->regs.pc))
+        return knows_sp ? step_out_of_handler(walk) : STEP_NO_RULE; /* the kernel left a record */
+    if (!described)
+        return step_out_of_stub(&walk->regs);
+    if (!wp_cfi_run(&walk->fde, address, &walk->machine))
+        return STEP_FAILED;
+    return knows_sp ? step_by_row(walk) : step_by_row_without_sp(walk);
+}
+
 static enum step step_by_rule(struct wp_walk *walk, uintptr_t address, bool trusted,
                               bool knows_sp) {
     if (!trusted && !wp_modules_pin())
         return STEP_FAILED;
-    enum step step = STEP_FAILED;
-    bool described =
-        wp_module_find(address, &walk->module) && wp_eh_find(&walk->module, address, &walk->fde);
-    if ((!described || walk->fde.signal_frame) && at_sigreturn(walk->regs.pc))
-        step = knows_sp ? step_out_of_handler(walk) : STEP_NO_RULE; /* the kernel left a record */
-    else if (!described)
-        step = step_out_of_stub(&walk->regs);
-    else if (wp_cfi_run(&walk->fde, address, &walk->machine))
-        step = knows_sp ? step_by_row(walk) : step_by_row_without_sp(walk);
+    enum step step;
+    if (wp_module_find(address, &walk->module)) {
+        bool described = wp_module_entry(&walk->module, address, &walk->fde);
+        step = step_by_entry(walk, described, address, knows_sp);
+    } else if (wp_modules_pin()) {
+        step = step_by_entry(walk, wp_registered_entry(address, &walk->fde), address, knows_sp);
+        wp_modules_unpin();
+    } else {
+        step = STEP_FAILED;
+    }
     if (!trusted)
         wp_modules_unpin();
     return step;
 }
 
-/* The frame pointer may hold anything, so a record is believed only if it lies a little further up
- * the stack and leads to just after a call. */
+/* Under a pin. */
+static bool may_be_generated(struct wp_walk *walk, uintptr_t pc) {
+    return !wp_module_find(pc, &walk->module) &&
+           (pc < walk->memory.low || pc >= walk->memory.high) && wp_memory_readable(pc, 1);
+}
+
+/* Moves on to walk->caller, which no table vouches for, if it is just after a call. Within
+ * generated code, a frame pointer that leads on up the stack will do for now. */
+static enum step step_if_plausible(struct wp_walk *walk) {
+    const struct wp_regs *caller = &walk->caller;
+    if (!wp_modules_pin())
+        return STEP_FAILED;
+    enum step step = STEP_FAILED;
+    uintptr_t fp;
+    if (is_return_address(caller->pc))
+        step = STEP_CALLED;
+    else if (read_register(caller, WP_REG_FP, &fp) &&
+             fp - caller->value[WP_REG_SP] <= LARGEST_FRAME &&
+             !wp_module_find(walk->regs.pc, &walk->module) && may_be_generated(walk, caller->pc))
+        step = STEP_PUSHED;
+    wp_modules_unpin();
+    if (step != STEP_FAILED)
+        walk->regs = *caller;
+    return step;
+}
+
+/* The frame pointer may hold anything, so a record must lie a little further up the stack. */
 static enum step step_by_record(struct wp_walk *walk, bool after_record) {
-    struct wp_regs *regs = &walk->regs;
-    uintptr_t fp, pc, caller_fp;
-    if (!read_register(regs, WP_REG_FP, &fp))
+    struct wp_regs *caller = &walk->caller;
+    uintptr_t fp;
+    if (!read_register(&walk->regs, WP_REG_FP, &fp))
         return STEP_FAILED;
     if (!fp && after_record)
         return STEP_LAST;
-    if (fp % sizeof fp || fp + WP_RECORD_FP - regs->value[WP_REG_SP] > LARGEST_FRAME ||
-        !wp_memory_read(&walk->memory, fp + WP_RECORD_RA, &pc) ||
-        !wp_memory_read(&walk->memory, fp + WP_RECORD_FP, &caller_fp))
+    if (fp % sizeof fp || fp + WP_RECORD_FP - walk->regs.value[WP_REG_SP] > LARGEST_FRAME ||
+        !wp_memory_read(&walk->memory, fp + WP_RECORD_RA, &caller->pc) ||
+        !wp_memory_read(&walk->memory, fp + WP_RECORD_FP, &caller->value[WP_REG_FP]))
         return STEP_FAILED;
-    pc = wp_code_address(pc);
-    if (!pc && !caller_fp && after_record)
+    caller->pc = wp_code_address(caller->pc);
+    if (!caller->pc && !caller->value[WP_REG_FP] && after_record)
         return STEP_LAST;
+    caller->value[WP_REG_SP] = fp + WP_RECORD_END;
+    caller->known = WP_REG_BIT(WP_REG_SP) | WP_REG_BIT(WP_REG_FP);
+    return step_if_plausible(walk);
+}
+
+/* Fills in walk->caller. */
+static bool look_ahead(struct wp_walk *walk, bool after_call) {
     if (!wp_modules_pin())
-        return STEP_FAILED;
-    bool plausible = is_return_address(pc);
+        return false;
+    bool found =
+        wp_look_ahead(&walk->lookahead, &walk->regs, after_call, &walk->memory, &walk->caller) &&
+        walk->caller.value[WP_REG_SP] - walk->regs.value[WP_REG_SP] <= LARGEST_FRAME;
     wp_modules_unpin();
-    if (!plausible)
-        return STEP_FAILED;
-    regs->pc = pc;
-    regs->value[WP_REG_FP] = caller_fp;
-    regs->value[WP_REG_SP] = fp + WP_RECORD_END;
-    regs->known = WP_REG_BIT(WP_REG_SP) | WP_REG_BIT(WP_REG_FP);
-    return STEP_CALLED;
+    return found;
+}
+
+/* Whoever makes a coroutine plants a return address on its stack, for the day that its function
+ * returns. No call comes before that address, so no caller lies above it. */
+static bool is_planted(struct wp_walk *walk) {
+    uintptr_t pc = walk->regs.pc;
+    if (WP_CALLS_UNRECOGNISED || !wp_modules_pin())
+        return false;
+    const ElfW(Phdr) *segment =
+        wp_module_find(pc, &walk->module) ? wp_module_segment(&walk->module, pc) : NULL;
+    bool planted = segment && (segment->p_flags & PF_X) &&
+                   !wp_module_entry(&walk->module, pc - 1, &walk->fde) &&
+                   wp_memory_readable(pc - WP_CALL_BYTES, WP_CALL_BYTES) && !is_return_address(pc);
+    wp_modules_unpin();
+    return planted;
+}
+
+/* How the walk came to the frame that it is at. */
+enum way {
+    BY_RULE,
+    BY_CODE,
+    BY_RECORD,
+    BY_CHECKED_RECORD, /* in a chain that the code has borne out, so that we need not read more */
+};
+
+/* A record skips every frame that has none, so the code comes first. After a record, though, the
+ * stack pointer may be too low by what the JVM puts between two frames for the arguments. Then the
+ * code can only tell whether the next record is near enough to be this frame's. */
+static enum step step_without_rule(struct wp_walk *walk, bool after_call, bool reads_code,
+                                   enum way *way) {
+    enum { LARGEST_GAP = 96 }; /* less than any frame of the JVM's interpreter */
+    bool after_record = *way >= BY_RECORD;
+    bool found = reads_code && *way != BY_CHECKED_RECORD && look_ahead(walk, after_call);
+    enum step step = found && !after_record ? step_if_plausible(walk) : STEP_FAILED;
+    if (step != STEP_FAILED) {
+        *way = BY_CODE;
+        return step;
+    }
+    uintptr_t frame_end = walk->caller.value[WP_REG_SP];
+    step = step_by_record(walk, after_record);
+    if (!found || !after_record) {
+        *way = WP_MAX(*way, BY_RECORD);
+        return step;
+    }
+    *way = BY_CHECKED_RECORD;
+    return step == STEP_LAST || walk->regs.value[WP_REG_SP] <= frame_end + LARGEST_GAP
+               ? step
+               : STEP_FAILED;
 }
 
 bool wp_walk_thoroughly(struct wp_walk *walk, bool records_first) {
     walk->regs = walk->start;
-    bool trusted = !walk->foreign, after_record = false;
+    wp_lookahead_begin(&walk->lookahead, walk->foreign);
+    bool trusted = !walk->foreign;
+    enum way way = BY_RULE;
     enum step step = STEP_INTERRUPTED;
+    size_t sure_depth = 0; /* pushed addresses count once they have led to a call */
     /* Our own frames are not counted in the depth, so the steps need a bound of their own. */
-    for (size_t steps = 0; steps < 2 * WP_MAX_DEPTH; steps++) {
+    for (size_t steps = 0; steps < 2 * WP_MAX_DEPTH && step != STEP_FAILED; steps++) {
+        bool after_call = step != STEP_INTERRUPTED;
         uintptr_t address = walk->regs.pc - (step == STEP_CALLED);
         struct wp_unwind_site site = wp_site_at(walk, address, trusted);
+        bool unusual = site.rule.kind == WP_RULE_OTHER;
+        if (unusual && after_call && way == BY_RULE && is_planted(walk))
+            return true;
         if (!wp_walk_add(walk, site))
             return false;
         if (site.rule.kind == WP_RULE_LAST)
             return true;
-        bool by_rule = !records_first || site.rule.ours || step == STEP_INTERRUPTED ||
-                       site.rule.kind == WP_RULE_OTHER;
-        bool knows_sp = !(WP_RECORDS_FLOAT && after_record);
+        if (step != STEP_PUSHED)
+            sure_depth = walk->depth;
+        bool by_rule = !records_first || site.rule.ours || !after_call || unusual;
+        bool knows_sp = !(WP_RECORDS_FLOAT && way >= BY_RECORD);
         step = by_rule ? step_by_rule(walk, address, trusted, knows_sp) : STEP_NO_RULE;
         if (step == STEP_NO_RULE) {
-            step = step_by_record(walk, after_record);
+            step = step_without_rule(walk, after_call, by_rule, &way);
             trusted = false;
-            after_record = true;
         } else {
-            after_record = false;
+            way = BY_RULE;
         }
-        if (step == STEP_LAST || step == STEP_FAILED)
-            return step == STEP_LAST;
+        if (step == STEP_LAST && sure_depth == walk->depth)
+            return true;
+        if (step == STEP_LAST)
+            break;
     }
+    walk->depth = sure_depth;
     return false;
 }

@@ -6,6 +6,7 @@
 #include "options/options.h"
 #include "unwind/arch.h"
 #include "unwind/cfi.h"
+#include "unwind/lookahead.h"
 #include "unwind/memory.h"
 #include "unwind/module.h"
 
@@ -31,6 +32,7 @@ struct wp_walk {
     struct wp_module module;
     struct wp_fde fde;
     struct wp_cfi_machine machine;
+    struct wp_lookahead lookahead;
     wp_frame frames[WP_MAX_DEPTH + 1];
     char path[4096]; /* for the namer */
 };

@@ -27,7 +27,7 @@ Test(symbols, it_links_only_the_c_library) {
 
 /* None of these allocates, waits for a lock or is a cancellation point. */
 static const char safe_anywhere[] =
-    " memcmp bcmp memcpy memmove memset strcmp strncmp strlen strnlen getauxval environ"
+    " memcmp bcmp memcpy memmove memset strchr strcmp strncmp strlen strnlen getauxval environ"
     " clock_gettime clock_getres __errno_location sigaddset sigemptyset sigismember pthread_self"
     " pthread_mutex_trylock pthread_rwlock_tryrdlock pthread_rwlock_trywrlock sem_getvalue"
     " gnu_get_libc_version sigdelset _end _dl_find_object __libc_single_threaded __stack_chk_fail "
@@ -39,6 +39,7 @@ static const char safe_anywhere[] =
 static const char safe_in_one_file[] =
     " command:program_invocation_name hook:dlsym hook:dlvsym hook:dlerror module:dlopen "
     "module:dl_iterate_phdr"
+    " file_tables:qsort unwind_tables:dl_iterate_phdr"
     " hook:dladdr dynamic:dl_iterate_phdr got:dlopen got:dlsym thread_life:pthread_key_delete"
     " process:pthread_atfork process:__register_atfork libunwind:dlopen libunwind:wp_library_load "
     "libunwind:wp_fail"

@@ -121,6 +121,7 @@ Test(stacks, a_deep_stack_keeps_128_frames_and_is_marked_and_counted) {
     assert_some(cut, "cpu", .function = "hot_loop", .root = "[truncated]");
     cr_assert(deepest(cut) == 128 || deepest(cut) == 129, "%u frames", deepest(cut));
     cr_assert_gt(figure(comments_of(cut), "truncated_samples"), 100);
+    cr_assert_gt(figure(comments_of(cut), "too_deep_samples"), 100);
 }
 
 Test(stacks, max_depth_sets_the_limit) {

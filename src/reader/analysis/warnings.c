@@ -1,5 +1,6 @@
 #include "reader/analysis/warnings.h"
 
+#include <fnmatch.h>
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
@@ -125,17 +126,58 @@ static void warn_of_lost(struct wp_buffer *out, const struct wp_profile *profile
         if (wp_comments_count(profile, losses[i].key) > 0)
             wp_warn(out, "%" PRId64 " %s", wp_comments_count(profile, losses[i].key),
                     losses[i].text);
+}
+
+/* By a majority vote, the file in which stacks are cut short, or NULL. Generated code has "", or
+ * its perf map. */
+static const char *usual_end(const struct wp_profile *profile) {
+    uint32_t marker = wp_profile_find_string(profile, WP_FRAME_TRUNCATED), leader = 0, deepest = 0;
+    size_t lead = 0;
+    bool some_too_deep = wp_comments_count(profile, "too_deep_samples") > 0;
+    for (size_t sample = 0; some_too_deep && sample < profile->samples.count; sample++)
+        deepest = WP_MAX(deepest, profile->samples.items[sample].depth);
+    for (size_t sample = 0; marker && sample < profile->samples.count; sample++) {
+        uint32_t depth = profile->samples.items[sample].depth;
+        const uint32_t *frames = wp_sample_frames(profile, sample);
+        if (depth < 2 || depth == deepest ||
+            !profile->locations.items[frames[depth - 1]].line_count ||
+            profile->functions.items[wp_location_lines(profile, frames[depth - 1])->function]
+                    .name != marker)
+            continue;
+        uint32_t mapping = profile->locations.items[frames[depth - 2]].mapping;
+        uint32_t file = mapping ? profile->mappings.items[mapping].file : 0;
+        leader = lead ? leader : file;
+        lead = file == leader ? lead + 1 : lead - 1;
+    }
+    const char *path = wp_profile_string(profile, leader);
+    return !lead ? NULL : strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
+}
+
+static void warn_of_truncated(struct wp_buffer *out, const struct wp_profile *profile) {
     double all = 0, truncated = (double)wp_comments_count(profile, "truncated_samples");
+    double too_deep = (double)wp_comments_count(profile, "too_deep_samples");
     for (size_t group = 0; group < WP_GROUPS; group++) {
         char key[64];
         snprintf(key, sizeof key, "%s_samples", wp_group_info[group].name);
         all += fmax((double)wp_comments_count(profile, key), 0);
     }
-    if (all > 0 && truncated >= all * MUCH_TRUNCATED)
+    if (all == 0 || truncated < all * MUCH_TRUNCATED)
+        return;
+    wp_buffer_printf(out, "%s of stacks are " WP_FRAME_TRUNCATED ", so callers' totals are low: ",
+                     wp_percent(truncated, all).text);
+    const char *file = usual_end(profile);
+    if (too_deep < 0) /* an older profile, which does not say why */
+        wp_warn(out, "raise --max-depth, or build with unwind tables.");
+    else if (too_deep >= truncated / 2)
+        wp_warn(out, "raise --max-depth.");
+    else if (file && (!*file || !fnmatch("perf-*.map", file, 0)))
+        wp_warn(out, "they end in generated code, which must keep frame pointers, as Java's does "
+                     "with -XX:+PreserveFramePointer.");
+    else
         wp_warn(out,
-                "%s of stacks are " WP_FRAME_TRUNCATED ", so callers' totals are low: raise "
-                "--max-depth, or build with unwind tables.",
-                wp_percent(truncated, all).text);
+                "they end in code with no unwind tables%s%s. C and C++ get those from "
+                "-fasynchronous-unwind-tables.",
+                file ? ", as in " : "", file ?: "");
 }
 
 /* The largest share that the marked samples have of any column. */
@@ -305,6 +347,7 @@ void wp_put_warnings(struct wp_buffer *out, struct wp_stacks *stacks, bool live)
     if (!live)
         warn_of_few(out, profile, measures, count);
     warn_of_lost(out, profile);
+    warn_of_truncated(out, profile);
     warn_of_folded(out, profile);
     for (size_t i = 0; i < count && !stacks->failed; i++) {
         /* Waits are mostly idle threads, whose names matter little beside other types. */

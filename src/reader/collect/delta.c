@@ -206,6 +206,7 @@ static void add_figures(struct extraction *x, uint32_t types) {
     static const char *const losses[WP_FIGURES] = {
         [WP_FIGURE_DROPPED] = "dropped_samples",
         [WP_FIGURE_TRUNCATED] = "truncated_samples",
+        [WP_FIGURE_TOO_DEEP] = "too_deep_samples",
         [WP_FIGURE_OVERFLOWED] = "overflowed_samples",
         [WP_FIGURE_LOST_EVENTS] = "lost_timestamps",
         [WP_FIGURE_FOLDED_STACKS] = "folded_stacks",

@@ -110,6 +110,7 @@ static void read_header(struct wp_store_reader *reader) {
     totals->heap_rate = store->heap_rate ?: totals->heap_rate;
     uint64_t now[WP_FIGURES] = {[WP_FIGURE_DROPPED] = store->dropped,
                                 [WP_FIGURE_TRUNCATED] = store->truncated,
+                                [WP_FIGURE_TOO_DEEP] = store->too_deep,
                                 [WP_FIGURE_OVERFLOWED] = store->overflowed};
     for (size_t i = 0; i < WP_FIGURES; i++)
         totals->figures[i] +=

@@ -8,6 +8,7 @@
 #include "reader/symbol/eh_frame.h"
 #include "reader/symbol/mini_debug.h"
 #include "reader/symbol/plt.h"
+#include "reader/symbol/sizeless.h"
 #include "reader/symbol/symtab.h"
 #include "reader/symbol/vdso.h"
 
@@ -141,7 +142,7 @@ static void name_from_tables(struct wp_lookup *lookup, enum wp_symbol_match matc
         name_from_mini_debug(lookup, match, batch);
 }
 
-/* Assembly may give a function no size, and then the unwind tables say where it ends. */
+/* Assembly may give a function no size, and then the unwind tables or the next symbol end it. */
 static void name_by_starts(struct wp_lookup *lookup, struct wp_batch *batch) {
     struct wp_batch starts = {0};
     for (size_t i = 0; i < batch->places.count; i++)
@@ -155,6 +156,8 @@ static void name_by_starts(struct wp_lookup *lookup, struct wp_batch *batch) {
 void wp_lookup_code(struct wp_lookup *lookup, struct wp_batch *batch) {
     name_from_tables(lookup, WP_MATCH_CODE, batch);
     wp_eh_frame_find_starts(&lookup->binary, batch);
+    wp_sizeless_find_starts(&lookup->binary, batch);
+    wp_sizeless_find_starts(&lookup->debug, batch);
     name_by_starts(lookup, batch);
     if (!strcmp(lookup->module->path, WP_VDSO))
         wp_vdso_name_bodies(&lookup->binary, batch);

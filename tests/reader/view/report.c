@@ -150,6 +150,26 @@ Test(report, warnings_come_with_remedies) {
     assert_contains(line_with(text, "100% of cpu"), "liblzma.so.5: install its debug symbols");
 }
 
+static const char *advice_for(const char *stack, int too_deep) {
+    struct wp_profile *p = profile_of("cpu");
+    add(p, stack, "", "cpu=2e9");
+    add(p, "main;a;b;c;d", "", "cpu=2e9");
+    wp_profile_add_comment(p, "cpu_samples=400");
+    wp_profile_add_comment(p, "truncated_samples=200");
+    wp_profile_add_comment(p, "too_deep_samples=%d", too_deep);
+    return report_of(p, "");
+}
+
+Test(report, the_remedy_for_truncated_stacks_fits_the_cause) {
+    const char *deep = advice_for("[truncated];a;b;c;d", 200);
+    assert_contains(deep, "--max-depth");
+    assert_lacks(deep, "unwind");
+    const char *bare = advice_for("[truncated];inflate@libz.so;leaf", 0);
+    assert_contains(bare, "as in libz.so");
+    assert_lacks(bare, "--max-depth");
+    assert_contains(advice_for("[truncated];fib@perf-7.map;leaf", 0), "PreserveFramePointer");
+}
+
 Test(report, much_unsampled_time_is_explained) {
     struct wp_profile *p = profile_of("cpu");
     add(p, "main", "", "cpu=95e8");

@@ -54,7 +54,10 @@ void wp_got_each(const struct link_map *link,
     for (size_t i = 0; i < WP_COUNT(tables); i++) {
         const char *table = wp_dynamic_address(link, tables[i].table);
         size_t size = table ? wp_dynamic_value(link, tables[i].size) : 0;
-        for (size_t at = 0; at + tables[i].stride <= size; at += tables[i].stride) {
+        /* Most are relative, with no symbol. Those come first, and are counted. */
+        size_t skipped = tables[i].table == DT_RELA ? wp_dynamic_value(link, DT_RELACOUNT) : 0;
+        for (size_t at = skipped * tables[i].stride; at + tables[i].stride <= size;
+             at += tables[i].stride) {
             const ElfW(Rel) *relocation = (const ElfW(Rel) *)(table + at);
             const ElfW(Sym) *symbol = &symbols[SYMBOL_OF(relocation->r_info)];
             uintptr_t address = link->l_addr + relocation->r_offset;

@@ -11,7 +11,7 @@
 #include "reader/analysis/columns.h"
 #include "reader/analysis/filter.h"
 #include "reader/output/formats.h"
-#include "reader/output/output_names.h"
+#include "reader/output/placing.h"
 
 static int read_window(struct wp_source *source, const struct wp_options *options,
                        struct wp_profile **profile, struct wp_error *error) {
@@ -47,6 +47,22 @@ static int take(pid_t pid, const struct wp_options *options, struct wp_profile *
                   ?: wp_filter_apply(profile, options, error);
 }
 
+static int write_output(const struct wp_profile *profile, const struct wp_placing *placing,
+                        const struct wp_options *options, struct wp_error *error) {
+    const struct wp_format *format = NULL;
+    struct wp_buffer bytes = {0};
+    struct wp_place place = {0};
+    int result = wp_format_of(placing->pattern, options, &format, error)
+                     ?: format->write(profile, options, &bytes, error);
+    bool is_made = !result;
+    if (is_made && !(result = wp_placing_write(placing, &place, &bytes, error)))
+        wp_viewing_wrote(options, place.path);
+    else if (is_made && result != -EPIPE)
+        wp_placing_rescue(placing, &place, format->suffixes + 1, &bytes, error);
+    wp_buffer_free(&bytes);
+    return result;
+}
+
 int wp_command_dump(struct wp_invocation *invocation) {
     const struct wp_options *options = &invocation->options;
     struct wp_error error;
@@ -58,15 +74,18 @@ int wp_command_dump(struct wp_invocation *invocation) {
     if (wp_outputs_check(options, &naming, &error))
         return wp_command_fail(WP_EXIT_USAGE, &error);
 
+    unsigned number = 1;
+    struct wp_placing placing = {.naming = naming,
+                                 .is_default = !options->output.size,
+                                 .began = wp_clock(CLOCK_REALTIME),
+                                 .number = &number};
     struct wp_profile *profile = NULL;
     int result = take(naming.pid, options, &profile, &error);
-    for (const char *pattern = NULL; !result && (pattern = wp_output_next(options, pattern));) {
-        char path[PATH_MAX];
-        result = wp_output_name(pattern, &naming, 1, path, &error)
-                     ?: wp_render_to_file(profile, path, options, &error);
-        if (!result)
-            wp_viewing_wrote(options, path);
-    }
+    /* For all outputs first, so that they get the same number. */
+    while (!result && (placing.pattern = wp_output_next(options, placing.pattern)))
+        wp_placing_continue(&placing, &(struct wp_place){0});
+    while (!result && (placing.pattern = wp_output_next(options, placing.pattern)))
+        result = write_output(profile, &placing, options, &error);
     wp_profile_free(profile);
     return result ? wp_command_fail(WP_EXIT_FAILURE, &error) : 0;
 }

@@ -165,12 +165,8 @@ static struct wp_placing placing_of(struct wp_dumper *dumper, const struct dump 
 static bool rescue(struct wp_dumper *dumper, const struct wp_placing *placing,
                    struct output *output, const struct wp_format *format,
                    const struct wp_buffer *bytes, struct wp_error *error) {
-    if ((placing->naming.needs_pid && dumper->tree->rescues++ >= MOST_RESCUES) ||
-        !wp_placing_rescue(placing, &output->place, format->suffixes + 1, bytes))
-        return false;
-    if (error)
-        wp_fail(error, 0, "%s; the profile is in %s instead", error->text, output->place.path);
-    return true;
+    return (!placing->naming.needs_pid || dumper->tree->rescues++ < MOST_RESCUES) &&
+           wp_placing_rescue(placing, &output->place, format->suffixes + 1, bytes, error);
 }
 
 static int write_output(struct wp_dumper *dumper, struct dump *dump, struct output *output,

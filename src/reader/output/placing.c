@@ -73,8 +73,9 @@ static int write_serial(const struct wp_placing *placing, struct wp_place *place
         int result = wp_output_name(placing->pattern, &naming, *placing->number, path, error);
         if (result)
             return result;
-        terms.modified =
-            wp_history_mark(placing->pattern, placing->first_program, path, bytes->size);
+        if (placing->first_program)
+            terms.modified =
+                wp_history_mark(placing->pattern, placing->first_program, path, bytes->size);
         result = write_to(placing, place, path, terms, bytes, error);
         if (result != -EEXIST || (!pass_highest(placing) && ++naming.taken == MOST_TAKEN))
             return result;
@@ -106,7 +107,7 @@ int wp_placing_write(const struct wp_placing *placing, struct wp_place *place,
 }
 
 bool wp_placing_rescue(const struct wp_placing *placing, struct wp_place *place, const char *suffix,
-                       const struct wp_buffer *bytes) {
+                       const struct wp_buffer *bytes, struct wp_error *error) {
     const char *folders[] = {placing->naming.directory, secure_getenv("TMPDIR") ?: "", "/tmp"};
     char pattern[64], path[PATH_MAX];
     snprintf(pattern, sizeof pattern, "wickprof-saved.%%p.%.*s", (int)strcspn(suffix, " "), suffix);
@@ -117,6 +118,8 @@ bool wp_placing_rescue(const struct wp_placing *placing, struct wp_place *place,
         for (; result == -EEXIST && naming.taken < MOST_TAKEN; naming.taken++)
             result = wp_output_name(pattern, &naming, 0, path, NULL)
                          ?: write_to(placing, place, path, terms, bytes, NULL);
+        if (!result && error)
+            wp_fail(error, 0, "%s; the profile is in %s instead", error->text, path);
         if (!result)
             return true;
     }

@@ -16,7 +16,7 @@ struct wp_place {
 struct wp_placing {
     const char *pattern;
     struct wp_naming naming;
-    const char *first_program; /* of the tree */
+    const char *first_program; /* of the tree; NULL for a dump that `keep` must leave alone */
     bool is_default;           /* the user gave no name */
     uint64_t began;            /* since the epoch; 0 if the name was given for this very write */
     unsigned *number;          /* the dump's, which is raised past those that exist */
@@ -32,6 +32,6 @@ int wp_placing_write(const struct wp_placing *placing, struct wp_place *place,
                      const struct wp_buffer *bytes, struct wp_error *error);
 
 /* For a last dump that could not be written: tries the folder where profiling began, TMPDIR and
- * /tmp. `suffix` is its format's. */
+ * /tmp. `suffix` is its format's. *error, if given, has the failure, and gets the new place. */
 bool wp_placing_rescue(const struct wp_placing *placing, struct wp_place *place, const char *suffix,
-                       const struct wp_buffer *bytes);
+                       const struct wp_buffer *bytes, struct wp_error *error);

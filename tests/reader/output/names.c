@@ -102,6 +102,23 @@ Test(names, the_default_file_is_moved_aside_once) {
     }
 }
 
+Test(names, the_dump_command_follows_the_same_rules) {
+    shell_ok("mkdir d; echo earlier >d/wickprof.pb.gz");
+    pid_t pid = start("%s acts leak mark=up await=go", writer(RUN, "d/p.%n.pb.gz", "keep=1K"));
+    marked_pid("up");
+    shell_ok("cd d; wickprof dump %d && grep earlier wickprof.pb.gz.old && for i in 1 2; do "
+             "wickprof dump -o p.%%n.pb.gz -o %%p.txt %d || exit; done; rm %d.txt %d-2.txt",
+             pid, pid, pid, pid);
+    struct outcome outcome = shell("wickprof dump -o /dev/full --format pprof %d", pid);
+    cr_assert_eq(outcome.status, 1);
+    assert_contains(outcome.err, "the profile is in wickprof-saved.");
+    assert_leaked("wickprof-saved.*.pb.gz", 100);
+    shell_ok("touch go");
+    cr_assert_eq(finish(pid).status, 0);
+    assert_leaked("d/p.1.pb.gz", 100); /* `keep` has left it alone */
+    assert_files("p.1.pb.gz p.2.pb.gz p.3.pb.gz wickprof.pb.gz wickprof.pb.gz.old\n");
+}
+
 Test(names, a_typed_name_replaces_an_earlier_run_but_not_one_that_ended_meanwhile) {
     build_writer();
     EACH_WRITER(way) {

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "pprof/codec.h"
+#include "pprof/comments.h"
 #include "pprof/vocabulary.h"
 #include "reader/net/fitting.h"
 
@@ -81,6 +82,8 @@ int wp_payload_make(const struct wp_profile *recorded, const struct wp_go_profil
     if (profile && made) {
         made->shape = shape;
         wp_go_profile_add(&shaping, recorded, profile);
+        /* Its date is moved, so as a dump of that run it would seem to overlap the next. */
+        wp_comments_set_id(profile, WP_COMMENT_RUN, 0);
         repair(profile);
         wp_fit_for_server(&profile);
     }

@@ -120,6 +120,7 @@ def check_profile(name, profile):
     require(len(profile.samples) <= 16000 and profile.size <= 4 << 20, "the profile is too big")
     require(-3600 < profile.time / 1e9 - time.time() < 600, "the time is out of range")
     require(all(len(text.encode()) <= 65535 for text in profile.strings), "a string would be cut")
+    require(not any(c.startswith("run=") for c in profile.comments), "a merge would see overlaps")
     require(all(place.names for place in profile.locations), "a frame has no line")
     for sample in profile.samples:
         require(any(sample.values) and min(sample.values) >= 0, "a sample would be dropped")

@@ -41,6 +41,41 @@ Test(lasting, the_last_of_many_processes_and_locks_have_their_names) {
     assert_some(run.profile, "mutex_duration", .label = "lock=account+0x28");
 }
 
+static void await_two_more_deltas(void) {
+    int count = (int)strtol(shell_ok("ls d | wc -l").out, NULL, 10);
+    wait_until("test -e d/%d.pb.gz", count + 2);
+}
+
+Test(lasting, an_ended_heap_is_in_the_delta_in_which_it_ended_and_in_no_other) {
+    shell_ok("mkdir d");
+    pid_t pid =
+        start("%s sh -c 'acts leak mark=child await=go; exec acts mark=after await=end'",
+              PROFILED(.options = "heap_rate=1 delta=1 interval=50ms", .output = "d/%n.pb.gz"));
+    marked_pid("child");
+    await_two_more_deltas();
+    shell_ok("touch go");
+    marked_pid("after");
+    await_two_more_deltas();
+    shell_ok("touch end");
+    cr_assert_eq(finish(pid).status, 0);
+
+    /* A letter for each delta: the heap is Live, has Ended, or is absent. */
+    char story[1024] = "";
+    int count = (int)strtol(shell_ok("ls d | wc -l").out, NULL, 10);
+    cr_assert_lt(count, (int)sizeof story);
+    for (int i = 0; i < count; i++) {
+        struct wp_profile *delta = load_profile("d/%d.pb.gz", i + 1);
+        int64_t all = SUM(delta, "inuse_objects", .function = "leak");
+        int64_t ended = SUM(delta, "inuse_objects", .function = "leak", .label = "ended=exit");
+        cr_assert(!ended || (ended == 100 && all == 100), "delta %d", i + 1);
+        story[i] = ended ? 'E' : all ? 'L' : '-';
+    }
+    assert_contains(story, "LE-");
+    cr_assert_null(strpbrk(strchr(story, 'E') + 1, "LE"), "%s", story);
+    shell_ok("wickprof convert -q d -o all.pb.gz");
+    assert_sum(load_profile("all.pb.gz"), "inuse_objects", 100, 100, .function = "leak");
+}
+
 Test(lasting, the_report_counts_what_is_folded) {
     char *summary =
         shell_ok("wickprof run --symbols names --heap-rate 1 --collector-memory 16M "
@@ -92,6 +127,18 @@ Test(lasting, deleted_programs_and_plugins_are_let_go_and_keep_their_names) {
     assert_sum(profile, "alloc_objects", 1, 1, .leaf = "made_by_1", .leaf_module = "same");
     assert_sum(profile, "alloc_objects", 1, 1, .leaf = "made_by_2", .leaf_module = "same");
     assert_sum(profile, "alloc_objects", 1, 1, .leaf = "made_by_1", .leaf_module = "plugin.so");
+}
+
+Test(lasting, warnings_about_files_that_have_gone_do_not_pile_up) {
+    shell_ok("echo 'void *malloc(long); void *kept; __attribute__((constructor)) void made(void) "
+             "{ kept = malloc(9); }' | cc -w -shared -fPIC -o plugin.so -x c - && "
+             "for n in $(seq 100 199); do cp plugin.so $n.so; done");
+    shell_ok("%s sh -c 'kill -STOP $PPID; acts $(seq -f plugin=./%%g.so 100 199); rm 1*.so; "
+             "kill -CONT $PPID'",
+             PROFILED(.options = "heap_rate=1"));
+    struct wp_profile *profile = take_profile();
+    assert_contains(comments_of(profile), "/199.so (No such file");
+    assert_lacks(comments_of(profile), "/100.so");
 }
 
 Test(lasting, a_process_has_its_title_or_its_input) {

@@ -1,8 +1,10 @@
 #include "reader/collect/totals.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/hash.h"
+#include "pprof/vocabulary.h"
 
 void wp_totals_add(struct wp_totals *totals, uint32_t sample, int column, int64_t amount) {
     int64_t *value = &wp_sample_values(totals->all, sample)[column];
@@ -79,6 +81,7 @@ static void drop_smallest_remains(struct wp_totals *totals) {
     struct wp_remains *dropped = smallest[2 * fresh > count];
     if (dropped) {
         free(dropped->shares.items);
+        dropped->shares.items = NULL;
         *dropped = all[--totals->remains.count];
     }
 }
@@ -147,9 +150,28 @@ uint32_t wp_totals_mapping(struct wp_totals *totals, struct wp_mapping mapping, 
     return id;
 }
 
+static bool is_file_warning(const struct wp_profile *profile, uint32_t comment) {
+    static const char lead[] = WP_COMMENT_WARNING "no names for ";
+    const char *text = wp_profile_string(profile, comment);
+    return !strncmp(text, lead, strlen(lead));
+}
+
+/* Files may come and go for ever, and each that is gone before we see it has a warning. */
+static void forget_old_file_warnings(struct wp_profile *all) {
+    enum { MOST_WARNINGS = 32 };
+    size_t left = 0, kept = 0;
+    for (size_t i = 0; i < all->comments.count; i++)
+        left += is_file_warning(all, all->comments.items[i]);
+    for (size_t i = 0; i < all->comments.count; i++)
+        if (!is_file_warning(all, all->comments.items[i]) || left-- <= MOST_WARNINGS)
+            all->comments.items[kept++] = all->comments.items[i];
+    all->comments.count = kept;
+}
+
 void wp_totals_name_locations(struct wp_totals *totals) {
     if (!totals->all->failed && !wp_symbolize(totals->symbolizer, totals->all, totals->symbolized))
         totals->symbolized = (uint32_t)totals->all->locations.count;
+    forget_old_file_warnings(totals->all);
 }
 
 void wp_totals_free(struct wp_totals *totals) {

@@ -81,8 +81,7 @@ static void drop_smallest_remains(struct wp_totals *totals) {
     struct wp_remains *dropped = smallest[2 * fresh > count];
     if (dropped) {
         free(dropped->shares.items);
-        dropped->shares.items = NULL;
-        *dropped = all[--totals->remains.count];
+        memmove(dropped, &all[--totals->remains.count], sizeof *dropped);
     }
 }
 

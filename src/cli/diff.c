@@ -81,7 +81,7 @@ struct sides {
 static int load_earlier(const struct wp_invocation *invocation, const struct wp_period *period,
                         struct sides *sides, struct wp_error *error) {
     struct wp_history history;
-    struct wp_range span;
+    struct wp_time_range span;
     struct wp_period before, after;
     int result = wp_history_open(&history, invocation->operands, invocation->operand_count,
                                  &invocation->options, error)

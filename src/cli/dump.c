@@ -51,14 +51,14 @@ static int write_output(const struct wp_profile *profile, const struct wp_placin
                         const struct wp_options *options, struct wp_error *error) {
     const struct wp_format *format = NULL;
     struct wp_buffer bytes = {0};
-    struct wp_place place = {0};
+    struct wp_destination destination = {0};
     int result = wp_format_of(placing->pattern, options, &format, error)
                      ?: format->write(profile, options, &bytes, error);
     bool is_made = !result;
-    if (is_made && !(result = wp_placing_write(placing, &place, &bytes, error)))
-        wp_viewing_wrote(options, place.path);
+    if (is_made && !(result = wp_placing_write(placing, &destination, &bytes, error)))
+        wp_viewing_wrote(options, destination.path);
     else if (is_made && result != -EPIPE)
-        wp_placing_rescue(placing, &place, format->suffixes + 1, &bytes, error);
+        wp_placing_rescue(placing, &destination, format->suffixes + 1, &bytes, error);
     wp_buffer_free(&bytes);
     return result;
 }
@@ -83,7 +83,7 @@ int wp_command_dump(struct wp_invocation *invocation) {
     int result = take(naming.pid, options, &profile, &error);
     /* For all outputs first, so that they get the same number. */
     while (!result && (placing.pattern = wp_output_next(options, placing.pattern)))
-        wp_placing_continue(&placing, &(struct wp_place){0});
+        wp_placing_continue(&placing, &(struct wp_destination){0});
     while (!result && (placing.pattern = wp_output_next(options, placing.pattern)))
         result = write_output(profile, &placing, options, &error);
     wp_profile_free(profile);

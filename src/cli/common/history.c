@@ -84,13 +84,13 @@ static int survey(struct wp_history *history, struct wp_error *error) {
     return result;
 }
 
-static struct wp_range span_of(const struct wp_history *history) {
-    struct wp_range span = {0, 0};
+static struct wp_time_range span_of(const struct wp_history *history) {
+    struct wp_time_range span = {0, 0};
     for (size_t i = 0; i < history->files.list.count; i++) {
         const struct wp_outline *outline = &history->dumps[i].outline;
         if (!history->dumps[i].is_unusable && outline->start)
-            span = (struct wp_range){WP_MIN(span.from ?: outline->start, outline->start),
-                                     WP_MAX(span.until, outline->end)};
+            span = (struct wp_time_range){WP_MIN(span.from ?: outline->start, outline->start),
+                                          WP_MAX(span.until, outline->end)};
     }
     return span;
 }
@@ -101,7 +101,8 @@ static int no_times(const struct wp_history *history, struct wp_error *error) {
                    history->name);
 }
 
-int wp_history_span(struct wp_history *history, struct wp_range *span, struct wp_error *error) {
+int wp_history_span(struct wp_history *history, struct wp_time_range *span,
+                    struct wp_error *error) {
     int result = survey(history, error);
     if (result)
         return result;
@@ -127,9 +128,9 @@ static void put_back(struct wp_history *history, size_t position, struct wp_prof
         history->kept[position] = profile;
 }
 
-static int nothing_in_range(const struct wp_history *history, struct wp_range range,
+static int nothing_in_range(const struct wp_history *history, struct wp_time_range range,
                             struct wp_error *error) {
-    struct wp_range all = span_of(history);
+    struct wp_time_range all = span_of(history);
     if (!all.from && history->unreadable)
         return wp_fail(error, EINVAL, "%s", history->first_trouble.text);
     if (!all.from)
@@ -145,7 +146,8 @@ static int nothing_in_range(const struct wp_history *history, struct wp_range ra
 }
 
 static int read_one(struct wp_history *history, const struct wp_period *period,
-                    struct wp_range range, struct wp_profile **profile, struct wp_error *error) {
+                    struct wp_time_range range, struct wp_profile **profile,
+                    struct wp_error *error) {
     const struct wp_outline *outline = &history->dumps[0].outline;
     bool by_clock = (period->from.time && !period->from.is_offset) ||
                     (period->until.time && !period->until.is_offset);
@@ -228,7 +230,7 @@ static bool all_have_timestamps(const struct wp_history *history) {
 /* Whole dumps keep their gauges, so timestamps cut them only for offsets, and for a range that is
  * too short for any. */
 static int make_plan(struct wp_history *history, const struct wp_period *period,
-                     struct wp_range range, struct wp_history_plan *plan, bool *cuts,
+                     struct wp_time_range range, struct wp_history_plan *plan, bool *cuts,
                      struct wp_error *error) {
     size_t count = history->files.list.count;
     bool by_offsets = period->from.is_offset && period->until.is_offset;
@@ -244,7 +246,7 @@ static int make_plan(struct wp_history *history, const struct wp_period *period,
     return plan->used ? 0 : nothing_in_range(history, range, error);
 }
 
-static void warn_of_omissions(const struct wp_history *history, struct wp_range range,
+static void warn_of_omissions(const struct wp_history *history, struct wp_time_range range,
                               struct wp_profile *profile) {
     if (history->unreadable)
         wp_profile_add_comment(profile, WP_COMMENT_WARNING "Left out %zu unreadable file%s %s.",
@@ -276,7 +278,7 @@ static void pass_over_timeless(struct wp_history *history) {
 }
 
 static void warn_of_overhang(struct wp_profile *profile, const struct wp_history_plan *plan,
-                             struct wp_range range) {
+                             struct wp_time_range range) {
     int64_t overhang = WP_MAX(range.from - plan->start, 0) + WP_MAX(plan->end - range.until, 0);
     if (overhang > (plan->end - plan->start) / 4)
         wp_profile_add_comment(profile,
@@ -286,7 +288,8 @@ static void warn_of_overhang(struct wp_profile *profile, const struct wp_history
 }
 
 static int read_many(struct wp_history *history, const struct wp_period *period,
-                     struct wp_range range, struct wp_profile **profile, struct wp_error *error) {
+                     struct wp_time_range range, struct wp_profile **profile,
+                     struct wp_error *error) {
     struct wp_history_plan plan = {0};
     bool cuts = false;
     int result = 0;
@@ -307,7 +310,7 @@ static int read_many(struct wp_history *history, const struct wp_period *period,
 
 int wp_history_read(struct wp_history *history, const struct wp_period *period,
                     struct wp_profile **profile, struct wp_error *error) {
-    struct wp_range range;
+    struct wp_time_range range;
     *profile = NULL;
     int result = survey(history, error);
     if (result || (result = wp_period_range(period, span_of(history).from, &range, error)))

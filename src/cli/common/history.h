@@ -25,7 +25,7 @@ int wp_history_open(struct wp_history *history, char *const *operands, int count
 void wp_history_close(struct wp_history *history);
 
 /* From the earliest start to the latest end. */
-int wp_history_span(struct wp_history *history, struct wp_range *span, struct wp_error *error);
+int wp_history_span(struct wp_history *history, struct wp_time_range *span, struct wp_error *error);
 
 /* The caller frees *profile, whatever happens. */
 int wp_history_read(struct wp_history *history, const struct wp_period *period,

@@ -29,7 +29,7 @@ int wp_period_read(const struct wp_options *options, struct wp_period *period,
                           period->from.is_offset ? 0 : period->from.time, &period->until, error);
     if (result || period->from.is_offset != period->until.is_offset)
         return result;
-    return wp_period_range(period, 0, &(struct wp_range){0}, error);
+    return wp_period_range(period, 0, &(struct wp_time_range){0}, error);
 }
 
 static int64_t instant_of(struct wp_bound bound, int64_t start) {
@@ -37,7 +37,7 @@ static int64_t instant_of(struct wp_bound bound, int64_t start) {
     return bound.time;
 }
 
-int wp_period_range(const struct wp_period *period, int64_t start, struct wp_range *range,
+int wp_period_range(const struct wp_period *period, int64_t start, struct wp_time_range *range,
                     struct wp_error *error) {
     *range = WP_ALL_TIME;
     if (period->from.time)
@@ -52,9 +52,9 @@ int wp_period_range(const struct wp_period *period, int64_t start, struct wp_ran
                    wp_instant_text(range->until).text, wp_instant_text(range->from).text);
 }
 
-int wp_period_pair(const struct wp_period *period, struct wp_range all, struct wp_period *before,
-                   struct wp_period *after, struct wp_error *error) {
-    struct wp_range range;
+int wp_period_pair(const struct wp_period *period, struct wp_time_range all,
+                   struct wp_period *before, struct wp_period *after, struct wp_error *error) {
+    struct wp_time_range range;
     int result = wp_period_range(period, all.from, &range, error);
     if (result)
         return result;

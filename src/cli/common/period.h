@@ -23,9 +23,9 @@ WP_INLINE bool wp_period_is_open(const struct wp_period *period) {
 }
 
 /* For inputs that begin at `start`. */
-int wp_period_range(const struct wp_period *period, int64_t start, struct wp_range *range,
+int wp_period_range(const struct wp_period *period, int64_t start, struct wp_time_range *range,
                     struct wp_error *error);
 
 /* The two periods that `earlier` compares, in inputs that span `all`. */
-int wp_period_pair(const struct wp_period *period, struct wp_range all, struct wp_period *before,
-                   struct wp_period *after, struct wp_error *error);
+int wp_period_pair(const struct wp_period *period, struct wp_time_range all,
+                   struct wp_period *before, struct wp_period *after, struct wp_error *error);

@@ -21,11 +21,11 @@ struct run {
 
 struct planner {
     struct wp_history_plan *plan;
-    struct wp_range range;
+    struct wp_time_range range;
     bool loosely, failed;
     WP_VEC(struct run) runs;
-    WP_VEC(struct piece) pieces;   /* of one column of one run */
-    WP_VEC(struct wp_range) spans; /* of all that were taken */
+    WP_VEC(struct piece) pieces;        /* of one column of one run */
+    WP_VEC(struct wp_time_range) spans; /* of all that were taken */
 };
 
 static int order_of(int64_t a, int64_t b) {
@@ -47,10 +47,11 @@ static int compare_ends(const void *left, const void *right) {
 }
 
 static int compare_starts(const void *left, const void *right) {
-    return order_of(((const struct wp_range *)left)->from, ((const struct wp_range *)right)->from);
+    return order_of(((const struct wp_time_range *)left)->from,
+                    ((const struct wp_time_range *)right)->from);
 }
 
-static int64_t length_of_union(struct wp_range *spans, size_t count) {
+static int64_t length_of_union(struct wp_time_range *spans, size_t count) {
     int64_t length = 0, reached = 0;
     if (count)
         qsort(spans, count, sizeof *spans, compare_starts);
@@ -158,8 +159,8 @@ static void take(struct planner *planner, const struct piece *piece, uint64_t co
     plan->start = WP_MIN(plan->start ?: piece->start, piece->start);
     plan->end = WP_MAX(plan->end, piece->end);
     int64_t gaps = outline->end - outline->start - outline->duration;
-    struct wp_range span = {piece->start, WP_MAX(piece->end - gaps, piece->start)};
-    struct wp_range *next =
+    struct wp_time_range span = {piece->start, WP_MAX(piece->end - gaps, piece->start)};
+    struct wp_time_range *next =
         planner->spans.count ? &planner->spans.items[planner->spans.count - 1] : NULL;
     if (next && next->from == span.until)
         next->from = span.from;
@@ -168,7 +169,8 @@ static void take(struct planner *planner, const struct piece *piece, uint64_t co
 }
 
 /* What those that are wholly in the range cover. They are in the order of their ends. */
-static int64_t length_offered(const struct piece *pieces, size_t count, struct wp_range range) {
+static int64_t length_offered(const struct piece *pieces, size_t count,
+                              struct wp_time_range range) {
     int64_t length = 0, reached = INT64_MAX;
     while (count--) {
         if (pieces[count].start < range.from || pieces[count].end > range.until)
@@ -283,7 +285,7 @@ static void plan_runs(struct planner *planner, struct wp_dump **order, size_t co
     }
 }
 
-bool wp_history_plan(struct wp_dump *dumps, size_t count, struct wp_range range, bool loosely,
+bool wp_history_plan(struct wp_dump *dumps, size_t count, struct wp_time_range range, bool loosely,
                      struct wp_history_plan *plan) {
     struct planner planner = {plan, range, .loosely = loosely};
     struct wp_dump **order = calloc(count + 1, sizeof *order);

@@ -22,5 +22,5 @@ struct wp_history_plan {
 
 /* Fills the plan, and each dump's part in it. With `loosely` it takes whole dumps that have any of
  * the range, for the caller to cut. False when memory ran out. */
-bool wp_history_plan(struct wp_dump *dumps, size_t count, struct wp_range range, bool loosely,
+bool wp_history_plan(struct wp_dump *dumps, size_t count, struct wp_time_range range, bool loosely,
                      struct wp_history_plan *plan);

@@ -9,7 +9,7 @@
 #include "reader/analysis/columns.h"
 #include "reader/text/units.h"
 
-static void cut_span(struct wp_profile *profile, struct wp_range range) {
+static void cut_span(struct wp_profile *profile, struct wp_time_range range) {
     int64_t start = WP_MAX(range.from, profile->time_nanos), end = wp_profile_end(profile);
     if (profile->duration_nanos > 0)
         end = WP_MIN(end, range.until);
@@ -24,7 +24,7 @@ static void cut_span(struct wp_profile *profile, struct wp_range range) {
 }
 
 /* Returns how many samples have a timestamp. */
-static size_t copy_range(struct wp_copy *copy, struct wp_range range) {
+static size_t copy_range(struct wp_copy *copy, struct wp_time_range range) {
     const struct wp_profile *from = copy->from;
     uint32_t key = wp_profile_find_string(from, WP_LABEL_TIMESTAMP);
     size_t timed = 0;
@@ -46,7 +46,7 @@ static size_t copy_range(struct wp_copy *copy, struct wp_range range) {
     return timed;
 }
 
-int wp_time_cut(struct wp_profile **profile, struct wp_range range, struct wp_error *error) {
+int wp_time_cut(struct wp_profile **profile, struct wp_time_range range, struct wp_error *error) {
     struct wp_profile *cut = wp_profile_new();
     struct wp_copy copy = {0};
     size_t count = (*profile)->samples.count, timed = 0;

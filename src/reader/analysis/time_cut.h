@@ -5,11 +5,11 @@
 #include "pprof/profile.h"
 
 /* In nanoseconds since the epoch. `until` is the first instant that is outside. */
-struct wp_range {
+struct wp_time_range {
     int64_t from, until;
 };
 
-#define WP_ALL_TIME ((struct wp_range){0, INT64_MAX})
+#define WP_ALL_TIME ((struct wp_time_range){0, INT64_MAX})
 
 /* Replaces *profile, and frees the old one. Fails if it has samples and none has a timestamp. */
-int wp_time_cut(struct wp_profile **profile, struct wp_range range, struct wp_error *error);
+int wp_time_cut(struct wp_profile **profile, struct wp_time_range range, struct wp_error *error);

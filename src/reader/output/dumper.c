@@ -24,7 +24,7 @@ enum {
 
 struct output {
     struct wp_cursor *cursor;
-    struct wp_place place;
+    struct wp_destination destination;
     bool is_in_place; /* the latest dump went to the pattern's folder */
     int kept;         /* 0 for none */
     struct stat kept_identity;
@@ -81,7 +81,7 @@ size_t wp_dumper_keep_files(struct wp_dumper *dumper) {
     size_t count = 0;
     for (size_t i = 1; i < dumper->outputs.count && !dumper->options->delta; i++) {
         struct output *output = &dumper->outputs.items[i];
-        int fd = open(output->place.path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
+        int fd = open(output->destination.path, O_WRONLY | O_CLOEXEC | O_NOCTTY | O_NONBLOCK);
         if (fd >= 0) {
             if (is_still_kept(output))
                 close(output->kept);
@@ -102,7 +102,7 @@ static bool overwrite_kept(struct output *output, const struct wp_buffer *bytes)
         ftruncate(output->kept, (off_t)bytes->size))
         return false;
     if (!fstat(output->kept, &output->kept_identity))
-        wp_own_files_add(&output->place.own, &output->kept_identity);
+        wp_own_files_add(&output->destination.own, &output->kept_identity);
     return true;
 }
 
@@ -166,7 +166,7 @@ static bool rescue(struct wp_dumper *dumper, const struct wp_placing *placing,
                    struct output *output, const struct wp_format *format,
                    const struct wp_buffer *bytes, struct wp_error *error) {
     return (!placing->naming.needs_pid || dumper->tree->rescues++ < MOST_RESCUES) &&
-           wp_placing_rescue(placing, &output->place, format->suffixes + 1, bytes, error);
+           wp_placing_rescue(placing, &output->destination, format->suffixes + 1, bytes, error);
 }
 
 static int write_output(struct wp_dumper *dumper, struct dump *dump, struct output *output,
@@ -180,7 +180,7 @@ static int write_output(struct wp_dumper *dumper, struct dump *dump, struct outp
                      ?: format->write(dump->profile, options, &bytes, error);
     bool is_made = !result;
     output->is_in_place =
-        is_made && !(result = wp_placing_write(&placing, &output->place, &bytes, error));
+        is_made && !(result = wp_placing_write(&placing, &output->destination, &bytes, error));
     if (is_made && result && overwrite_kept(output, &bytes))
         result = 0;
     /* Whoever closed a pipe has had enough. */
@@ -189,8 +189,8 @@ static int write_output(struct wp_dumper *dumper, struct dump *dump, struct outp
     wp_buffer_free(&bytes);
     if (is_saved && options->delta)
         wp_cursor_advance(output->cursor);
-    if (!result && strcmp(output->place.path, "-") != 0)
-        wp_log(WP_LOG_INFO, "wrote %s", output->place.path);
+    if (!result && strcmp(output->destination.path, "-") != 0)
+        wp_log(WP_LOG_INFO, "wrote %s", output->destination.path);
     return result;
 }
 
@@ -203,7 +203,7 @@ static void trim_history(struct wp_dumper *dumper, const struct dump *dump) {
         tree->dumps_until_trim--;
         return;
     }
-    struct wp_history history = {0};
+    struct wp_past_dumps history = {0};
     const char *pattern;
     for (size_t index = !dump->pattern; (pattern = pattern_at(dumper, dump, index)); index++) {
         const struct output *output = &dumper->outputs.items[index];
@@ -212,12 +212,12 @@ static void trim_history(struct wp_dumper *dumper, const struct dump *dump) {
         /* After a failure too, since the disk may be full of what is due to go. */
         if (output->is_in_place ||
             !wp_output_name(pattern, &placing.naming, dumper->dumps, path, NULL))
-            wp_history_add(&history, pattern, tree->first_program,
-                           output->is_in_place ? output->place.path : path,
-                           output->is_in_place && wp_placing_is_serial(&placing),
-                           placing.naming.owner);
+            wp_past_dumps_add(&history, pattern, tree->first_program,
+                              output->is_in_place ? output->destination.path : path,
+                              output->is_in_place && wp_placing_is_serial(&placing),
+                              placing.naming.owner);
     }
-    tree->dumps_until_trim = wp_history_trim(&history, limits) / TRIM_SLACK;
+    tree->dumps_until_trim = wp_past_dumps_trim(&history, limits) / TRIM_SLACK;
     if (history.failure.text[0] && !tree->has_warned_of_keep)
         wp_log(WP_LOG_WARNING, "%s", history.failure.text);
     tree->has_warned_of_keep |= history.failure.text[0] != '\0';
@@ -231,7 +231,7 @@ static int write_dump(struct wp_dumper *dumper, struct dump *dump, struct wp_err
         if (!wp_vec_extend_to(&dumper->outputs, index + 1))
             return wp_fail(error, ENOMEM, "there is not enough memory to write %s", pattern);
         struct wp_placing placing = placing_of(dumper, dump, pattern);
-        wp_placing_continue(&placing, &dumper->outputs.items[index].place);
+        wp_placing_continue(&placing, &dumper->outputs.items[index].destination);
     }
     struct wp_error later;
     int first_result = 0;

@@ -37,8 +37,8 @@ uint64_t wp_history_mark(const char *pattern, const char *program, const char *p
     return last_millisecond + mark_of(series_of(pattern, program), basename(path), size);
 }
 
-void wp_history_add(struct wp_history *history, const char *pattern, const char *program,
-                    const char *latest, bool is_serial, const struct wp_file_owner *owner) {
+void wp_past_dumps_add(struct wp_past_dumps *history, const char *pattern, const char *program,
+                       const char *latest, bool is_serial, const struct wp_file_owner *owner) {
     int fd = wp_file_open_folder_of(owner, latest);
     if (fd < 0)
         return;
@@ -79,7 +79,7 @@ static int oldest_first(const void *left, const void *right) {
     return (a->time > b->time) - (a->time < b->time);
 }
 
-size_t wp_history_trim(struct wp_history *history, struct wp_age_and_size limits) {
+size_t wp_past_dumps_trim(struct wp_past_dumps *history, struct wp_age_and_size limits) {
     size_t count = history->names.failed ? 0 : history->dumps.count, left = count;
     uint64_t now = wp_clock(CLOCK_REALTIME);
     if (count)

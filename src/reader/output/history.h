@@ -16,7 +16,7 @@ uint64_t wp_history_mark(const char *pattern, const char *program, const char *p
 
 /* Gathers the dumps of each output, so that the limits hold for all together. Zeroed, it is empty.
  */
-struct wp_history {
+struct wp_past_dumps {
     WP_VEC(struct wp_past_dump) dumps;
     WP_VEC(DIR *) folders;
     struct wp_buffer names;
@@ -26,8 +26,8 @@ struct wp_history {
 
 /* Adds the pattern's dumps from the folder of `latest`, which is the one just written, and stays.
  * `is_serial` says whether that was given a mark. */
-void wp_history_add(struct wp_history *history, const char *pattern, const char *program,
-                    const char *latest, bool is_serial, const struct wp_file_owner *owner);
+void wp_past_dumps_add(struct wp_past_dumps *history, const char *pattern, const char *program,
+                       const char *latest, bool is_serial, const struct wp_file_owner *owner);
 
 /* Removes what is beyond the limits and frees the history. Returns how many dumps are left. */
-size_t wp_history_trim(struct wp_history *history, struct wp_age_and_size limits);
+size_t wp_past_dumps_trim(struct wp_past_dumps *history, struct wp_age_and_size limits);

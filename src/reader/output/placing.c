@@ -36,35 +36,36 @@ static bool pass_highest(const struct wp_placing *placing) {
     return true;
 }
 
-void wp_placing_continue(const struct wp_placing *placing, struct wp_place *place) {
+void wp_placing_continue(const struct wp_placing *placing, struct wp_destination *destination) {
     char name[PATH_MAX];
     /* Children are many and their pids seldom come again, so they look only if a name is taken. */
     if (!counts_on(placing) || placing->naming.needs_pid ||
         wp_output_name(placing->pattern, &placing->naming, 0, name, NULL))
         return;
     uint64_t hash = wp_hash_bytes(0, name, strlen(name));
-    if (place->numbered != hash)
+    if (destination->numbered != hash)
         pass_highest(placing);
-    place->numbered = hash;
+    destination->numbered = hash;
 }
 
-static int write_to(const struct wp_placing *placing, struct wp_place *place, const char *path,
-                    struct wp_file_terms terms, const struct wp_buffer *bytes,
+static int write_to(const struct wp_placing *placing, struct wp_destination *destination,
+                    const char *path, struct wp_file_terms terms, const struct wp_buffer *bytes,
                     struct wp_error *error) {
     struct wp_file_owner owner;
     if (placing->naming.owner) {
         owner = *placing->naming.owner;
-        owner.chose_name = wp_output_has(placing->pattern, 'e') && strcmp(path, place->path) != 0;
+        owner.chose_name =
+            wp_output_has(placing->pattern, 'e') && strcmp(path, destination->path) != 0;
         terms.owner = &owner;
     }
-    terms.own = is_for_one_dump(placing) ? NULL : &place->own;
+    terms.own = is_for_one_dump(placing) ? NULL : &destination->own;
     int result = wp_file_write_on(&terms, path, bytes->data, bytes->size, error);
     if (!result)
-        snprintf(place->path, sizeof place->path, "%s", path);
+        snprintf(destination->path, sizeof destination->path, "%s", path);
     return result;
 }
 
-static int write_serial(const struct wp_placing *placing, struct wp_place *place,
+static int write_serial(const struct wp_placing *placing, struct wp_destination *destination,
                         const struct wp_buffer *bytes, struct wp_error *error) {
     struct wp_naming naming = placing->naming;
     struct wp_file_terms terms = {.spares_all = true};
@@ -76,38 +77,38 @@ static int write_serial(const struct wp_placing *placing, struct wp_place *place
         if (placing->first_program)
             terms.modified =
                 wp_history_mark(placing->pattern, placing->first_program, path, bytes->size);
-        result = write_to(placing, place, path, terms, bytes, error);
+        result = write_to(placing, destination, path, terms, bytes, error);
         if (result != -EEXIST || (!pass_highest(placing) && ++naming.taken == MOST_TAKEN))
             return result;
     }
 }
 
-int wp_placing_write(const struct wp_placing *placing, struct wp_place *place,
+int wp_placing_write(const struct wp_placing *placing, struct wp_destination *destination,
                      const struct wp_buffer *bytes, struct wp_error *error) {
     if (wp_placing_is_serial(placing))
-        return write_serial(placing, place, bytes, error);
+        return write_serial(placing, destination, bytes, error);
     char path[PATH_MAX];
     int result = wp_output_name(placing->pattern, &placing->naming, *placing->number, path, error);
     if (result)
         return result;
     struct wp_file_terms terms = {.spares_since = placing->began,
                                   .moves_aside = placing->is_default};
-    if ((result = write_to(placing, place, path, terms, bytes, error)) != -EEXIST)
+    if ((result = write_to(placing, destination, path, terms, bytes, error)) != -EEXIST)
         return result;
 
     char before[PATH_MAX];
-    memcpy(before, place->path, sizeof before);
+    memcpy(before, destination->path, sizeof before);
     struct wp_placing diverted = *placing;
     diverted.naming.needs_pid = true;
-    result = write_serial(&diverted, place, bytes, error);
-    if (!result && strcmp(before, place->path) != 0)
+    result = write_serial(&diverted, destination, bytes, error);
+    if (!result && strcmp(before, destination->path) != 0)
         wp_log(WP_LOG_WARNING, "%s holds another run's profile, so this one is in %s", path,
-               place->path);
+               destination->path);
     return result;
 }
 
-bool wp_placing_rescue(const struct wp_placing *placing, struct wp_place *place, const char *suffix,
-                       const struct wp_buffer *bytes, struct wp_error *error) {
+bool wp_placing_rescue(const struct wp_placing *placing, struct wp_destination *destination,
+                       const char *suffix, const struct wp_buffer *bytes, struct wp_error *error) {
     const char *folders[] = {placing->naming.directory, secure_getenv("TMPDIR") ?: "", "/tmp"};
     char pattern[64], path[PATH_MAX];
     snprintf(pattern, sizeof pattern, "wickprof-saved.%%p.%.*s", (int)strcspn(suffix, " "), suffix);
@@ -117,7 +118,7 @@ bool wp_placing_rescue(const struct wp_placing *placing, struct wp_place *place,
         int result = folders[i] && !*folders[i] ? -ENOENT : -EEXIST;
         for (; result == -EEXIST && naming.taken < MOST_TAKEN; naming.taken++)
             result = wp_output_name(pattern, &naming, 0, path, NULL)
-                         ?: write_to(placing, place, path, terms, bytes, NULL);
+                         ?: write_to(placing, destination, path, terms, bytes, NULL);
         if (!result && error)
             wp_fail(error, 0, "%s; the profile is in %s instead", error->text, path);
         if (!result)

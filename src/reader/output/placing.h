@@ -7,7 +7,7 @@
 #include "reader/output/output_names.h"
 
 /* One output, from dump to dump. It starts zeroed. */
-struct wp_place {
+struct wp_destination {
     char path[PATH_MAX]; /* written last */
     struct wp_own_files own;
     uint64_t numbered; /* a hash of the name whose highest number was looked up last */
@@ -26,12 +26,13 @@ struct wp_placing {
 bool wp_placing_is_serial(const struct wp_placing *placing);
 
 /* Raises the number past an earlier run's, the first time. */
-void wp_placing_continue(const struct wp_placing *placing, struct wp_place *place);
+void wp_placing_continue(const struct wp_placing *placing, struct wp_destination *destination);
 
-int wp_placing_write(const struct wp_placing *placing, struct wp_place *place,
+int wp_placing_write(const struct wp_placing *placing, struct wp_destination *destination,
                      const struct wp_buffer *bytes, struct wp_error *error);
 
 /* For a last dump that could not be written: tries the folder where profiling began, TMPDIR and
- * /tmp. `suffix` is its format's. *error, if given, has the failure, and gets the new place. */
-bool wp_placing_rescue(const struct wp_placing *placing, struct wp_place *place, const char *suffix,
-                       const struct wp_buffer *bytes, struct wp_error *error);
+ * /tmp. `suffix` is its format's. *error, if given, has the failure, and gets the new place.
+ */
+bool wp_placing_rescue(const struct wp_placing *placing, struct wp_destination *destination,
+                       const char *suffix, const struct wp_buffer *bytes, struct wp_error *error);

@@ -118,7 +118,7 @@ Test(robust, a_failed_allocation_never_gives_a_wrong_history) {
         struct wp_history_sum sum = {.plan = &plan};
         struct wp_profile *whole = NULL;
         countdown = failing;
-        int result = !wp_history_plan(dumps, 2, (struct wp_range){1100, 1200}, false, &plan)
+        int result = !wp_history_plan(dumps, 2, (struct wp_time_range){1100, 1200}, false, &plan)
                          ? -ENOMEM
                          : wp_history_sum_add(&sum, &dumps[1], profiles[1], NULL)
                                ?: wp_history_sum_add(&sum, &dumps[0], profiles[0], NULL)

@@ -18,6 +18,7 @@ struct wp_tls {
     bool heap_primed;      /* the countdown was drawn, and is not just the initial 0 */
     bool retired;          /* the record was given back at the thread's exit */
     bool in_unmasking_wait;
+    volatile uint8_t sample_signals; /* how many have come; it wraps */
 };
 
 /* Initial-exec: one instruction to reach, and never a call into the loader. */

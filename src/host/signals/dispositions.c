@@ -131,10 +131,12 @@ static void deliver_to_host(int number, siginfo_t *info, ucontext_t *context) {
 
 static void on_sample_signal(int number, siginfo_t *info, void *context) {
     const struct wp_sampler *sampler = wp_sampler;
-    if (sampler && sampler->sent(info))
+    if (sampler && sampler->sent(info)) {
+        wp_tls.sample_signals++;
         sampler->take(info, context);
-    else if (!wp_mask_defer(number, info, context))
+    } else if (!wp_mask_defer(number, info, context)) {
         deliver_to_host(number, info, context);
+    }
 }
 
 static void claim(struct guard *guard) {

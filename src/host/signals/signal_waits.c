@@ -9,19 +9,35 @@
 #include "host/signals/dispositions.h"
 #include "host/signals/masks.h"
 
+struct before_wait {
+    bool in_unmasking_wait;
+    uint8_t sample_signals;
+};
+
 /* While the call's own mask is in force, our handler cannot see it. */
-static bool enter(const sigset_t *mask) {
-    bool before = wp_tls.in_unmasking_wait;
+static struct before_wait enter(const sigset_t *mask) {
+    struct before_wait before = {wp_tls.in_unmasking_wait, wp_tls.sample_signals};
     const struct wp_thread *thread = wp_tls.thread;
     if (mask && thread && thread->hides_signal)
         wp_tls.in_unmasking_wait = !(wp_sigmask_of(mask) & WP_SIGNAL_BIT(thread->signal));
     return before;
 }
 
+/* A sample that comes just as a signal ends the wait is delivered first, and its return brings back
+ * the thread's usual mask. The host's signal is then still pending, so open the wait's mask again.
+ */
+static void leave(struct before_wait before, const sigset_t *mask, long result) {
+    if (result < 0 && errno == EINTR && mask && wp_tls.sample_signals != before.sample_signals) {
+        wp_change_sigmask(SIG_SETMASK, wp_change_sigmask(SIG_SETMASK, wp_sigmask_of(mask)));
+        errno = EINTR;
+    }
+    wp_tls.in_unmasking_wait = before.in_unmasking_wait;
+}
+
 #define MASKED_WAIT(name, arguments)                                                               \
-    bool before = enter(mask);                                                                     \
+    struct before_wait before = enter(mask);                                                       \
     int result = WP_REAL(name) arguments;                                                          \
-    wp_tls.in_unmasking_wait = before;                                                             \
+    leave(before, mask, result);                                                                   \
     return result
 
 #define MASKED_WAIT_HOOK(name, parameters, arguments)                                              \
@@ -66,7 +82,8 @@ static int pause_for(int number) {
 
 #define PAUSE_HOOK(name)                                                                           \
     WP_HOOK(WP_HOOKS_ALWAYS, int, name, (int number), (number)) {                                  \
-        return wp_signal_is_guarded(number) ? pause_for(number) : WP_REAL(name)(number);           \
+        return wp_signal_is_guarded(number) || !WP_HOOK_IS_SHARED(name) ? pause_for(number)        \
+                                                                        : WP_REAL(name)(number);   \
     }
 
 #ifdef __GLIBC__
@@ -80,11 +97,12 @@ long wp_masked_wait_call(wp_syscall_function *real, long number, const long a[6]
     if (number == SYS_pselect6) /* its last argument points to the mask's address */
         address = wp_memory_readable((uintptr_t)a[5], sizeof(long)) ? *(const long *)a[5] : 0;
     bool hides = wp_tls.thread && wp_tls.thread->hides_signal;
-    bool before = enter(hides && wp_memory_readable((uintptr_t)address, sizeof(wp_sigmask))
-                            ? (const sigset_t *)address
-                            : NULL);
+    struct before_wait before =
+        enter(hides && wp_memory_readable((uintptr_t)address, sizeof(wp_sigmask))
+                  ? (const sigset_t *)address
+                  : NULL);
     long result = real(number, a[0], a[1], a[2], a[3], a[4], a[5]);
-    wp_tls.in_unmasking_wait = before;
+    leave(before, (const sigset_t *)address, result);
     return result;
 }
 

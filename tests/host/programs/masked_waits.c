@@ -1,5 +1,5 @@
 /* Blocks every signal, and takes SIGVTALRM and SIGPROF only inside each kind of wait that unmasks.
- */
+ * Then it spends its time in such waits, so that samples come just as a signal ends one. */
 #include <poll.h>
 #include <sys/epoll.h>
 #include <sys/select.h>
@@ -62,6 +62,13 @@ int main(void) {
         CHECK(wait_by(round / 4, number, events, &mask) == -1 && errno == EINTR &&
               handled == number);
         CHECK(!wait_status(child));
+    }
+    handle(SIGUSR1, note, 0);
+    for (int64_t round = 0, end = thread_cpu() + 200 * MS; thread_cpu() < end; round++) {
+        handled = 0;
+        CHECK(!kill(getpid(), SIGUSR1));
+        CHECK(wait_by((int)(round % WAYS), SIGUSR1, events, &mask) == -1 && errno == EINTR &&
+              handled == SIGUSR1);
     }
     work(20 * MS);
     return ok();

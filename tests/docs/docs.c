@@ -51,7 +51,7 @@ Test(docs, production) {
     need_program("curl");
     assert_contains(follow("docs/guides/production.md"), "checksum");
     assert_some(load_profile("heap.pb.gz"), "inuse_space", .leaf = "remember_session*");
-    shell_ok("grep -q checksum now.html && ls profiles/demo.2.pb.gz");
+    shell_ok("grep -q checksum now.html && set -- profiles/demo.*.pb.gz && test $# -ge 2");
 }
 #endif
 

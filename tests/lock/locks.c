@@ -39,6 +39,14 @@ Test(locks, every_other_wait_is_blamed_on_the_waiter_alone) {
     }
 }
 
+Test(locks, a_holder_in_another_process_is_unknown_and_its_wait_is_not_lost) {
+    struct wp_profile *profile = RECORD("acts foreign", .way = RUN).profile;
+    double waited = (double)SUM(profile, "block_duration", .function = "kept_out");
+    cr_assert_geq(waited, 50e6);
+    assert_sum(profile, "mutex_count", 1, 1, .leaf = "[unknown holder]");
+    assert_sum(profile, "mutex_duration", 0.99 * waited, 1.01 * waited, .leaf = "[unknown holder]");
+}
+
 Test(locks, the_waits_of_cxx20_show) {
     struct recording run = RECORD("cxx_waits");
     assert_truth(&run, 0.05);

@@ -11,11 +11,14 @@
  *   locks=N     contends once on each of N locks that have no symbol
  *   children=N  one after another, each of which leaks    title=TEXT  for ps to show
  *   plugin=FILE opens a library, and closes it            leave_main  another thread goes on
+ *   foreign     `kept_out` waits for a child's mutex     abandon     jumps out of a wait
  *   stacks=N    `branch` keeps a block of 1000 bytes at each of N different stacks */
 #include <dlfcn.h>
 #include <semaphore.h>
+#include <setjmp.h>
 #include <signal.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 
 #include "support/program.h"
 
@@ -57,6 +60,26 @@ SITE void hold(pthread_mutex_t *lock, int64_t ms) {
     join_thread(thread);
 }
 
+static void wait_for_other_process(void) {
+    pthread_mutex_t *lock =
+        mmap(NULL, sizeof *lock, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    pthread_mutexattr_t shared;
+    int held[2];
+    CHECK(lock != MAP_FAILED && !pipe(held) && !pthread_mutexattr_init(&shared));
+    CHECK(!pthread_mutexattr_setpshared(&shared, PTHREAD_PROCESS_SHARED));
+    CHECK(!pthread_mutex_init(lock, &shared));
+    pid_t child = fork();
+    if (!child) {
+        CHECK(!pthread_mutex_lock(lock) && write(held[1], "", 1) == 1);
+        AWAIT(HAS_WAITER(lock));
+        nap(50 * MS);
+        _exit(pthread_mutex_unlock(lock));
+    }
+    CHECK(read(held[0], &(char){0}, 1) == 1);
+    kept_out(lock);
+    CHECK(!wait_status(child));
+}
+
 SITE void *take_both(void *first) {
     pthread_mutex_lock(first);
     arrived++;
@@ -85,6 +108,23 @@ static void start_idlers(int64_t count) {
     for (int64_t i = 0; i < count; i++)
         start_thread(idler, NULL);
     AWAIT(arrived == count);
+}
+
+static sigjmp_buf after_wait;
+
+static void jump_out(int number) {
+    siglongjmp(after_wait, number);
+}
+
+/* Its frame is large, so that later acts sleep further up the stack. */
+SITE void abandon_wait(void) {
+    char room[4096];
+    used(room);
+    if (sigsetjmp(after_wait, true))
+        return;
+    signal(SIGALRM, jump_out);
+    ualarm(50000, 0);
+    idler(NULL);
 }
 
 SITE void descend(int64_t depth) {
@@ -143,7 +183,9 @@ static void run_children(int64_t count) {
     }
 }
 
-static void act(const char *name, const char *text, int64_t number) {
+/* Inlined, so that each act is called by main. */
+static inline __attribute__((always_inline)) void act(const char *name, const char *text,
+                                                      int64_t number) {
     if (!strcmp(name, "leak"))
         leak();
     else if (!strcmp(name, "free"))
@@ -156,6 +198,10 @@ static void act(const char *name, const char *text, int64_t number) {
         hold(&account.lock, 50);
     else if (!strcmp(name, "deadlock"))
         deadlock();
+    else if (!strcmp(name, "foreign"))
+        wait_for_other_process();
+    else if (!strcmp(name, "abandon"))
+        abandon_wait();
     else if (!strcmp(name, "idlers"))
         start_idlers(number);
     else if (!strcmp(name, "deep"))

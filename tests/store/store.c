@@ -150,6 +150,22 @@ Test(collector, only_the_final_profile_has_the_heaps_of_the_dead) {
     wp_collector_free(collector);
 }
 
+Test(collector, a_heap_is_gone_with_an_exec_though_the_process_lives_on) {
+    struct wp_collector *collector = new_collector("100");
+    struct wp_store *store = new_store(1 << 20);
+    wp_live_add(store, 4096,
+                &(struct wp_live_sample){1000, 1, counter_for(store, WP_GROUP_HEAP, 0, 0), 62});
+    add_store(collector, store, 1);
+    struct wp_profile *before = read_from(collector, NULL, 0);
+    store->ending = WP_EXECUTING;
+    struct wp_profile *after = read_from(collector, NULL, 0);
+    cr_assert_eq(sum_all(before, "inuse_space"), 1000);
+    cr_assert_eq(sum_all(after, "inuse_space"), 0);
+    wp_profile_free(before);
+    wp_profile_free(after);
+    wp_collector_free(collector);
+}
+
 /* Counts `stacks` new ones once each, and makes room as a collector does. */
 static void churn(struct wp_collector *collector, struct wp_store_reader *reader,
                   struct wp_store *store, uint64_t first, uint64_t stacks) {

@@ -23,6 +23,18 @@ Test(threads, wall_counts_running_sleeping_and_waiting_alike) {
     }
 }
 
+Test(threads, wall_counts_the_time_in_which_the_observer_could_not_look) {
+    pid_t run = start("%s acts mark=up await=end",
+                      PROFILED(.way = PRELOAD, .options = "types=wall,threads wall_hz=100"));
+    pid_t host = marked_pid("up");
+    kill(host, SIGSTOP);
+    shell_ok("sleep 0.5; touch end");
+    kill(host, SIGCONT);
+    cr_assert_eq(finish(run).status, 0);
+    struct wp_profile *profile = take_profile();
+    assert_sum(profile, "wall", 500e6, (double)profile->duration_nanos * 1.05, 0);
+}
+
 /* Reads timed dumps until `count` threads are in `function`, since a thread is seen only at the
  * next look. */
 static struct wp_profile *look_at(enum way way, const char *acts, const char *function, int count) {
@@ -69,6 +81,12 @@ Test(threads, a_thread_leak_is_counted_and_ended_threads_are_not) {
         assert_sum(profile, "threads", 1, 1, .function = "main");
         assert_sum(profile, "threads", 301, 301, 0);
     }
+}
+
+Test(threads, a_thread_that_jumped_out_of_a_wait_is_seen_where_it_is_now) {
+    struct wp_profile *profile = look_at(RUN, "abandon", "rest", 1);
+    assert_sum(profile, "threads", 1, 1, .function = "rest");
+    assert_none(profile, "threads", .label = "wait=semaphore");
 }
 
 Test(threads, looking_at_them_interrupts_and_harms_nobody) {

@@ -7,6 +7,7 @@
 
 #include "pprof/codec.h"
 #include "pprof/merge.h"
+#include "reader/net/query.h"
 #include "support/profiles.h"
 #include "support/shell.h"
 
@@ -207,6 +208,12 @@ Test(routes, bad_requests_get_a_reason) {
     fake.fails = true;
     assert_contains(answer("heap", 500), "the source broke");
     assert_contains(answer("heap?seconds=1", 500), "the source broke");
+}
+
+Test(routes, a_long_value_in_a_query_stays_within_its_buffer) {
+    char value[] = "untouched";
+    cr_assert(wp_query_value("/heap?debug=1&seconds=123%34%356789", "seconds", value, 5));
+    cr_assert_arr_eq(value, "1234\0ched", sizeof value);
 }
 
 Test(routes, stacks_as_text_come_heaviest_first) {

@@ -257,12 +257,44 @@ Test(report, names_cannot_drive_a_terminal) {
         "</script><script>window.hacked=1</script>");
 }
 
+Test(report, a_title_and_a_warning_stay_text_in_a_graph_and_a_page) {
+    save(hostile_profile(), "p.pb");
+    const char *formats[] = {"svg", "html"};
+    for (size_t i = 0; i < WP_COUNT(formats); i++) {
+        const char *text =
+            shell_ok("wickprof convert p.pb --title '</title><u>mine' --format %s -o -", formats[i])
+                .out;
+        assert_contains(text, "<title>&#60;/title&#62;&#60;u&#62;mine</title>");
+        assert_lacks(text, "<u>mine");
+        assert_lacks(text, "<script>window.hacked");
+    }
+}
+
 Test(report, json_has_exact_figures) {
     save(server_profile(), "p.pb");
     cr_assert_str_eq(query("wickprof report p.pb --json",
                            "*j['types'][0]['functions'][0].values(), j['locks'][0]['wait_nanos'], "
                            "j['locks'][0]['holders'][1]['line'], j['other_waits'][0]['kind']"),
                      "parse parse.c 12 server 5000000000 7000000000 800000000 95 cond");
+}
+
+/* Release 0.1.0 recorded the file, with every type and with timestamps, and reported these figures.
+ * The program was `acts leak burn=100 contend nap=600 idlers=2 fork leak burn=50 raise=9`. */
+Test(report, a_released_profile_opens_whole) {
+    shell_ok("cp $SOURCE/tests/reader/view/released.pprof p.pb.gz");
+    cr_assert_str_eq(
+        query("wickprof report p.pb.gz --json",
+              "*[t['type'] + '=' + str(t['total']) for t in j['types']]"),
+        "cpu=170000000 alloc_objects=202 alloc_space=200576 inuse_objects=102 inuse_objects=100 "
+        "inuse_space=100576 inuse_space=100000 mutex_count=1 mutex_duration=50315840 block_count=2 "
+        "block_duration=50554024 wall=1600807314 threads=3 threads=1");
+    const char *text = shell_ok("wickprof report p.pb.gz -n 2").out;
+    assert_line(text, "acts:", "acts: 1.65 s, 2 processes, 5 threads");
+    assert_line(text, "account", "50.3 ms 100% 1 account+0x28 (mutex)");
+    assert_line(text, "held by", "held by 100% hold acts.c:56");
+    assert_contains(text, "at SIGKILL");
+    assert_line(shell_ok("wickprof report p.pb.gz --from 0.6s -t alloc_objects").out, "leak",
+                "100 99.0% 100 99.0% leak acts.c:34");
 }
 
 Test(report, agrees_with_go_tool_pprof) {

@@ -126,6 +126,16 @@ void wp_link_hand_over(int store, bool is_new_program) {
     close_if_open(executable);
 }
 
+int wp_link_send_library(uint32_t module, uint64_t bias, int file) {
+    struct wp_message message = {
+        .kind = WP_MESSAGE_LIBRARY, .pid = wp_getpid(), .module = module, .bias = bias};
+    memcpy(message.token, wp_link.address.token, sizeof message.token);
+    int socket = connect_to_collector(&(struct ucred){0});
+    int result = socket < 0 ? socket : wp_handover_send(socket, &message, (int[]){file, -1});
+    close_if_open(socket);
+    return result;
+}
+
 void wp_link_request_dump(void) {
     int socket = connect_to_collector(&(struct ucred){0});
     struct wp_store *store = wp_process_store();

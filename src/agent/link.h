@@ -22,6 +22,9 @@ void wp_link_close(void);
 /* `store` is negative if it could not be shared. */
 void wp_link_hand_over(int store, bool is_new_program);
 
+/* It does not wait. Returns 0 or a negative errno. */
+int wp_link_send_library(uint32_t module, uint64_t bias, int file);
+
 void wp_link_request_dump(void);
 
 /* Has the collector write this process's files, and waits while it works on that, for half a minute

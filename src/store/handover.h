@@ -41,6 +41,7 @@ enum wp_message_kind {
     WP_MESSAGE_DUMP,      /* the process wants a dump */
     WP_MESSAGE_LAST_DUMP, /* it is exiting */
     WP_MESSAGE_VIEW, /* `wickprof dump` wants profiles of `pid`; see cli/common/view_protocol.h */
+    WP_MESSAGE_LIBRARY, /* with the file of a library that has just been loaded */
 };
 
 struct wp_message {
@@ -48,6 +49,8 @@ struct wp_message {
     int32_t pid;
     uint32_t can_report; /* a failure, to the user */
     char token[WP_TOKEN_LENGTH];
+    uint32_t module; /* a library's entry in the store */
+    uint64_t bias;   /* and where it is loaded */
 };
 
 /* To a request for a dump, for a sender that waits. */

@@ -131,8 +131,8 @@ struct wp_module_key {
 
 struct wp_module_place {
     uint64_t bias;    /* where it was first seen loaded */
-    wp_ref directory; /* text: what a relative path was relative to */
-    uint32_t unused;
+    wp_ref real_path; /* text: the kernel's, where the loader's means nothing to another process */
+    wp_ref directory; /* text: failing that, what a relative path was relative to */
 };
 
 struct wp_thread_key {
@@ -201,11 +201,12 @@ struct wp_store {
     _Atomic uint32_t takes_dump_signal; /* the host has a use of its own for it */
     _Atomic uint32_t dumps_wanted;      /* counts the requests that no socket could carry */
     _Atomic uint32_t children_started;
-    _Atomic uint32_t unloads;               /* calls of dlclose */
-    _Atomic uint32_t writes_own_files;      /* since the program took that over through the API */
-    wp_handle overflow[WP_GROUPS];          /* counters that are always there */
-    _Atomic char title[WP_TITLE_SIZE];      /* at its latest sample, if it has changed its own */
-    struct wp_counter reclaimed[WP_GROUPS]; /* what the counters held that are gone */
+    _Atomic uint32_t unloads;                /* calls of dlclose */
+    _Atomic uint32_t libraries_on_their_way; /* sent to the collector, which counts them off */
+    _Atomic uint32_t writes_own_files;       /* since the program took that over through the API */
+    wp_handle overflow[WP_GROUPS];           /* counters that are always there */
+    _Atomic char title[WP_TITLE_SIZE];       /* at its latest sample, if it has changed its own */
+    struct wp_counter reclaimed[WP_GROUPS];  /* what the counters held that are gone */
 
     _Alignas(64) _Atomic uint64_t samples[WP_GROUPS];
     _Atomic uint64_t dropped, truncated, overflowed, ring_head;

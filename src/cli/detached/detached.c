@@ -271,8 +271,8 @@ static void leave_the_host(struct detached *self, struct introduction *host) {
 }
 
 int main(void) {
-    static const struct wp_process_tree_events events = {began, ending, wp_process_files_catch_up,
-                                                         wants_dump};
+    static const struct wp_process_tree_events events = {began, wp_process_files_hold, ending,
+                                                         wp_process_files_catch_up, wants_dump};
     static struct detached self;
     struct introduction host;
     if (!read_introduction(&host)) {

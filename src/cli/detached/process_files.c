@@ -65,6 +65,11 @@ int wp_process_files_begin(const struct wp_file_settings *settings, struct wp_me
                                    member->pid, executable, &files->reader, error);
 }
 
+void wp_process_files_hold(struct wp_member *member, struct wp_loaded_library library) {
+    if (member->files && member->files->reader)
+        wp_collector_hold(member->files->collector, member->files->reader, library);
+}
+
 bool wp_process_files_catch_up(void *member) {
     struct wp_process_files *files = ((struct wp_member *)member)->files;
     return !files || !files->reader || wp_collector_catch_up(files->collector, files->reader);

@@ -18,6 +18,7 @@ int wp_process_files_begin(const struct wp_file_settings *settings, struct wp_me
                            int executable, struct wp_error *error);
 void wp_process_files_tend(const struct wp_file_settings *settings, struct wp_member *member,
                            size_t members);
+void wp_process_files_hold(struct wp_member *member, struct wp_loaded_library library);
 bool wp_process_files_catch_up(void *member);
 
 /* Writes the next dump; the last, if the member is exiting. */

@@ -261,6 +261,19 @@ static void answer(struct wp_process_tree *tree, int connection, pid_t pid,
         wp_log(WP_LOG_ERROR, "%s", reply.error.text);
 }
 
+static void take_library(struct wp_process_tree *tree, pid_t pid,
+                         struct wp_loaded_library library) {
+    struct wp_member *member = wp_process_tree_member(tree, pid);
+    if (!member)
+        return;
+    struct wp_store *store = (struct wp_store *)member->store.header;
+    if (store->libraries_on_their_way)
+        store->libraries_on_their_way--;
+    wp_collector_hold(tree->collector, member->reader, library);
+    if (tree->tells->loaded)
+        tree->tells->loaded(member, library);
+}
+
 static void forget_caller(struct wp_process_tree *tree, int connection) {
     for (size_t i = 0; i < tree->callers.count; i++)
         if (tree->callers.items[i] == connection)
@@ -288,6 +301,9 @@ static bool read_connection(struct wp_process_tree *tree, int connection) {
                    belongs(tree, &peer)) {
             if (message.kind == WP_MESSAGE_STORE)
                 admit(tree, connection, &peer, fds);
+            else if (message.kind == WP_MESSAGE_LIBRARY)
+                take_library(tree, peer.pid,
+                             (struct wp_loaded_library){message.module, message.bias, fds[0]});
             else if (message.kind == WP_MESSAGE_DUMP || message.kind == WP_MESSAGE_LAST_DUMP)
                 answer(tree, connection, peer.pid, &message);
         }

@@ -25,6 +25,7 @@ struct wp_member {
 struct wp_process_tree_events {
     /* A process has joined, or has become another program. */
     void (*began)(void *owner, struct wp_member *member, int executable);
+    void (*loaded)(struct wp_member *member, struct wp_loaded_library library);
     /* Its store is about to go. `how` is for the `ended` label, or NULL. */
     void (*ending)(void *owner, struct wp_member *member, const char *how, bool goes_on);
     /* Part of its store is about to be wiped. False if that has to wait. */

@@ -239,7 +239,7 @@ static int add(struct wp_collector *collector, const void *region, bool is_folde
                                           .snapshot = snapshot,
                                           .first_page = is_folded ? region : NULL,
                                           .pid = pid,
-                                          .executable = executable};
+                                          .offered = executable};
     if (fresh && wp_vec_reserve(&collector->totals.readers, 1) && wp_store_reader_unfold(fresh)) {
         wp_store_reader_begin(fresh);
         wp_store_reader_fold(fresh);
@@ -315,6 +315,16 @@ void wp_collector_pin_all(struct wp_collector *collector) {
     }
     if (wp_symbolizer_has_idle(totals->symbolizer))
         release_files(totals);
+    leave(collector);
+}
+
+void wp_collector_hold(struct wp_collector *collector, struct wp_store_reader *reader,
+                       struct wp_loaded_library library) {
+    enter(collector);
+    if (wp_store_reader_unfold(reader)) {
+        wp_store_modules_hold(reader, library.module, library.bias, library.file);
+        wp_store_reader_fold(reader);
+    }
     leave(collector);
 }
 

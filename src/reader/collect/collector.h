@@ -64,6 +64,16 @@ void wp_collector_end(struct wp_collector *collector, struct wp_store_reader *re
  * lets go of those that no process has any more. */
 void wp_collector_pin_all(struct wp_collector *collector);
 
+struct wp_loaded_library {
+    uint32_t module; /* its entry in the store */
+    uint64_t bias;
+    int file; /* stays the caller's */
+};
+
+/* Maps a library's file for as long as the process has it loaded. */
+void wp_collector_hold(struct wp_collector *collector, struct wp_store_reader *reader,
+                       struct wp_loaded_library library);
+
 /* Collects a store's oldest segments and gives them back to its process. Only one collector may do
  * this for a store, which must be mapped for writing. If others read it too, the callback has each
  * of them catch up, and says whether they could. */

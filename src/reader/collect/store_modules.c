@@ -8,12 +8,16 @@
 #include "base/file.h"
 
 static uint32_t module_path(struct wp_store_reader *reader, const struct wp_snapshot_entry *module,
-                            wp_ref directory) {
+                            const struct wp_module_place *place) {
+    struct wp_snapshot_entry real;
+    if (wp_snapshot_entry(&reader->snapshot, place->real_path, 1, 0, &real))
+        return wp_profile_add_bytes(reader->totals->all, real.key,
+                                    WP_MIN(real.key_size, (uint32_t)PATH_MAX));
     char path[2 * PATH_MAX + 2];
     const char *name = (const char *)module->key + sizeof(struct wp_module_key);
     int length = (int)WP_MIN(module->key_size - sizeof(struct wp_module_key), (size_t)PATH_MAX);
     struct wp_snapshot_entry folder = {.key = ""};
-    bool is_relative = wp_snapshot_entry(&reader->snapshot, directory, 1, 0, &folder);
+    bool is_relative = wp_snapshot_entry(&reader->snapshot, place->directory, 1, 0, &folder);
     if (is_relative && length > 2 && !memcmp(name, "./", 2))
         name += 2, length -= 2;
     snprintf(path, sizeof path, "%.*s%s%.*s", (int)WP_MIN(folder.key_size, (uint32_t)PATH_MAX),
@@ -40,12 +44,13 @@ static void pin(struct wp_store_reader *reader, struct wp_read_module *module) {
         .start = place.bias + key.code_start,
         .limit = place.bias + (key.code_end + PAGE - 1) / PAGE * PAGE,
         .offset = key.code_offset,
-        .file = module_path(reader, &entry, place.directory),
+        .file = module_path(reader, &entry, &place),
         .build_id = wp_profile_add_string(totals->all, build_id),
     };
     uint64_t stamp =
         wp_symbolizer_pin(totals->symbolizer, wp_profile_string(totals->all, mapping.file),
-                          build_id, reader->pid, reader->executable);
+                          build_id, reader->pid, reader->offered);
+    module->code_start = key.code_start;
     module->loaded_at = mapping.start;
     module->mapping = wp_totals_mapping(totals, mapping, stamp);
     module->shift = totals->all->mappings.items[module->mapping].start - key.code_start;
@@ -58,9 +63,10 @@ static void unpin(struct wp_store_reader *reader, struct wp_read_module *module)
         wp_symbolizer_unpin(reader->totals->symbolizer, wp_profile_string(all, mapping->file),
                             wp_profile_string(all, mapping->build_id));
     module->mapping = 0;
+    module->is_held = false;
 }
 
-const struct wp_read_module *wp_store_modules_get(struct wp_store_reader *reader, wp_ref ref) {
+static struct wp_read_module *find_or_add(struct wp_store_reader *reader, wp_ref ref) {
     wp_handle handle = wp_store_reader_handle(reader, ref);
     uint32_t position = wp_id_map_find(&reader->module_positions, handle);
     if (!ref)
@@ -73,10 +79,27 @@ const struct wp_read_module *wp_store_modules_get(struct wp_store_reader *reader
             return NULL;
         }
     }
-    struct wp_read_module *module = &reader->modules.items[position - 1];
-    if (!module->mapping)
+    return &reader->modules.items[position - 1];
+}
+
+const struct wp_read_module *wp_store_modules_get(struct wp_store_reader *reader, wp_ref ref) {
+    struct wp_read_module *module = find_or_add(reader, ref);
+    if (module && !module->mapping)
         pin(reader, module);
-    return module->mapping ? module : NULL;
+    return module && module->mapping ? module : NULL;
+}
+
+void wp_store_modules_hold(struct wp_store_reader *reader, wp_ref ref, uint64_t bias, int file) {
+    struct wp_read_module *module = find_or_add(reader, ref);
+    if (!module)
+        return;
+    unpin(reader, module);
+    reader->offered = file;
+    pin(reader, module);
+    reader->offered = -1;
+    module->is_held = module->mapping;
+    module->loaded_at = bias + module->code_start;
+    reader->unloads_seen = 0; /* it may have gone already */
 }
 
 static uint64_t filled(const struct wp_store_reader *reader) {
@@ -135,7 +158,7 @@ void wp_store_modules_sweep(struct wp_store_reader *reader) {
     uint32_t kept = 0;
     for (size_t i = 0; i < reader->modules.count; i++) {
         struct wp_read_module module = reader->modules.items[i];
-        if (wp_store_reader_is_finished_with(reader, module.handle)) {
+        if (wp_store_reader_is_finished_with(reader, module.handle) && !module.is_held) {
             unpin(reader, &module);
         } else {
             reader->modules.items[kept++] = module;

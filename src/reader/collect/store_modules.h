@@ -7,6 +7,9 @@
 /* The module's mapping, with its file pinned; NULL if the entry is corrupt. */
 const struct wp_read_module *wp_store_modules_get(struct wp_store_reader *reader, wp_ref module);
 
+/* Pins a module by its descriptor, until it is unloaded from `bias`. */
+void wp_store_modules_hold(struct wp_store_reader *reader, wp_ref module, uint64_t bias, int file);
+
 /* Whether the store has anything new, and pinning what is new. The first needs only its header. */
 bool wp_store_modules_may_be_new(const struct wp_store_reader *reader);
 void wp_store_modules_pin_new(struct wp_store_reader *reader);

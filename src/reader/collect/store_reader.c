@@ -39,7 +39,7 @@ void wp_store_reader_begin(struct wp_store_reader *reader) {
     if (!reader->totals->start_time)
         reader->totals->start_time = (uint64_t)wp_bounded(store->start_time);
     wp_store_modules_get(reader, store->executable);
-    reader->executable = -1;
+    reader->offered = -1;
     wp_store_modules_pin_new(reader);
 }
 

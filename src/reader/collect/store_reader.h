@@ -18,9 +18,10 @@ struct wp_read_counter {
 
 struct wp_read_module {
     wp_handle handle;
-    uint32_t mapping; /* 0 while its file is not pinned */
-    uint64_t shift;   /* from a link-time address to the mapping's */
-    uint64_t loaded_at;
+    uint32_t mapping;               /* 0 while its file is not pinned */
+    uint64_t shift;                 /* from a link-time address to the mapping's */
+    uint64_t code_start, loaded_at; /* at link time, and in the process */
+    bool is_held; /* its file may be gone, so it stays pinned until it is unloaded */
 };
 
 struct wp_read_segment {
@@ -35,7 +36,7 @@ struct wp_store_reader {
     uint64_t filled_when_pinned;
     uint32_t unloads_seen;
     pid_t pid;
-    int executable; /* only while the reader is being added; else -1 */
+    int offered; /* the descriptor of the module that is being pinned, or -1 */
     char program[WP_ROLE_SIZE], title[WP_ROLE_SIZE], input[WP_ROLE_SIZE];
     bool sought_input;
     uint64_t figures[WP_FIGURES], events_read;

@@ -1,14 +1,14 @@
 /* wickprof symbolize: adds the names and lines that were not at hand when a profile was made. */
 #include <errno.h>
-#include <string.h>
+#include <stdlib.h>
 
 #include "base/log.h"
 #include "base/output_file.h"
 #include "cli/common/command.h"
 #include "cli/common/inputs.h"
-#include "pprof/vocabulary.h"
+#include "cli/common/viewing.h"
+#include "reader/formats/input.h"
 #include "reader/output/formats.h"
-#include "reader/symbol/symbolizer.h"
 
 static int check_options(const struct wp_options *options, struct wp_error *error) {
     if (options->symbols == WP_SYMBOLS_NONE)
@@ -24,12 +24,26 @@ static int check_options(const struct wp_options *options, struct wp_error *erro
     return 0;
 }
 
-static void summarize(const struct wp_profile *profile, bool quiet) {
-    for (size_t i = 0; i < profile->comments.count; i++) {
-        const char *comment = wp_profile_string(profile, profile->comments.items[i]);
-        if (!strncmp(comment, WP_COMMENT_WARNING, strlen(WP_COMMENT_WARNING)))
-            wp_log(WP_LOG_WARNING, "%s", comment);
+/* The files that were read, but have no symbols for some of their code. */
+static void list_missing(const struct wp_profile *profile) {
+    bool *is_listed = calloc(profile->mappings.count, sizeof *is_listed);
+    for (uint32_t i = 1; is_listed && i < profile->locations.count; i++) {
+        const struct wp_location *location = &profile->locations.items[i];
+        const struct wp_mapping *mapping = &profile->mappings.items[location->mapping];
+        const char *file = wp_profile_string(profile, mapping->file);
+        if (!location->line_count || !mapping->build_id || !mapping->has_functions ||
+            *file == '[' || is_listed[location->mapping] ||
+            profile->functions.items[wp_location_lines(profile, i)->function].system_name)
+            continue;
+        is_listed[location->mapping] = true;
+        wp_log(WP_LOG_INFO, "%s needs the debug file with build id %s", file,
+               wp_profile_string(profile, mapping->build_id));
     }
+    free(is_listed);
+}
+
+static void summarize(const struct wp_profile *profile) {
+    list_missing(profile);
     size_t addresses = 0, named = 0, with_lines = 0;
     for (uint32_t i = 1; i < profile->locations.count; i++) {
         const struct wp_line *line = wp_location_lines(profile, i);
@@ -41,9 +55,8 @@ static void summarize(const struct wp_profile *profile, bool quiet) {
             with_lines += line->line != 0;
         }
     }
-    if (!quiet)
-        wp_log(WP_LOG_INFO, "of %zu addresses, %zu have names and %zu have lines", addresses, named,
-               with_lines);
+    wp_log(WP_LOG_INFO, "of %zu addresses, %zu have names and %zu have lines", addresses, named,
+           with_lines);
 }
 
 static int write_output(const struct wp_profile *profile, const char *path, const char *input,
@@ -63,23 +76,19 @@ int wp_command_symbolize(struct wp_invocation *invocation) {
     struct wp_error error;
     if (check_options(options, &error))
         return wp_command_fail(WP_EXIT_USAGE, &error);
-    struct wp_symbolizer *symbolizer =
-        wp_symbolizer_new(options->symbols == WP_SYMBOLS_AUTO ? WP_SYMBOLS_FULL : options->symbols,
-                          &options->debug_dir);
-
-    /* Loading names bare addresses, which must not cost a first reading of the DWARF. */
-    options->symbols = WP_SYMBOLS_NAMES;
+    struct wp_inputs inputs = {.options = options, .completes = true};
     struct wp_profile *profile = NULL;
-    int result = wp_inputs_load(invocation->operands[0], options, &profile, &error);
-    if (!result && (!symbolizer || wp_symbolize(symbolizer, profile, 0)))
-        result = wp_fail(&error, ENOMEM, "out of memory");
-    wp_symbolizer_free(symbolizer);
+    int result = wp_input_read(invocation->operands[0], options, &profile, &error)
+                     ?: wp_inputs_name(&inputs, invocation->operands[0], &profile, &error);
+    wp_inputs_end(&inputs);
     WP_LIST_EACH (path, &options->output) {
         if (!result)
             result = write_output(profile, path, invocation->operands[0], options, &error);
     }
     if (!result)
-        summarize(profile, options->quiet);
+        wp_viewing_warn(profile);
+    if (!result && !options->quiet)
+        summarize(profile);
     wp_profile_free(profile);
     return result ? wp_command_fail(WP_EXIT_FAILURE, &error) : 0;
 }

@@ -9,6 +9,7 @@
 struct wp_inputs {
     const struct wp_options *options;
     struct wp_symbolizer *symbolizer;
+    bool completes; /* also adds to what has names already, as a debug_dir makes it do */
 };
 
 /* Unless options->symbols is none, names the bare addresses of a profile that was read from `path`,
@@ -16,7 +17,3 @@ struct wp_inputs {
 int wp_inputs_name(struct wp_inputs *inputs, const char *path, struct wp_profile **profile,
                    struct wp_error *error);
 void wp_inputs_end(struct wp_inputs *inputs);
-
-/* Reads one file of any known format ("-" is standard input) and names it. The caller frees it. */
-int wp_inputs_load(const char *path, const struct wp_options *options, struct wp_profile **profile,
-                   struct wp_error *error);

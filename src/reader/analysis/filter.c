@@ -50,9 +50,12 @@ static int match_names(struct filter *filter, uint8_t flag, const char *pattern,
     int result = compile(&regex, flag == FOCUSED ? "focus" : "ignore", pattern, error);
     if (result)
         return result;
-    for (size_t i = 1; filter && i < filter->stacks.names.count; i++)
-        if (!regexec(&regex, filter->stacks.names.items[i].text, 0, NULL, 0))
+    for (size_t i = 1; filter && i < filter->stacks.names.count; i++) {
+        const struct wp_name *name = &filter->stacks.names.items[i];
+        if (!regexec(&regex, name->text, 0, NULL, 0) ||
+            (name->plain != name->text && !regexec(&regex, name->plain, 0, NULL, 0)))
             filter->matches[i] |= flag;
+    }
     regfree(&regex);
     return 0;
 }

@@ -71,12 +71,14 @@ void wp_name_bare(const char *name, char text[static WP_BARE_NAME_MAX]) {
         add(&bare, at, size);
         at += size;
     }
+    bare.size -= bare.size && text[bare.size - 1] == ' '; /* before a namesake's file */
     text[bare.size] = '\0';
 }
 
 size_t wp_name_stable_length(const char *name) {
-    static const char *const suffixes[] = {" [clone .",   ".isra.",     ".part.",  ".llvm.",
-                                           ".constprop.", ".lto_priv.", ".__uniq."};
+    static const char *const suffixes[] = {" [clone .", ".isra.",      ".part.",
+                                           ".llvm.",    ".constprop.", ".lto_priv.",
+                                           ".__uniq.",  ".__part.",    ".cold."};
     enum { RUST_HASH = sizeof "::h0123456789abcdef" - 1 };
     size_t length = strlen(name);
     for (size_t i = 0; i < WP_COUNT(suffixes); i++) {
@@ -92,6 +94,11 @@ size_t wp_name_stable_length(const char *name) {
     return length;
 }
 
+/* A lambda's class says nothing without the function that it is in. */
+static bool keeps_a_class(const char *name) {
+    return strstr(name, "::") && !starts_with(name, "{lambda") && !starts_with(name, "$_");
+}
+
 static const char *shorten(const char *name, size_t width, bool keep_class,
                            char bare[static WP_BARE_NAME_MAX]) {
     if (wp_text_width(name) <= width || !(strstr(name, "::") || strchr(name, '/')))
@@ -100,7 +107,7 @@ static const char *shorten(const char *name, size_t width, bool keep_class,
     const char *rest = *bare ? bare : name;
     while (wp_text_width(rest) > width) {
         const char *scope = strstr(rest, "::"), *slash = strchr(rest, '/');
-        if (scope && scope[2] && (!keep_class || strstr(scope + 2, "::")))
+        if (scope && scope[2] && (!keep_class || keeps_a_class(scope + 2)))
             rest = scope + 2;
         else if (slash && slash[1])
             rest = slash + 1;

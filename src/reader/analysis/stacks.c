@@ -7,6 +7,7 @@
 #include <string.h>
 
 #include "base/hash.h"
+#include "pprof/homonyms.h"
 #include "pprof/vocabulary.h"
 #include "reader/analysis/names.h"
 #include "reader/analysis/wrappers.h"
@@ -29,6 +30,7 @@ uint32_t wp_stacks_add_name(struct wp_stacks *stacks, const char *text, const ch
     if (name == stacks->names.count) {
         text = wp_profile_string(stacks->texts, name);
         struct wp_name fresh = {.text = text,
+                                .plain = text,
                                 .library = library,
                                 .unnamed = is_unnamed(text, library),
                                 .is_group = !*library && wp_wildcard_matches("[*: *]", text)};
@@ -62,8 +64,26 @@ static uint32_t name_address(struct wp_stacks *stacks, const struct wp_location 
     return wp_stacks_add_name(stacks, text, library);
 }
 
+/* `place` is from wp_homonyms_find. */
+static uint32_t name_function(struct wp_stacks *stacks, const char *text, const char *place,
+                              const char *library) {
+    uint32_t name = wp_stacks_add_name(stacks, text, library);
+    if (!place || stacks->failed)
+        return name;
+    const char *plain = stacks->names.items[name].text;
+    struct wp_buffer placed = {0};
+    wp_buffer_printf(&placed, "%s (%s)", plain, place);
+    stacks->failed |= placed.failed;
+    name = placed.failed ? name : wp_stacks_add_name(stacks, placed.data, library);
+    if (!stacks->failed)
+        stacks->names.items[name].plain = plain;
+    wp_buffer_free(&placed);
+    return name;
+}
+
 /* `names` remembers the name of each function of the profile. */
-static void add_location(struct wp_stacks *stacks, uint32_t id, uint32_t *names) {
+static void add_location(struct wp_stacks *stacks, uint32_t id, uint32_t *names,
+                         const char **places) {
     const struct wp_profile *profile = stacks->profile;
     const struct wp_location *location = &profile->locations.items[id];
     const char *library =
@@ -75,8 +95,8 @@ static void add_location(struct wp_stacks *stacks, uint32_t id, uint32_t *names)
         const struct wp_function *function = &profile->functions.items[line->function];
         uint32_t string = function->name ? function->name : function->system_name;
         if (string && !names[line->function])
-            names[line->function] =
-                wp_stacks_add_name(stacks, wp_profile_string(profile, string), library);
+            names[line->function] = name_function(stacks, wp_profile_string(profile, string),
+                                                  places[line->function], library);
         uint32_t name = string ? names[line->function] : name_address(stacks, location, library);
         uint32_t site = add_site(stacks, (struct wp_site){name, function->file, line->line,
                                                           i + 1 < location->line_count});
@@ -89,12 +109,15 @@ bool wp_stacks_begin(struct wp_stacks *stacks, const struct wp_profile *profile,
                      bool stable_names) {
     *stacks = (struct wp_stacks){
         .profile = profile, .texts = wp_profile_new(), .stable_names = stable_names};
-    stacks->failed = !stacks->texts ||
-                     !wp_vec_push(&stacks->names, (struct wp_name){.text = "", .library = ""}) ||
-                     !wp_vec_extend_to(&stacks->sites, 1);
+    stacks->failed =
+        !stacks->texts ||
+        !wp_vec_push(&stacks->names, (struct wp_name){.text = "", .plain = "", .library = ""}) ||
+        !wp_vec_extend_to(&stacks->sites, 1);
     stacks->stack = wp_stacks_calloc(stacks, WP_STACK_MAX, sizeof *stacks->stack);
     stacks->first_site = wp_stacks_calloc(stacks, profile->locations.count + 1, sizeof(uint32_t));
     uint32_t *names = wp_stacks_calloc(stacks, profile->functions.count, sizeof *names);
+    const char **places = wp_homonyms_find(profile);
+    stacks->failed |= !places;
     if (!stacks->failed) {
         stacks->unknown_site = add_site(
             stacks, (struct wp_site){.name = wp_stacks_add_name(stacks, WP_FRAME_UNKNOWN, "")});
@@ -102,7 +125,8 @@ bool wp_stacks_begin(struct wp_stacks *stacks, const struct wp_profile *profile,
             stacks, (struct wp_site){.name = wp_stacks_add_name(stacks, WP_FRAME_TRUNCATED, "")});
     }
     for (uint32_t id = 0; id < profile->locations.count && !stacks->failed; id++)
-        add_location(stacks, id, names);
+        add_location(stacks, id, names, places);
+    free(places);
     free(names);
     return !stacks->failed;
 }
@@ -148,7 +172,7 @@ size_t wp_stacks_load(struct wp_stacks *stacks, size_t sample) {
 unsigned wp_site_traits(struct wp_stacks *stacks, uint32_t site) {
     struct wp_name *name = &stacks->names.items[stacks->sites.items[site].name];
     if (!name->traits_known) {
-        name->traits = (uint8_t)wp_traits_of(name->text);
+        name->traits = (uint8_t)wp_traits_of(name->plain);
         name->traits_known = true;
     }
     const struct wp_site *place = &stacks->sites.items[site];

@@ -14,6 +14,7 @@ enum { WP_STACK_MAX = 16384 };
 
 struct wp_name {
     const char *text, *library; /* the library's base name, or "" */
+    const char *plain;          /* the text, without the file that tells it from namesakes */
     bool unnamed;               /* only an address */
     bool is_group;              /* the root frame that group_by adds */
     bool traits_known;

@@ -262,6 +262,21 @@ static void warn_of_folded(struct wp_buffer *out, const struct wp_profile *profi
     free(marked);
 }
 
+/* Empty if several builds have that name. */
+static const char *build_id_of(const struct wp_profile *profile, const char *library) {
+    const char *found = NULL;
+    for (size_t i = 1; *library && i < profile->mappings.count; i++) {
+        const struct wp_mapping *mapping = &profile->mappings.items[i];
+        const char *id = wp_profile_string(profile, mapping->build_id);
+        if (strcmp(wp_base_name(wp_profile_string(profile, mapping->file)), library) != 0)
+            continue;
+        if (found && strcmp(found, id) != 0)
+            return "";
+        found = id;
+    }
+    return found ?: "";
+}
+
 static bool warn_of_unnamed(struct wp_buffer *out, struct wp_stacks *stacks,
                             const struct wp_measure *measure) {
     const struct wp_profile *profile = stacks->profile;
@@ -286,10 +301,12 @@ static bool warn_of_unnamed(struct wp_buffer *out, struct wp_stacks *stacks,
     }
     if (unnamed == 0 || unnamed < all * MUCH_UNNAMED)
         return false;
+    const char *id = build_id_of(profile, library);
     wp_warn(out,
-            "%s of %s is in code with no names%s%s: install its debug symbols or set "
+            "%s of %s is in code with no names%s%s%s%s%s: install its debug symbols or set "
             "DEBUGINFOD_URLS, then use `" SYMBOLIZE "`.",
-            wp_percent(unnamed, all).text, measure->name, *library ? ", as in " : "", library);
+            wp_percent(unnamed, all).text, measure->name, *library ? ", as in " : "", library,
+            *id ? " (build id " : "", id, *id ? ")" : "");
     return true;
 }
 

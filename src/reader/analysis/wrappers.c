@@ -83,6 +83,7 @@ unsigned wp_traits_of(const char *name) {
 }
 
 unsigned wp_traits_of_inlined(const char *file) {
-    bool is_standard = !strncmp(file, "/rustc/", 7) || !strncmp(file, "/rust/deps/", 11);
+    bool is_standard = !strncmp(file, "/rustc/", 7) || !strncmp(file, "/rust/deps/", 11) ||
+                       strstr(file, "/include/c++/");
     return is_standard ? WP_TRAIT_HEAP_WRAPPER | WP_TRAIT_LOCK_WRAPPER : 0;
 }

@@ -11,6 +11,6 @@ enum wp_trait {
 
 /* The wp_trait flags of a function. */
 unsigned wp_traits_of(const char *name);
-/* Those of an inlined function that its source file gives. With line tables only, Rust names these
- * without their paths: `alloc`, `{closure#0}`. */
+/* Those of an inlined function that its source file gives. With line tables only, rustc and clang
+ * name these without their paths: `alloc`, `{closure#0}`, `wait`. */
 unsigned wp_traits_of_inlined(const char *file);

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "base/text.h"
+#include "pprof/homonyms.h"
 #include "pprof/limits.h"
 #include "pprof/vocabulary.h"
 #include "reader/formats/folded.h"
@@ -21,6 +22,7 @@ struct writer {
     const struct wp_profile *profile;
     struct wp_buffer names, stacks;
     struct span *locations; /* in `names`: each frame of the location, followed by ';' */
+    const char **places;    /* by function, for those that have namesakes */
     WP_VEC(struct row) rows;
 };
 
@@ -54,10 +56,15 @@ static struct span location_text(struct writer *writer, uint32_t id) {
     if (!location->line_count)
         put_address(&writer->names, profile, location);
     for (size_t i = location->line_count; i-- && writer->names.size <= WP_MAX_INPUT_BYTES;) {
-        const struct wp_function *function =
-            &profile->functions.items[wp_location_lines(profile, id)[i].function];
+        uint32_t position = wp_location_lines(profile, id)[i].function;
+        const struct wp_function *function = &profile->functions.items[position];
         uint32_t name = function->name ? function->name : function->system_name;
         put_name(&writer->names, wp_profile_string(profile, name));
+        if (writer->places[position]) {
+            wp_buffer_puts(&writer->names, " (");
+            put_name(&writer->names, writer->places[position]);
+            wp_buffer_putc(&writer->names, ')');
+        }
         wp_buffer_putc(&writer->names, ';');
     }
     return writer->locations[id] = (struct span){start, writer->names.size - start};
@@ -117,8 +124,9 @@ int wp_folded_write(const struct wp_profile *profile, size_t column, struct wp_b
     if (column >= profile->column_count)
         return wp_fail(error, EINVAL, "the profile has no sample type to fold");
     struct writer writer = {.profile = profile,
+                            .places = wp_homonyms_find(profile),
                             .locations = calloc(profile->locations.count, sizeof(struct span))};
-    int result = writer.locations ? name_locations(&writer, column) : -ENOMEM;
+    int result = writer.locations && writer.places ? name_locations(&writer, column) : -ENOMEM;
     for (size_t i = 0; !result && i < profile->samples.count; i++) {
         int64_t value = wp_sample_values(profile, i)[column];
         if (value && !add_row(&writer, i, value))
@@ -129,6 +137,7 @@ int wp_folded_write(const struct wp_profile *profile, size_t column, struct wp_b
     wp_buffer_free(&writer.names);
     wp_buffer_free(&writer.stacks);
     free(writer.locations);
+    free(writer.places);
     free(writer.rows.items);
     if (result == -EFBIG)
         return wp_fail(error, EFBIG, "the folded stacks would be over the limit of %d MiB",

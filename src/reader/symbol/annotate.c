@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "pprof/vocabulary.h"
+#include "reader/symbol/call_sites.h"
 #include "reader/symbol/demangle.h"
 #include "reader/symbol/perf_map.h"
 
@@ -14,9 +15,11 @@
 struct writer {
     struct wp_profile *profile;
     const struct wp_binary *module;
+    const struct wp_search *search;
     struct wp_batch *batch;
     struct wp_buffer text;
     bool has_unnamed;
+    const char *doubt; /* why a file with no build id cannot be the one that ran */
 };
 
 /* What a location's lines tell, from least to most. */
@@ -86,12 +89,24 @@ static void write_names(struct writer *writer) {
     for (size_t i = 0; i < writer->batch->places.count; i++) {
         const struct wp_place *place = &writer->batch->places.items[i];
         const char *symbol = wp_batch_name(writer->batch, place);
-        if (knowledge_of(writer, place->owner) < NAME)
-            set_function(writer, place->owner,
-                         symbol ? function_for_symbol(writer, symbol)
-                                : function_for_place(writer, place->start));
+        if (knowledge_of(writer, place->owner) < NAME) {
+            struct wp_function function = symbol ? function_for_symbol(writer, symbol)
+                                                 : function_for_place(writer, place->start);
+            function.file =
+                wp_profile_add_string(writer->profile, wp_batch_file(writer->batch, place) ?: "");
+            set_function(writer, place->owner, function);
+        }
         mapping_of(writer, place->owner)->has_functions = true;
     }
+}
+
+/* The symbol table names the real function, so that `names` and `full` agree. But DWARF shows when
+ * it has only added a suffix, as to the "parse.12" that LTO makes of a second "parse". */
+static const char *outermost_symbol(const char *in_table, const char *in_dwarf) {
+    size_t length = in_dwarf ? strlen(in_dwarf) : 0;
+    if (!in_table || (length && !strncmp(in_table, in_dwarf, length) && in_table[length] == '.'))
+        return in_dwarf;
+    return in_table;
 }
 
 static void write_source(void *opaque, size_t position, const struct wp_source_frame *frames,
@@ -103,9 +118,9 @@ static void write_source(void *opaque, size_t position, const struct wp_source_f
         return;
     struct wp_line lines[WP_MOST_INLINED];
     for (size_t i = 0; i < count; i++) {
-        /* The symbol table names the real function, so that `names` and `full` agree. */
-        const char *symbol =
-            i == count - 1 && place->name ? wp_batch_name(writer->batch, place) : frames[i].symbol;
+        const char *symbol = frames[i].symbol;
+        if (i == count - 1)
+            symbol = outermost_symbol(wp_batch_name(writer->batch, place), symbol);
         struct wp_function function =
             symbol ? function_for_symbol(writer, symbol) : function_for_place(writer, place->start);
         if (frames[i].file && frames[i].folder && frames[i].file[0] != '/')
@@ -130,7 +145,8 @@ static void find_addresses(struct writer *writer, const struct wp_lookup *lookup
         uint32_t location = batch->places.items[i].owner;
         uint64_t address = writer->profile->locations.items[location].address;
         if (!lookup || wp_lookup_link_address(lookup, mapping_of(writer, location), &address))
-            batch->places.items[kept++] = (struct wp_place){address, address, 0, location};
+            batch->places.items[kept++] =
+                (struct wp_place){.address = address, .start = address, .owner = location};
         else
             write_offset(writer, location);
     }
@@ -138,10 +154,40 @@ static void find_addresses(struct writer *writer, const struct wp_lookup *lookup
     wp_batch_sort(batch);
 }
 
+static bool is_newer(struct timespec file, struct timespec profile) {
+    return profile.tv_sec && (file.tv_sec != profile.tv_sec ? file.tv_sec > profile.tv_sec
+                                                            : file.tv_nsec > profile.tv_nsec);
+}
+
+/* A few callers follow no call even in the right file: those around a signal handler. */
+static bool fits_callers(const struct writer *writer, struct wp_lookup *lookup) {
+    size_t counts[WP_CALL_ABSENT + 1] = {0};
+    for (size_t i = 0; i < writer->batch->places.count; i++) {
+        uint32_t location = writer->batch->places.items[i].owner;
+        uint64_t address = writer->profile->locations.items[location].address;
+        if (writer->search->is_caller[location])
+            counts[wp_lookup_link_address(lookup, mapping_of(writer, location), &address)
+                       ? wp_call_site_at(&lookup->binary, address)
+                       : WP_CALL_ABSENT]++;
+    }
+    return counts[WP_CALL_ABSENT] < 2 || counts[WP_CALL_ABSENT] <= counts[WP_CALL_FOUND];
+}
+
+static const char *doubt_about(const struct writer *writer, struct wp_lookup *lookup) {
+    const struct wp_binary *module = writer->module;
+    if (*module->build_id || !writer->search->is_caller || module->path[0] == '[')
+        return NULL;
+    if (!module->is_given && is_newer(module->modified, writer->search->written))
+        return "it is newer than the profile, which has no build ids";
+    return fits_callers(writer, lookup) ? NULL : "the file is not the build that ran";
+}
+
 static int annotate_elf(struct writer *writer, struct wp_binary *module,
                         const struct wp_search *search) {
     struct wp_lookup lookup;
     int result = wp_lookup_begin(&lookup, module, search);
+    if (!result && (writer->doubt = doubt_about(writer, &lookup)))
+        result = -ESTALE;
     if (!result) {
         find_addresses(writer, &lookup);
         wp_lookup_code(&lookup, writer->batch);
@@ -168,19 +214,33 @@ static int annotate_generated(struct writer *writer) {
     return result ? wp_perf_map_name(module->path, module->owner, writer->batch) : 0;
 }
 
+static void warn_of_file(const struct writer *writer, int problem) {
+    const struct wp_binary *module = writer->module;
+    const char *id = module->build_id;
+    const char *cause = writer->doubt        ? writer->doubt
+                        : problem == ESTALE  ? "the file there is not the build that ran"
+                        : problem == ENOEXEC ? "it is not an ELF file"
+                                             : strerror(problem);
+    if (*id && writer->search->folders.size)
+        wp_profile_add_comment(writer->profile,
+                               NO_NAMES
+                               "%s (%s). No file in the debug folders has its build id, %s: "
+                               "add the one that does, and use `wickprof symbolize`.",
+                               module->path, cause, id);
+    else
+        wp_profile_add_comment(writer->profile,
+                               NO_NAMES
+                               "%s (%s). Run `wickprof symbolize --debug-dir FOLDER` on this "
+                               "profile, with the file that ran%s%s%s in FOLDER.",
+                               module->path, cause, *id ? " (build id " : "", id, *id ? ")" : "");
+}
+
 static void warn(const struct writer *writer, int problem) {
     const char *path = writer->module->path;
     if (!wp_perf_map_is(path)) {
         /* Other profilers have such mappings as [kernel.kallsyms], which no file stands behind. */
         if (path[0] != '[')
-            wp_profile_add_comment(
-                writer->profile,
-                NO_NAMES "%s (%s). Run `wickprof symbolize --debug-dir FOLDER` on this profile, "
-                         "with the file that ran in FOLDER.",
-                path,
-                problem == ESTALE    ? "the file there is not the build that ran"
-                : problem == ENOEXEC ? "it is not an ELF file"
-                                     : strerror(problem));
+            warn_of_file(writer, problem);
     } else if (problem == ENOENT) {
         wp_profile_add_comment(writer->profile,
                                NO_NAMES "generated code. Have the runtime write /tmp/perf-PID.map, "
@@ -195,7 +255,7 @@ static void warn(const struct writer *writer, int problem) {
 
 int wp_annotate(struct wp_profile *profile, struct wp_binary *module,
                 const struct wp_search *search, struct wp_batch *batch) {
-    struct writer writer = {.profile = profile, .module = module, .batch = batch};
+    struct writer writer = {.profile = profile, .module = module, .search = search, .batch = batch};
     int result = wp_perf_map_is(module->path) ? annotate_generated(&writer)
                                               : annotate_elf(&writer, module, search);
     if (batch->names.failed)

@@ -4,7 +4,8 @@
 #include <string.h>
 
 void wp_batch_add(struct wp_batch *batch, uint64_t address, uint32_t owner) {
-    if (!wp_vec_push(&batch->places, (struct wp_place){address, address, 0, owner}))
+    if (!wp_vec_push(&batch->places,
+                     (struct wp_place){.address = address, .start = address, .owner = owner}))
         batch->names.failed = true;
 }
 
@@ -35,20 +36,36 @@ size_t wp_batch_find(const struct wp_batch *batch, uint64_t address) {
     return low;
 }
 
+static const char *text_at(const struct wp_batch *batch, size_t position) {
+    return position ? batch->names.data + position - 1 : NULL;
+}
+
+/* Neighbours are often in the same function, so the `previous` one's text may serve. */
+static size_t add_text(struct wp_batch *batch, size_t previous, const char *text) {
+    if (previous && !strcmp(text_at(batch, previous), text))
+        return previous;
+    if (!*text)
+        return 0;
+    size_t position = batch->names.size;
+    wp_buffer_append(&batch->names, text, strlen(text) + 1);
+    return batch->names.failed ? 0 : position + 1;
+}
+
 void wp_batch_set_name(struct wp_batch *batch, struct wp_place *place, const char *name) {
-    /* Neighbours are often in the same function. */
-    const char *previous = place > batch->places.items ? wp_batch_name(batch, place - 1) : NULL;
-    if (previous && !strcmp(previous, name)) {
-        place->name = place[-1].name;
-    } else if (*name) {
-        size_t position = batch->names.size;
-        wp_buffer_append(&batch->names, name, strlen(name) + 1);
-        place->name = batch->names.failed ? 0 : position + 1;
-    }
+    if (*name)
+        place->name = add_text(batch, place > batch->places.items ? place[-1].name : 0, name);
 }
 
 const char *wp_batch_name(const struct wp_batch *batch, const struct wp_place *place) {
-    return place->name ? batch->names.data + place->name - 1 : NULL;
+    return text_at(batch, place->name);
+}
+
+void wp_batch_set_file(struct wp_batch *batch, struct wp_place *place, const char *file) {
+    place->file = add_text(batch, place > batch->places.items ? place[-1].file : 0, file);
+}
+
+const char *wp_batch_file(const struct wp_batch *batch, const struct wp_place *place) {
+    return text_at(batch, place->file);
 }
 
 bool wp_batch_all_named(const struct wp_batch *batch) {

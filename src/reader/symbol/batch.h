@@ -12,6 +12,7 @@ struct wp_place {
     uint64_t start;   /* of the function or variable around it, if known, else the address */
     size_t name;      /* 1 + its position in `names`, or 0 */
     uint32_t owner;   /* the caller's own */
+    size_t file;      /* as `name`: a static function's source file, if the symbol table tells */
 };
 
 /* A zeroed batch is empty. Running out of memory, for whatever purpose, sets `names.failed`. */
@@ -30,6 +31,9 @@ size_t wp_batch_find(const struct wp_batch *batch, uint64_t address);
 void wp_batch_set_name(struct wp_batch *batch, struct wp_place *place, const char *name);
 /* NULL when it has none. The text moves when a name is set. */
 const char *wp_batch_name(const struct wp_batch *batch, const struct wp_place *place);
+/* The same for its file. */
+void wp_batch_set_file(struct wp_batch *batch, struct wp_place *place, const char *file);
+const char *wp_batch_file(const struct wp_batch *batch, const struct wp_place *place);
 bool wp_batch_all_named(const struct wp_batch *batch);
 
 /* Gives each name in `other` to the place in `batch` at its owner's position, and frees `other`. */

@@ -1,5 +1,6 @@
 #include "reader/symbol/binary.h"
 
+#include <dirent.h>
 #include <errno.h>
 #include <inttypes.h>
 #include <limits.h>
@@ -81,8 +82,20 @@ static bool may_be_module(const struct wp_binary *module, int fd) {
     return *module->build_id || leads_to_module(module, link);
 }
 
-/* Says whether the process has the file mapped but deleted, and then tries to reach it through the
- * mapping, which takes privileges. */
+static void try_descriptors(struct wp_binary *module, pid_t pid, struct wp_buffer *path) {
+    DIR *folder = opendir(wp_path(path, "/proc/%d/fd", (int)pid));
+    for (const struct dirent *entry;
+         folder && !module->binary.bytes && (entry = readdir(folder));) {
+        const char *link = wp_path(path, "/proc/%d/fd/%s", (int)pid, entry->d_name);
+        if (leads_to_module(module, link))
+            wp_binary_try(module, link);
+    }
+    if (folder)
+        closedir(folder);
+}
+
+/* Says whether the process has the file mapped but deleted, as a memfd always is. Then it tries to
+ * reach it through the mapping, which takes privileges, or through a descriptor. */
 static bool try_deleted(struct wp_binary *module, pid_t pid, struct wp_buffer *path) {
     FILE *maps = fopen(wp_path(path, "/proc/%d/maps", (int)pid), "re");
     char *line = NULL;
@@ -102,6 +115,8 @@ static bool try_deleted(struct wp_binary *module, pid_t pid, struct wp_buffer *p
     free(line);
     if (maps)
         fclose(maps);
+    if (deleted && !module->binary.bytes)
+        try_descriptors(module, pid, path);
     return deleted;
 }
 
@@ -184,12 +199,15 @@ static bool try_folders(struct wp_binary *module, const struct wp_list *folders)
     struct wp_buffer path = {0};
     bool found = false;
     WP_LIST_EACH (folder, folders) {
-        found = found ||
-                (strlen(id) > 2 && wp_binary_try(module, wp_path(&path, "%s/.build-id/%.2s/%s",
-                                                                 folder, id, id + 2))) ||
-                wp_binary_try(module, wp_path(&path, "%s/%s", folder, module->path)) ||
-                wp_binary_try(module, wp_path(&path, "%s/%s", folder, wp_binary_name(module)));
+        found =
+            found ||
+            (strlen(id) > 2 &&
+             wp_binary_try(module, wp_path(&path, "%s/.build-id/%.2s/%s", folder, id, id + 2))) ||
+            wp_binary_try(module, wp_path(&path, "%s/%s", folder, module->path)) ||
+            wp_binary_try(module, wp_path(&path, "%s/%s", folder, wp_binary_name(module))) ||
+            (!strcmp(basename(folder), wp_binary_name(module)) && wp_binary_try(module, folder));
     }
+    module->is_given = found;
     note_problem(module, path.failed ? -ENOMEM : 0);
     wp_buffer_free(&path);
     return found;
@@ -206,7 +224,9 @@ int wp_binary_open(struct wp_binary *module, const struct wp_list *folders, stru
     if (!*module->build_id && module->problem == ESTALE)
         return -ESTALE;
     module->problem = 0;
-    if (wp_binary_try(module, module->path) || try_folders(module, folders))
+    /* With no build id to tell them apart, the user's word goes before what is in its place now. */
+    if (*module->build_id ? wp_binary_try(module, module->path) || try_folders(module, folders)
+                          : try_folders(module, folders) || wp_binary_try(module, module->path))
         return open_binary(module, elf);
     return -module->problem;
 }

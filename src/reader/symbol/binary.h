@@ -18,6 +18,7 @@ struct wp_binary {
     ino_t inode;
     struct timespec modified;
     bool ambiguous; /* it has no build id and its path has held two files, so none can be trusted */
+    bool is_given;  /* the user has put it in a debug folder */
 
     uint32_t pins; /* by processes that are alive */
     bool is_listed_idle;

@@ -18,6 +18,7 @@ struct hunt {
     const struct wp_binary *module;
     const char *build_id; /* when empty, the checksum tells the right file */
     uint32_t checksum;
+    bool is_supplement; /* DWARF 5's shared file, which has its id in .debug_sup */
     struct wp_buffer link, path;
     struct wp_buffer home; /* the real path of the binary's folder */
     struct wp_image *found;
@@ -43,12 +44,39 @@ static bool has_checksum(struct hunt *hunt, struct wp_elf *elf) {
     return whole && checksum == hunt->checksum;
 }
 
+/* Reads the name in a .debug_sup section, and its checksum as a build id. */
+static void read_supplement(struct wp_elf *elf, struct wp_buffer *name, char id[WP_BUILD_ID_TEXT]) {
+    enum { NAME_AT = 3 }; /* after a version, and a flag that says which of the two files this is */
+    const Elf64_Shdr *section = wp_elf_section(elf, ".debug_sup");
+    unsigned char size, bytes[WP_BUILD_ID_TEXT / 2];
+    if (!section || !wp_image_read_text(&elf->reader, section->sh_offset + NAME_AT, PATH_MAX, name))
+        return;
+    uint64_t at = section->sh_offset + NAME_AT + name->size + 1;
+    if (wp_image_read(&elf->reader, at, &size, 1) && size <= sizeof bytes &&
+        wp_image_read(&elf->reader, at + 1, bytes, size))
+        wp_build_id_format(bytes, size, id);
+}
+
+static bool is_sought(struct hunt *hunt, struct wp_elf *elf) {
+    if (!hunt->is_supplement)
+        return *hunt->build_id ? !strcasecmp(hunt->build_id, elf->build_id)
+                               : has_checksum(hunt, elf);
+    char id[WP_BUILD_ID_TEXT] = "";
+    struct wp_buffer name = {0};
+    read_supplement(elf, &name, id);
+    bool is_it =
+        !name.size && !strcmp(id, hunt->build_id); /* those that use it have a name there */
+    hunt->link.failed |= name.failed;
+    wp_buffer_free(&name);
+    return is_it;
+}
+
 static bool is_improvement(struct hunt *hunt, struct wp_elf *elf) {
     /* dwz may find only strings to share. */
     bool has_dwarf = wp_has_dwarf(elf) || wp_elf_section(elf, ".debug_str");
     if (!has_dwarf && (hunt->found->bytes || !wp_elf_section_of_type(elf, SHT_SYMTAB)))
         return false;
-    if (*hunt->build_id ? strcasecmp(hunt->build_id, elf->build_id) != 0 : !has_checksum(hunt, elf))
+    if (!is_sought(hunt, elf))
         return false;
     hunt->has_dwarf = has_dwarf;
     hunt->fingerprint = elf->fingerprint;
@@ -89,6 +117,7 @@ static void try_folder(struct hunt *hunt, const char *folder) {
     /* A copy from before it was stripped. */
     TRY(hunt, "%s/%s", folder, name);
     TRY(hunt, "%s/%s", folder, hunt->module->path);
+    try_file(hunt, folder);
 }
 
 static void find_home(struct hunt *hunt) {
@@ -109,6 +138,11 @@ static void try_everywhere(struct hunt *hunt) {
         try_folder(hunt, folder);
     }
     try_folder(hunt, SYSTEM_FOLDER);
+    for (const char *path = NULL;
+         !hunt->has_dwarf && (path = wp_debug_index_next(hunt->search.index, hunt->search.folders,
+                                                         hunt->build_id, path));)
+        try_file(hunt, path);
+    hunt->link.failed |= hunt->search.folders->size && hunt->search.index->entries.failed;
     wp_buffer_clear(&hunt->path);
     if (!hunt->has_dwarf && hunt->search.download &&
         wp_debuginfod_fetch(WP_FETCH_DEBUG, hunt->build_id, wp_binary_name(hunt->module),
@@ -170,6 +204,8 @@ int wp_debug_file_find_shared(struct wp_debug_search search, const struct wp_bin
     if (link && link->sh_size - start <= sizeof id &&
         wp_image_read(&debug->reader, link->sh_offset + start, id, link->sh_size - start))
         wp_build_id_format(id, link->sh_size - start, build_id);
+    if ((hunt.is_supplement = !link))
+        read_supplement(debug, &hunt.link, build_id);
     /* Fedora's links climb out of the debug file's folder to one that is always in this place. */
     const char *usual = *build_id ? strstr(hunt.link.data, "/.dwz/") : NULL;
     if (usual)

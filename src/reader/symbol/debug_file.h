@@ -3,12 +3,13 @@
 #pragma once
 
 #include "reader/symbol/binary.h"
+#include "reader/symbol/debug_index.h"
 
 struct wp_debug_search {
     const struct wp_list *folders; /* besides /usr/lib/debug */
-    bool download;
-    uint64_t patience; /* with a download */
-                       /* ask debuginfod last */
+    struct wp_debug_index *index;  /* of the folders, if there are any */
+    bool download;                 /* ask debuginfod last */
+    uint64_t patience;             /* with a download */
 };
 
 /* Sets module->debug, by build id or by .gnu_debuglink. `binary` may be closed. */

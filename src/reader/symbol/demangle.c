@@ -62,14 +62,16 @@ static void remove_abi_tags(struct wp_buffer *out, size_t start) {
 /* Only known suffixes: dots are part of the name in Go. */
 static size_t length_without_suffix(const char *symbol, size_t length) {
     static const char *const suffixes[] = {"cold",     "part", "isra",   "constprop",
-                                           "lto_priv", "llvm", "__uniq", "localalias"};
+                                           "lto_priv", "llvm", "__uniq", "localalias",
+                                           "__part",   "org",  "warm",   "specialized"};
     for (const char *dot = symbol; *dot && (dot = strchr(dot + 1, '.'));) {
         size_t word = strcspn(dot + 1, ".@");
         for (size_t i = 0; i < WP_COUNT(suffixes); i++) {
             const char *rest = dot + 1 + word;
             bool numbered = rest[0] == '.' && rest[1] >= '0' && rest[1] <= '9';
             if (strlen(suffixes[i]) == word && !memcmp(dot + 1, suffixes[i], word) &&
-                (numbered || !strcmp(dot, ".cold") || !strcmp(dot, ".localalias")))
+                (numbered || !strcmp(dot, ".cold") || !strcmp(dot, ".warm") ||
+                 !strcmp(dot, ".localalias")))
                 return WP_MIN((size_t)(dot - symbol), length);
         }
     }
@@ -91,4 +93,16 @@ void wp_demangle(const char *symbol, struct wp_buffer *out) {
         wp_buffer_puts(out, "@plt");
     out->failed |= copy.failed;
     wp_buffer_free(&copy);
+}
+
+void wp_demangle_as_scope(const char *symbol, struct wp_buffer *out) {
+    struct wp_buffer local = {0};
+    size_t start = out->size, tail = strlen("::x");
+    wp_buffer_printf(&local, "_ZZ%.*sE1x", (int)strcspn(symbol + 2, "."), symbol + 2);
+    out->failed |= local.failed;
+    if (!local.failed)
+        wp_demangle(local.data, out);
+    if (out->size >= start + tail && !strcmp(out->data + out->size - tail, "::x"))
+        truncate_to(out, out->size - tail);
+    wp_buffer_free(&local);
 }

@@ -7,3 +7,6 @@
  * suffixes that a compiler gives its copies of a function (".cold", ".isra.0"). A name that
  * demangles to more than 4096 bytes is cut there, and ends in "...". */
 void wp_demangle(const char *symbol, struct wp_buffer *out);
+
+/* Appends a mangled C++ function as it stands before the names declared in it: "parse(int)". */
+void wp_demangle_as_scope(const char *symbol, struct wp_buffer *out);

@@ -5,7 +5,10 @@
 #include <stdlib.h>
 #include <string.h>
 
-#include "reader/symbol/libdw.h"
+#include "reader/symbol/dwarf_entry.h"
+#include "reader/symbol/dwarf_lines.h"
+#include "reader/symbol/dwarf_names.h"
+#include "reader/symbol/dwarf_split.h"
 
 enum { DEEPEST_ENTRY = 400 };
 
@@ -16,6 +19,7 @@ struct unit_range {
 
 struct wp_dwarf {
     struct wp_libdw_file file, shared;
+    struct wp_split_files split;
     WP_VEC(struct unit_range) ranges; /* those of one unit are together */
     bool failed;
 };
@@ -39,6 +43,9 @@ struct walk {
 
     /* The unit in hand. */
     Dwarf_Off unit;
+    struct wp_split_unit split;
+    Dwarf_Addr split_base; /* what its ranges count from, which only the skeleton says */
+    struct wp_dwarf_names names;
     WP_VEC(size_t) positions;
     WP_VEC(struct scope) scopes;
     const void *furthest_entry;
@@ -46,11 +53,17 @@ struct walk {
 };
 
 /* Steps through an entry's code, from *cursor = 0. Linkers move what they discard to 0 or 1. */
-static bool next_range(Dwarf_Die *entry, ptrdiff_t *cursor, Dwarf_Addr *base,
+static bool next_range(Dwarf_Die *entry, Dwarf_Addr split_base, ptrdiff_t *cursor, Dwarf_Addr *base,
                        struct unit_range *range) {
-    while ((*cursor = wp_libdw.dwarf_ranges(entry, *cursor, base, &range->start, &range->end)) > 0)
+    while ((*cursor = wp_libdw.dwarf_ranges(entry, *cursor, base, &range->start, &range->end)) >
+           0) {
+        if (split_base && wp_entry_has(*entry, DW_AT_ranges) && !*base) {
+            range->start += split_base;
+            range->end += split_base;
+        }
         if (range->start > 1 && range->start < range->end)
             return true;
+    }
     return false;
 }
 
@@ -64,15 +77,16 @@ static void index_units(void *opaque) {
          at = next) {
         struct unit_range range = {.unit = at + header};
         Dwarf_Die entry;
-        Dwarf_Addr base;
+        Dwarf_Addr base = 0;
         if (!wp_libdw.dwarf_offdie(dwarf->file.dwarf, range.unit, &entry))
             continue;
-        for (ptrdiff_t cursor = 0; next_range(&entry, &cursor, &base, &range);)
+        for (ptrdiff_t cursor = 0; next_range(&entry, 0, &cursor, &base, &range);)
             dwarf->failed |= !wp_vec_push(&dwarf->ranges, range);
     }
 }
 
-int wp_dwarf_open(struct wp_dwarf **opened, struct wp_elf *elf, struct wp_elf *shared) {
+int wp_dwarf_open(struct wp_dwarf **opened, struct wp_elf *elf, struct wp_elf *shared,
+                  const char *path, const struct wp_list *folders) {
     *opened = NULL;
     if (!wp_libdw_load())
         return 0;
@@ -81,6 +95,8 @@ int wp_dwarf_open(struct wp_dwarf **opened, struct wp_elf *elf, struct wp_elf *s
     if (!result && shared)
         result = wp_libdw_open(&dwarf->shared, shared);
     if (!result && dwarf->file.dwarf) {
+        dwarf->split = (struct wp_split_files){.binary = path, .folders = folders};
+        wp_dwarf_lines_move_discarded(dwarf->file.sections[WP_DEBUG_LINE]);
         if (dwarf->shared.dwarf)
             wp_libdw.dwarf_setalt(dwarf->file.dwarf, dwarf->shared.dwarf);
         if (wp_libdw_guard(index_units, dwarf) && !dwarf->failed) {
@@ -98,6 +114,7 @@ void wp_dwarf_free(struct wp_dwarf *dwarf) {
         return;
     wp_libdw_close(&dwarf->file);
     wp_libdw_close(&dwarf->shared);
+    wp_libdw_close(&dwarf->split.package);
     free(dwarf->ranges.items);
     free(dwarf);
 }
@@ -106,9 +123,9 @@ void wp_dwarf_free(struct wp_dwarf *dwarf) {
 static bool enter_function(struct walk *walk, Dwarf_Die *entry, bool inlined) {
     const struct wp_batch *batch = walk->batch;
     struct unit_range range;
-    Dwarf_Addr base;
+    Dwarf_Addr base = 0;
     bool entered = false;
-    for (ptrdiff_t cursor = 0; next_range(entry, &cursor, &base, &range);)
+    for (ptrdiff_t cursor = 0; next_range(entry, walk->split_base, &cursor, &base, &range);)
         for (size_t i = wp_batch_find(batch, range.start);
              i < batch->places.count && batch->places.items[i].address < range.end; i++) {
             struct claim *claim = &walk->claims[i];
@@ -123,7 +140,7 @@ static bool enter_function(struct walk *walk, Dwarf_Die *entry, bool inlined) {
     return entered;
 }
 
-static void walk_children(struct walk *walk, Dwarf_Die *parent, int depth) {
+static void walk_children(struct walk *walk, Dwarf_Die *parent, int depth, bool in_function) {
     Dwarf_Die entry;
     if (depth > DEEPEST_ENTRY || wp_libdw.dwarf_child(parent, &entry))
         return;
@@ -135,10 +152,12 @@ static void walk_children(struct walk *walk, Dwarf_Die *parent, int depth) {
         bool descend = tag == DW_TAG_namespace || tag == DW_TAG_module ||
                        tag == DW_TAG_lexical_block || tag == DW_TAG_try_block ||
                        tag == DW_TAG_catch_block;
-        if (tag == DW_TAG_subprogram || tag == DW_TAG_inlined_subroutine)
-            descend = enter_function(walk, &entry, tag == DW_TAG_inlined_subroutine);
+        /* What was inlined into a discarded function may seem to lie in live code. */
+        bool is_inside = in_function;
+        if (tag == DW_TAG_subprogram || (tag == DW_TAG_inlined_subroutine && in_function))
+            descend = is_inside = enter_function(walk, &entry, tag == DW_TAG_inlined_subroutine);
         if (descend || walk->thorough)
-            walk_children(walk, &entry, depth + 1);
+            walk_children(walk, &entry, depth + 1, is_inside);
     } while (!wp_libdw.dwarf_siblingof(&entry, &entry));
 }
 
@@ -154,7 +173,7 @@ static void find_scopes(struct walk *walk, Dwarf_Die *unit) {
         walk->thorough = pass;
         for (size_t i = 0; i < walk->positions.count; i++)
             walk->claims[walk->positions.items[i]].scope = 0;
-        walk_children(walk, unit, 0);
+        walk_children(walk, unit, 0, false);
         size_t found = 0;
         for (size_t i = 0; i < walk->positions.count; i++)
             found += walk->claims[walk->positions.items[i]].scope != 0;
@@ -163,30 +182,21 @@ static void find_scopes(struct walk *walk, Dwarf_Die *unit) {
     }
 }
 
-static const char *text_of(Dwarf_Die *entry, unsigned name) {
-    Dwarf_Attribute attribute;
-    return wp_libdw.dwarf_formstring(wp_libdw.dwarf_attr_integrate(entry, name, &attribute));
-}
-
-static int32_t number_of(Dwarf_Die *entry, unsigned name, int32_t fallback) {
+/* Whether `file` is the one that defines the function, rather than one that its body includes. */
+static bool is_home(const struct walk *walk, Dwarf_Files *files, Dwarf_Die function,
+                    const char *file) {
     Dwarf_Attribute attribute;
     Dwarf_Word number;
-    return wp_libdw.dwarf_formudata(wp_libdw.dwarf_attr_integrate(entry, name, &attribute),
-                                    &number) ||
-                   number > INT32_MAX
-               ? fallback
-               : (int32_t)number;
-}
-
-/* A linkage name that is not mangled is an internal alias, such as glibc's __GI_ ones. */
-static const char *symbol_of(Dwarf_Die *entry) {
-    const char *symbol = text_of(entry, DW_AT_linkage_name);
-    if (!symbol)
-        symbol = text_of(entry, DW_AT_MIPS_linkage_name);
-    if (symbol && symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R'))
-        return symbol;
-    const char *name = text_of(entry, DW_AT_name);
-    return name ? name : symbol;
+    Dwarf_Die unit;
+    if (!file ||
+        wp_libdw.dwarf_formudata(wp_entry_find(&function, DW_AT_decl_file, &attribute), &number))
+        return true;
+    /* After LTO or dwz, it may be declared in another unit. */
+    if (!walk->split.entry.addr && (!wp_libdw.dwarf_diecu(&function, &unit, NULL, NULL) ||
+                                    wp_libdw.dwarf_getsrcfiles(&unit, &files, NULL)))
+        return true;
+    const char *home = wp_libdw.dwarf_filesrc(files, (size_t)number, NULL, NULL);
+    return !home || !strcmp(basename(home), basename(file));
 }
 
 static void report(struct walk *walk, Dwarf_Die *unit, const char *folder, size_t position) {
@@ -199,28 +209,45 @@ static void report(struct walk *walk, Dwarf_Die *unit, const char *folder, size_
 
     size_t count = 0;
     for (uint32_t id = walk->claims[position].scope; id; id = walk->scopes.items[id].outer) {
-        Dwarf_Die *entry = &walk->scopes.items[id].entry;
-        frame.symbol = symbol_of(entry);
-        frame.start_line = number_of(entry, DW_AT_decl_line, 0);
+        const struct scope *scope = &walk->scopes.items[id];
+        Dwarf_Die entry = scope->entry;
+        frame.symbol = scope->outer || !walk->batch->places.items[position].name
+                           ? wp_dwarf_full_name(&walk->names, entry)
+                           : wp_dwarf_symbol(entry);
+        frame.start_line = is_home(walk, files, entry, frame.file)
+                               ? wp_entry_number(entry, DW_AT_decl_line, 0)
+                               : 0;
         count -= count == WP_MOST_INLINED; /* the real function always comes last */
         walk->frames[count++] = frame;
-        frame.line = number_of(entry, DW_AT_call_line, 0);
-        frame.file = wp_libdw.dwarf_filesrc(files, (size_t)number_of(entry, DW_AT_call_file, -1),
-                                            NULL, NULL);
+        frame.line = wp_entry_number(entry, DW_AT_call_line, 0);
+        frame.file = wp_libdw.dwarf_filesrc(
+            files, (size_t)wp_entry_number(entry, DW_AT_call_file, -1), NULL, NULL);
     }
-    if (!count && frame.file) /* assembly, or split DWARF: lines, but no functions */
+    walk->dwarf->failed |= walk->names.failed;
+    if (!count && frame.file) /* assembly, or a missing .dwo: lines, but no functions */
         walk->frames[count++] = frame;
-    if (count)
+    if (count && !walk->dwarf->failed)
         walk->visit(walk->opaque, position, walk->frames, count);
+}
+
+static void leave_unit(struct walk *walk) {
+    wp_dwarf_names_free(&walk->names);
+    wp_split_unit_close(&walk->split);
+    walk->split_base = 0;
 }
 
 static void resolve_unit(struct walk *walk) {
     Dwarf_Die unit;
     if (!wp_libdw.dwarf_offdie(walk->dwarf->file.dwarf, walk->unit, &unit))
         return;
-    find_scopes(walk, &unit);
+    leave_unit(walk);
+    walk->dwarf->failed |=
+        wp_split_unit_open(&walk->split, &walk->dwarf->split, &walk->dwarf->file, unit) != 0;
+    if (walk->split.entry.addr)
+        wp_libdw.dwarf_lowpc(&unit, &walk->split_base);
+    find_scopes(walk, walk->split.entry.addr ? &walk->split.entry : &unit);
     /* libdw has put a relative folder in the names of the files already. */
-    const char *folder = text_of(&unit, DW_AT_comp_dir);
+    const char *folder = wp_entry_text(unit, DW_AT_comp_dir);
     for (size_t i = 0; i < walk->positions.count && !walk->dwarf->failed; i++)
         report(walk, &unit, folder && *folder == '/' ? folder : NULL, walk->positions.items[i]);
 }
@@ -255,6 +282,7 @@ int wp_dwarf_resolve(struct wp_dwarf *dwarf, const struct wp_batch *batch, wp_so
     walk.frames = calloc(WP_MOST_INLINED, sizeof *walk.frames);
     if (!walk.claims || !walk.frames || !wp_libdw_guard(resolve_units, &walk))
         dwarf->failed = true;
+    leave_unit(&walk);
     free(walk.claims);
     free(walk.frames);
     free(walk.positions.items);

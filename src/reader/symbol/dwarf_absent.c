@@ -5,8 +5,9 @@
 
 #include "base/log.h"
 
-int wp_dwarf_open(struct wp_dwarf **dwarf, struct wp_elf *elf, struct wp_elf *shared) {
-    (void)elf, (void)shared;
+int wp_dwarf_open(struct wp_dwarf **dwarf, struct wp_elf *elf, struct wp_elf *shared,
+                  const char *path, const struct wp_list *folders) {
+    (void)elf, (void)shared, (void)path, (void)folders;
     static atomic_bool warned;
     if (!atomic_exchange(&warned, true))
         wp_log(WP_LOG_WARNING, "no source lines or inline frames: this wickprof was configured "

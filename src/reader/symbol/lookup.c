@@ -22,7 +22,7 @@ static void check_memory(struct wp_lookup *lookup, int result) {
 
 /* Only `full` is worth a download. */
 static struct wp_debug_search debug_search(const struct wp_lookup *lookup) {
-    return (struct wp_debug_search){&lookup->search->folders,
+    return (struct wp_debug_search){&lookup->search->folders, lookup->search->index,
                                     lookup->search->detail == WP_SYMBOLS_FULL,
                                     lookup->search->patience};
 }
@@ -39,10 +39,21 @@ static struct wp_elf *open_debug(struct wp_lookup *lookup) {
     return &lookup->debug;
 }
 
+static int open_by_build_id(struct wp_lookup *lookup, int result) {
+    const struct wp_search *search = lookup->search;
+    struct wp_binary *module = lookup->module;
+    const char *path = wp_debug_index_next(search->index, &search->folders, module->build_id, NULL);
+    if (path && wp_binary_try(module, path))
+        return wp_binary_open(module, &search->folders, &lookup->binary);
+    return search->folders.size && search->index->entries.failed ? -ENOMEM : result;
+}
+
 int wp_lookup_begin(struct wp_lookup *lookup, struct wp_binary *module,
                     const struct wp_search *search) {
     *lookup = (struct wp_lookup){.module = module, .search = search};
     int result = wp_binary_open(module, &search->folders, &lookup->binary);
+    if (result && result != -ENOMEM)
+        result = open_by_build_id(lookup, result);
     if (!result || result == -ENOMEM || module->ambiguous)
         return result;
     if (!module->sought_debug && debug_search(lookup).download) {
@@ -76,39 +87,63 @@ void wp_lookup_forget(struct wp_binary *module) {
     wp_image_free(&module->mini_debug);
 }
 
-/* A debug file keeps its segments' addresses and sizes but not their offsets, so a mapping is
- * recognised by having the size of a code segment. */
+static bool is_code(const Elf64_Phdr *segment) {
+    return segment->p_type == PT_LOAD && (segment->p_flags & PF_X);
+}
+
+/* Translates the address if the mapping has the size of the link-time addresses [start, end). */
+static bool link_address_in(uint64_t start, uint64_t end, const struct wp_mapping *mapping,
+                            uint64_t *address) {
+    static const uint64_t page_sizes[] = {1, 4096, 16384, 65536};
+    for (size_t i = 0; i < WP_COUNT(page_sizes); i++) {
+        uint64_t mask = page_sizes[i] - 1;
+        if (((end + mask) & ~mask) - (start & ~mask) == mapping->limit - mapping->start) {
+            *address += (start & ~mask) - mapping->start;
+            return true;
+        }
+    }
+    return false;
+}
+
+/* Our recorder makes one mapping of all of a file's code. If that is in several segments, as after
+ * BOLT, the distance between them in memory is not the one in the file. */
+static bool link_address_across_segments(const struct wp_elf *elf, const struct wp_mapping *mapping,
+                                         uint64_t *address) {
+    const Elf64_Phdr *first = NULL, *last = NULL;
+    for (size_t i = 0; i < elf->segment_count; i++)
+        if (is_code(&elf->segments[i])) {
+            last = &elf->segments[i];
+            first = first ?: last;
+        }
+    return first != last &&
+           link_address_in(first->p_vaddr, last->p_vaddr + last->p_memsz, mapping, address);
+}
+
+/* A debug file keeps its segments' addresses and sizes but not their offsets. */
 static bool link_address_by_size(const struct wp_elf *elf, const struct wp_mapping *mapping,
                                  uint64_t *address) {
-    static const uint64_t page_sizes[] = {1, 4096, 16384, 65536};
     for (size_t i = 0; i < elf->segment_count; i++) {
         const Elf64_Phdr *segment = &elf->segments[i];
-        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
-            continue;
-        for (size_t j = 0; j < WP_COUNT(page_sizes); j++) {
-            uint64_t mask = page_sizes[j] - 1;
-            uint64_t start = segment->p_vaddr & ~mask;
-            uint64_t end = (segment->p_vaddr + segment->p_memsz + mask) & ~mask;
-            if (end - start == mapping->limit - mapping->start) {
-                *address += start - mapping->start;
-                return true;
-            }
-        }
+        if (is_code(segment) &&
+            link_address_in(segment->p_vaddr, segment->p_vaddr + segment->p_memsz, mapping,
+                            address))
+            return true;
     }
     return false;
 }
 
 bool wp_lookup_link_address(const struct wp_lookup *lookup, const struct wp_mapping *mapping,
                             uint64_t *address) {
-    const struct wp_elf *elf = &lookup->binary;
-    if (!is_open(elf))
-        return link_address_by_size(&lookup->debug, mapping, address);
+    const struct wp_elf *elf = is_open(&lookup->binary) ? &lookup->binary : &lookup->debug;
+    if (link_address_across_segments(elf, mapping, address))
+        return true;
     uint64_t offset = *address - mapping->start + mapping->offset;
     for (size_t i = 0; i < elf->segment_count; i++) {
         const Elf64_Phdr *segment = &elf->segments[i];
-        if (segment->p_type != PT_LOAD || !(segment->p_flags & PF_X))
+        if (!is_code(segment))
             continue;
-        if (segment->p_filesz < segment->p_memsz / 2) /* a debug file under the binary's name */
+        /* A debug file may stand in the binary's place too. */
+        if (elf == &lookup->debug || segment->p_filesz < segment->p_memsz / 2)
             return link_address_by_size(elf, mapping, address);
         if (offset - segment->p_offset < segment->p_filesz) {
             *address = offset - segment->p_offset + segment->p_vaddr;
@@ -180,7 +215,8 @@ static struct wp_dwarf *open_dwarf(struct wp_lookup *lookup) {
         check_memory(lookup, wp_elf_open(&shared, &shared_image));
         if (!lookup->failed)
             check_memory(lookup,
-                         wp_dwarf_open(&module->dwarf, elf, is_open(&shared) ? &shared : NULL));
+                         wp_dwarf_open(&module->dwarf, elf, is_open(&shared) ? &shared : NULL,
+                                       module->path, &lookup->search->folders));
         wp_elf_close(&shared);
         wp_image_free(&shared_image);
     }

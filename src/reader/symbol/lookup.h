@@ -4,12 +4,19 @@
 #include "pprof/profile.h"
 #include "reader/symbol/batch.h"
 #include "reader/symbol/binary.h"
+#include "reader/symbol/debug_index.h"
 #include "reader/symbol/dwarf.h"
 
 /* How much is wanted, and where else to look. */
 struct wp_search {
     uint64_t patience; /* with a download */
     enum wp_symbols detail;
+    struct wp_debug_index *index; /* of the folders */
+
+    /* Only for a stored profile, whose files may have been rebuilt since. */
+    const bool *is_caller;   /* by location */
+    struct timespec written; /* zero if unknown */
+
     struct wp_list folders;
 };
 

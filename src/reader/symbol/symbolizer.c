@@ -14,6 +14,7 @@
 
 struct wp_symbolizer {
     struct wp_search search;
+    struct wp_debug_index debug_index;
     WP_VEC(struct wp_binary *) modules;
     struct wp_index module_index;
     WP_VEC(struct wp_binary *) idle; /* some may have been pinned again */
@@ -27,6 +28,7 @@ struct wp_symbolizer *wp_symbolizer_new(enum wp_symbols detail, const struct wp_
     if (!symbolizer)
         return NULL;
     symbolizer->search.detail = detail;
+    symbolizer->search.index = &symbolizer->debug_index;
     symbolizer->search.patience = 60 * WP_SECOND;
     if (debug_dirs)
         memcpy(&symbolizer->search.folders, debug_dirs,
@@ -43,6 +45,7 @@ void wp_symbolizer_free(struct wp_symbolizer *symbolizer) {
     }
     free(symbolizer->modules.items);
     free(symbolizer->idle.items);
+    wp_buffer_free(&symbolizer->debug_index.entries);
     wp_index_free(&symbolizer->module_index);
     free(symbolizer);
 }
@@ -229,6 +232,22 @@ int wp_symbolize(struct wp_symbolizer *symbolizer, struct wp_profile *profile,
         result = run_jobs(symbolizer, profile, jobs, count);
     free(jobs);
     return profile->failed ? -ENOMEM : result;
+}
+
+int wp_symbolize_stored(struct wp_symbolizer *symbolizer, struct wp_profile *profile,
+                        struct timespec written) {
+    bool *is_caller = calloc(profile->locations.count, sizeof *is_caller);
+    if (!is_caller)
+        return -ENOMEM;
+    for (size_t sample = 0; sample < profile->samples.count; sample++)
+        for (size_t i = 1; i < profile->samples.items[sample].depth; i++)
+            is_caller[wp_sample_frames(profile, sample)[i]] = true;
+    symbolizer->search.is_caller = is_caller;
+    symbolizer->search.written = written;
+    int result = wp_symbolize(symbolizer, profile, 1);
+    symbolizer->search.is_caller = NULL;
+    free(is_caller);
+    return result;
 }
 
 bool wp_symbolizer_name_data(struct wp_symbolizer *symbolizer, const char *path,

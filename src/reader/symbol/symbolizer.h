@@ -54,6 +54,12 @@ void wp_symbolizer_release_idle(struct wp_symbolizer *symbolizer);
 int wp_symbolize(struct wp_symbolizer *symbolizer, struct wp_profile *profile,
                  uint32_t first_location);
 
+/* The same for all of a profile that was read from a file, `written` then or, if that is zero, at
+ * an unknown time. A binary with no build id is not used if it is newer, unless it is in a debug
+ * folder, nor if the profile's stacks do not fit its code. */
+int wp_symbolize_stored(struct wp_symbolizer *symbolizer, struct wp_profile *profile,
+                        struct timespec written);
+
 /* Appends "name" or "name+0x28" for the variable at a link-time address, or returns false. */
 bool wp_symbolizer_name_data(struct wp_symbolizer *symbolizer, const char *path,
                              const char *build_id, uint64_t address, struct wp_buffer *name);

@@ -148,8 +148,20 @@ Test(convert, gperftools_heap_is_exact) {
 
 Test(convert, gperftools_cpu_is_symbolized_and_a_rebuild_is_noticed) {
     run_with("libprofiler.so.0", "CPUPROFILE=cpu.out");
-    assert_lacks(shell_ok("wickprof convert cpu.out -o out.pb.gz").err, "newer");
+    assert_lacks(shell_ok("wickprof convert cpu.out -o out.pb.gz").err, "no names");
     assert_some(load_profile("out.pb.gz"), "cpu", .leaf = "spin", .function = "main");
-    assert_contains(shell_ok("touch -d '+1 hour' allocate; " FOLD "cpu.out").err,
-                    "allocate is newer than the profile");
+    struct outcome outcome = shell_ok("touch -d '+1 hour' allocate; " FOLD "cpu.out");
+    assert_contains(outcome.err, "allocate (it is newer than the profile");
+    assert_lacks(outcome.out, "spin");
+    assert_contains(shell_ok(FOLD "--debug-dir . cpu.out").out, "spin");
+}
+
+Test(convert, a_rebuilt_binary_is_told_by_its_calls_when_times_do_not_tell) {
+    run_with("libtcmalloc.so.4", "HEAPPROFILE=tc");
+    shell_ok("mkdir ran && cp allocate ran && cc -O0 " SAMPLES
+             "allocate.c -o allocate && cat $(ls tc.*.heap | tail -1) > copied");
+    struct outcome outcome = shell_ok(FOLD "copied");
+    assert_contains(outcome.err, "allocate (the file is not the build that ran)");
+    assert_lacks(outcome.out, "keep_");
+    assert_contains(shell_ok(FOLD "--debug-dir ran copied").out, "main;keep_large");
 }

@@ -51,12 +51,30 @@ Test(symbolize, names_a_recording_from_its_debug_file_alone) {
                 .function = "main");
 }
 
+Test(symbolize, finds_a_file_by_its_build_id_or_says_which_it_needs) {
+    write_bare_profile();
+    const char *id = build_id_of("app");
+    shell_ok("mkdir -p empty store/v1 && cp app store/v1/release && strip app &&"
+             "wickprof convert app.pb.gz -o stripped.pb.gz");
+    assert_contains(shell_ok("wickprof report stripped.pb.gz").out, id);
+    assert_contains(shell_ok("wickprof symbolize stripped.pb.gz -o out.pb.gz").err, id);
+    assert_contains(shell_ok("wickprof report --debug-dir store stripped.pb.gz").out, "sample.c");
+    shell_ok("rm app");
+    assert_contains(shell_ok("wickprof report app.pb.gz").out, id);
+    assert_contains(shell_ok("wickprof report --debug-dir store/v1/release app.pb.gz").out,
+                    "sample.c");
+    const char *said = shell_ok("wickprof symbolize --debug-dir empty app.pb.gz -o out.pb.gz").err;
+    assert_contains(said, id);
+    assert_lacks(said, "warning: warning");
+}
+
 Test(symbolize, refuses_what_it_cannot_do) {
     write_bare_profile();
     static const char *const cases[][2] = {
         {"app.pb.gz", "-o FILE"},
         {"app.pb.gz -o out.pb.gz --symbols none", "names or full"},
         {"app.pb.gz -o absent/out.pb.gz", "cannot write absent/out.pb.gz"},
+        {"app.pb.gz -o out.pb.gz --debug-dir mistyped", "debug folder mistyped: No such"},
         {"absent.pb.gz -o out.pb.gz", "absent.pb.gz"},
     };
     for (size_t i = 0; i < WP_COUNT(cases); i++) {

@@ -97,6 +97,15 @@ Test(damage, dwarf) {
     fuzz(WP_SYMBOLS_FULL, 2000);
 }
 
+Test(damage, names_spelled_from_dwarf) {
+    need_libdw();
+    shell_ok(
+        "cc -O2 -g -xc++ -include stdlib.h - -o app <<E\n"
+        "extern \"C\" int file_local(int n) { auto twice = [](const int &m) { return rand() * m; };"
+        "return twice(n) + [n] { return rand() + n; }(); } int main() {}\nE");
+    fuzz(WP_SYMBOLS_FULL, 500);
+}
+
 Test(damage, links_and_packed_symbols) {
     need_program("xz");
     shell_ok(BUILD_SAMPLE " -g0 -Wl,--build-id=none -o full && xz -k full && strip full -o app &&"

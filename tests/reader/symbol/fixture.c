@@ -96,7 +96,7 @@ const char *frames_of(const struct wp_profile *profile, uint32_t location) {
         const struct wp_line *line = &wp_location_lines(profile, location)[i];
         const struct wp_function *function = &profile->functions.items[line->function];
         text = text_of("%s%s%s", text, i ? " < " : "", wp_profile_string(profile, function->name));
-        if (function->file)
+        if (function->file && line->line)
             text = text_of("%s %s:%d", text, basename(wp_profile_string(profile, function->file)),
                            line->line);
     }

@@ -159,6 +159,7 @@ Test(names, demangling) {
         {"_ZN4core3fmt5write17h0123456789abcdefE.llvm.42", "core::fmt::write"},
         {"_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"},
         {"sort.constprop.0", "sort"},
+        {"sort.__part.12", "sort"},
         {"main.(*shop).part", "main.(*shop).part"},
         {"_Z", "_Z"},
         {"_Rest", "_Rest"},

@@ -174,6 +174,13 @@ WICK_API void wick_label_leave(struct wick_label_scope *scope);
  * is 8, and NULL ends the span. Any number of ids may be used: they are kept in a ring. */
 WICK_API int wick_span_set(const uint8_t *trace_id, const uint8_t *span_id);
 
+/* For tasks and coroutines that share a thread. wick_labels_save copies the thread's labels and
+ * span; release the copy with wick_free. It is NULL when there are none, or no memory.
+ * wick_labels_restore makes a copy's the only ones of the calling thread, which may be another. */
+struct wick_labels;
+WICK_API struct wick_labels *wick_labels_save(void);
+WICK_API void wick_labels_restore(const struct wick_labels *labels);
+
 /* For a program with jemalloc inside its executable, under whatever name: hands over its mallctl,
  * so that the heap types can come from jemalloc's own profiler. Call it before starting them. */
 typedef int wick_mallctl_fn(const char *name, void *old_value, size_t *old_size, void *new_value,

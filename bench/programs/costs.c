@@ -108,7 +108,7 @@ static void run_parallel(void) {
 }
 
 SITE void *hammer(void *unused) {
-    int64_t waits = 0;
+    int64_t waits = 0, timing = cost_of_timing();
     pthread_barrier_wait(&barrier);
     for (int64_t left = count / 4; left; left--) {
         if (!size) {
@@ -116,7 +116,7 @@ SITE void *hammer(void *unused) {
         } else if (pthread_mutex_trylock(&mutex)) {
             waits -= now();
             pthread_mutex_lock(&mutex);
-            waits += now();
+            waits += now() - timing;
         }
         spin(20);
         pthread_mutex_unlock(&mutex);

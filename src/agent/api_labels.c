@@ -1,5 +1,6 @@
 /* The API's labels and spans. They are on hosts' hot paths, so they make no system call. */
 #include <errno.h>
+#include <stdlib.h>
 #include <string.h>
 #include <wickprof.h>
 
@@ -72,4 +73,33 @@ int wick_span_set(const uint8_t *trace_id, const uint8_t *span_id) {
     if (span_id)
         memcpy(&span->id, span_id, sizeof span->id);
     return 0;
+}
+
+struct wick_labels {
+    struct wp_span span;
+    size_t size;
+    char packed[];
+};
+
+struct wick_labels *wick_labels_save(void) {
+    const struct wp_thread *thread = wp_tls.thread;
+    size_t size = thread ? wp_labels_pack(thread, NULL) : 0;
+    if (!thread || (!size && !thread->span.id))
+        return NULL;
+    struct wick_labels *labels = malloc(sizeof *labels + size);
+    if (labels) {
+        labels->span = thread->span;
+        labels->size = wp_labels_pack(thread, labels->packed);
+    }
+    return labels;
+}
+
+void wick_labels_restore(const struct wick_labels *labels) {
+    static const struct wick_labels none;
+    struct wp_thread *thread = labels ? self() : wp_tls.thread;
+    if (!thread)
+        return;
+    labels = labels ?: &none;
+    wp_labels_unpack(thread, labels->packed, labels->size);
+    wick_span_set((const uint8_t *)labels->span.trace, (const uint8_t *)&labels->span.id);
 }

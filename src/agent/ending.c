@@ -16,8 +16,7 @@ int __cxa_atexit(void (*handler)(void *), void *argument, void *module);
 
 static struct wp_store *note_exit(void) {
     struct wp_store *store = wp_process_borrowed() ? NULL : wp_process_store();
-    if (store)
-        store->ending = WP_EXITING;
+    wp_process_note_ending(store, WP_EXITING);
     return store;
 }
 
@@ -49,15 +48,26 @@ void wp_ending_at_once(void) {
         await_collector(NULL);
 }
 
-__attribute__((destructor)) static void exiting(void) {
-    if (!note_exit() || wp_tls.inside || !wp_sandbox_allows_ordinary_code() ||
-        !(wp_background_write_files() || wp_net_thread_is_on() || wp_recorders_need_copying()) ||
-        wp_dump_thread_finish(false))
-        return;
+static void finish(void *unused) {
+    if (wp_dump_thread_finish(false))
+        return (void)unused;
     /* The worker has gone with the host's last thread, or could not be started. */
     struct wp_call call;
     wp_call_begin(&call);
     if (wp_agent.ever)
         wp_dump_thread_finish_here();
     wp_call_end(&call, 0);
+}
+
+__attribute__((destructor)) static void exiting(void) {
+    if (!note_exit() || wp_tls.inside || !wp_sandbox_allows_ordinary_code() ||
+        !(wp_background_write_files() || wp_net_thread_is_on() || wp_recorders_need_copying()))
+        return;
+#ifdef __GLIBC__
+    /* Other libraries' destructors are still to come, and free what would look leaked. A handler
+     * that is added now runs just after them. */
+    if (!__cxa_atexit(finish, NULL, NULL))
+        return;
+#endif
+    finish(NULL);
 }

@@ -75,7 +75,7 @@ static int connect_to_store(struct wp_store *store, struct wp_error *error) {
                                           -1, &reader, error);
     if (!result) {
         module->wp_collector_set_frame_callback(current.collector, frame_callback, frame_user);
-        module->wp_collector_pin_all(current.collector);
+        module->wp_collector_tend(current.collector);
         if (!wp_link.kind)
             module->wp_collector_tend_on_read(current.collector, reader);
         current.source = source;

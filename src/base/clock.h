@@ -18,18 +18,23 @@ WP_INLINE struct timespec wp_timespec(uint64_t nanoseconds) {
                              .tv_nsec = (long)(nanoseconds % WP_SECOND)};
 }
 
-/* For clocks that always exist, so that the call cannot fail. */
-WP_INLINE uint64_t wp_clock(clockid_t clock) {
-    struct timespec now = {0};
-    clock_gettime(clock, &now);
-    return wp_nanoseconds(now);
-}
-
-/* A process's or thread's CPU time, which takes a real system call. 0 if it cannot be had. */
+/* Asks the kernel itself, as a process's or thread's CPU time needs. 0 if it cannot be had. */
 WP_INLINE uint64_t wp_cpu_clock(clockid_t clock) {
     long time[2] = {0, 0};
     wp_syscall(SYS_clock_gettime, clock, time);
     return (uint64_t)time[0] * WP_SECOND + (uint64_t)time[1];
+}
+
+/* A clock_gettime that is known to be the C library's own, or NULL: the program may mock that. */
+extern WP_HIDDEN int (*wp_quick_clock)(clockid_t clock, struct timespec *now);
+
+/* For clocks that always exist, so that the call cannot fail. */
+WP_INLINE uint64_t wp_clock(clockid_t clock) {
+    if (!wp_quick_clock)
+        return wp_cpu_clock(clock);
+    struct timespec now = {0};
+    wp_quick_clock(clock, &now);
+    return wp_nanoseconds(now);
 }
 
 WP_INLINE uint64_t wp_now(void) {

@@ -66,7 +66,7 @@ static int write_output(const struct wp_profile *profile, const struct wp_placin
 int wp_command_dump(struct wp_invocation *invocation) {
     const struct wp_options *options = &invocation->options;
     struct wp_error error;
-    struct wp_process_facts facts;
+    struct wp_task_facts facts;
     struct wp_naming naming = {.program = facts.name};
     if (wp_parse_pid(invocation->operands[0], &naming.pid, &error))
         return wp_command_fail(WP_EXIT_USAGE, &error);

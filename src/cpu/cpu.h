@@ -1,4 +1,6 @@
-/* The CPU recorder: a timer on each thread's own CPU clock, and a sample at each signal. */
+/* The CPU recorder: each thread's own CPU time sends it signals, and each is a sample. Where perf's
+ * clock can be had, that samples user code and a timer samples the kernel. Elsewhere a timer does
+ * both. */
 #pragma once
 
 #include <stdbool.h>
@@ -6,8 +8,8 @@
 #include "options/options.h"
 
 /* Starts the timers, or changes what they are for. Without `records`, samples only say where a
- * running thread is, for `wall`. Returns the clock in use. Signal-safe. */
-enum wp_clock wp_cpu_start(uint32_t hz, enum wp_clock clock, bool records);
+ * running thread is, for `wall`. Signal-safe. */
+void wp_cpu_start(uint32_t hz, enum wp_clock clock, bool records);
 
 /* Starts timers on threads that were found since. Signal-safe. */
 void wp_cpu_arm_all(void);

@@ -1,6 +1,7 @@
 #include "host/recorder.h"
 #include "base/clock.h"
 #include "cpu/cpu.h"
+#include "cpu/perf_clock.h"
 #include "host/process.h"
 #include "host/thread.h"
 
@@ -22,14 +23,11 @@ static void switch_timers(uint32_t types, const struct wp_options *options) {
         return;
     }
     store->hz = (uint32_t)options->hz;
-    enum wp_clock clock = wp_cpu_start((uint32_t)options->hz, options->clock, types & WICK_CPU);
-    if (clock != options->clock)
+    wp_cpu_start((uint32_t)options->hz, options->clock, types & WICK_CPU);
+    if (options->clock == WP_CLOCK_PERF && wp_perf_clocks_are_refused())
         wp_store_note(store,
                       "clock=perf is not permitted here, so the timer was used, at no more "
                       "than the kernel's tick; set kernel.perf_event_paranoid to 2 or less.");
-    else if (clock == WP_CLOCK_PERF)
-        wp_store_note(store, "clock=perf counts user time only; use clock=timer to include time in "
-                             "the kernel.");
 }
 
 static int apply(uint32_t types, const struct wp_options *options, struct wp_error *error) {

@@ -1,20 +1,19 @@
-/* The two kinds of per-thread timer. Signal-safe. */
+/* POSIX timers on a thread's CPU time. The kernel looks at them only on its tick, and sends their
+ * signal as the thread returns to user code, so no system call is interrupted. Signal-safe. */
 #pragma once
 
 #include "host/thread.h"
 
 /* In the low half of wp_thread.timer. */
-enum { WP_TIMER_NONE, WP_TIMER_ARMING, WP_TIMER_PERF, WP_TIMER_FIRST_ID };
+enum { WP_TIMER_NONE, WP_TIMER_ARMING, WP_TIMER_FIRST_ID };
 
-/* Each returns the new low half, or WP_TIMER_NONE on failure. `tick` is the kernel's. */
-uint32_t wp_timer_create(struct wp_thread *thread, int32_t tid, int signal, uint64_t period,
-                         uint64_t tick);
-uint32_t wp_timer_create_perf(struct wp_thread *thread, int32_t tid, int signal, uint64_t period);
+/* Returns the new low half, or WP_TIMER_NONE on failure. The timer is not yet set. */
+uint32_t wp_timer_create(struct wp_thread *thread, clockid_t clock, int32_t tid, int signal);
 
-void wp_timer_destroy(struct wp_thread *thread, uint32_t timer);
+/* `flags` is 0 or TIMER_ABSTIME, for `first`. */
+void wp_timer_set(uint32_t timer, int flags, uint64_t first, uint64_t period);
 
-/* Whether the kernel lets this process use perf's clock. */
-bool wp_timer_perf_works(void);
+void wp_timer_destroy(uint32_t timer);
 
 /* The record that a POSIX timer's signal was for, or NULL when the signal is not from ours. */
 struct wp_thread *wp_timer_thread(const siginfo_t *info);

@@ -28,21 +28,29 @@ void *wp_dynamic_address(const struct link_map *link, intptr_t tag) {
                                                                                        : value);
 }
 
-static const ElfW(Sym) * if_defines(const struct link_map *link, uint32_t index, const char *name) {
+static const ElfW(Sym) *
+    if_defines(const struct link_map *link, uint32_t index, const char *name, uintptr_t address) {
     const ElfW(Sym) *symbol = (const ElfW(Sym) *)wp_dynamic_address(link, DT_SYMTAB) + index;
     const char *strings = wp_dynamic_address(link, DT_STRTAB);
+    if (address && link->l_addr + symbol->st_value != address)
+        return NULL;
     return symbol->st_shndx != SHN_UNDEF && !strcmp(strings + symbol->st_name, name) ? symbol
                                                                                      : NULL;
 }
 
 const ElfW(Sym) * wp_dynamic_symbol(const struct link_map *link, const char *name) {
+    return wp_dynamic_symbol_at(link, name, 0);
+}
+
+const ElfW(Sym) *
+    wp_dynamic_symbol_at(const struct link_map *link, const char *name, uintptr_t address) {
     const ElfW(Sym) *found = NULL;
     const uint32_t *table = wp_dynamic_address(link, DT_GNU_HASH);
     if (!table) {
         /* The older table's second word counts the symbols. It is rare enough to scan. */
         table = wp_dynamic_address(link, DT_HASH);
         for (uint32_t index = 1; table && !found && index < table[1]; index++)
-            found = if_defines(link, index, name);
+            found = if_defines(link, index, name, address);
         return found;
     }
     uint32_t hash = 5381, bucket_count = table[0], first_symbol = table[1], filter_words = table[2];
@@ -53,7 +61,7 @@ const ElfW(Sym) * wp_dynamic_symbol(const struct link_map *link, const char *nam
     for (uint32_t index = bucket_count ? buckets[hash % bucket_count] : 0; index && !found;) {
         uint32_t stored = hashes[index - first_symbol];
         if ((stored | 1) == (hash | 1))
-            found = if_defines(link, index, name);
+            found = if_defines(link, index, name, address);
         index = stored & 1 ? 0 : index + 1; /* the low bit ends a chain */
     }
     return found;

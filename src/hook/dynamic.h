@@ -11,6 +11,10 @@ void *wp_dynamic_address(const struct link_map *link, intptr_t tag);
 /* The module's definition of `name`, or NULL. */
 const ElfW(Sym) * wp_dynamic_symbol(const struct link_map *link, const char *name);
 
+/* Of its versions, one that is at `address`; or NULL. */
+const ElfW(Sym) *
+    wp_dynamic_symbol_at(const struct link_map *link, const char *name, uintptr_t address);
+
 /* The first module from `link` on that defines `name`, or NULL. */
 const struct link_map *wp_dynamic_definer(const struct link_map *link, const char *name);
 

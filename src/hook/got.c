@@ -40,6 +40,13 @@ void wp_got_overwrite(const struct link_map *link, uintptr_t *word, uintptr_t va
     }
 }
 
+void wp_got_redefine(const struct link_map *link, const char *name, uintptr_t from, uintptr_t to) {
+    enum { MOST_VERSIONS = 4 };
+    const ElfW(Sym) * symbol;
+    for (int i = 0; i < MOST_VERSIONS && (symbol = wp_dynamic_symbol_at(link, name, from)); i++)
+        wp_got_overwrite(link, (uintptr_t *)&symbol->st_value, to ? to - link->l_addr : 0);
+}
+
 void wp_got_each(const struct link_map *link,
                  void (*visit)(const struct wp_got_slot *slot, void *context), void *context) {
     bool with_addends = wp_dynamic_value(link, DT_PLTREL) == DT_RELA;

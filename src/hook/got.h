@@ -17,6 +17,10 @@ void wp_got_each(const struct link_map *link,
 /* Changes a word of the module, even in a page that the loader has made read-only. */
 void wp_got_overwrite(const struct link_map *link, uintptr_t *word, uintptr_t value);
 
+/* Whatever is bound to this function of the module from now on gets `to`, or with 0 passes it over.
+ */
+void wp_got_redefine(const struct link_map *link, const char *name, uintptr_t from, uintptr_t to);
+
 /* Has this library call the C library's own string and clock functions. A sanitizer's stand-ins
  * must not run in our signal handler, which may have interrupted the sanitizer itself. */
 void wp_got_bypass_sanitizer(void);

@@ -103,12 +103,20 @@ void wp_hooks_find_interposers(void) {
 
 void wp_hooks_hide_absent(void) {
     const struct link_map *self = wp_dynamic_self();
+    EACH_HOOK (at)
+        if (self && (*at)->absent && (*at)->real == (*at)->absent)
+            wp_got_redefine(self, (*at)->name, (uintptr_t)(*at)->entry, 0);
+}
+
+void wp_hooks_claim_definitions(void) {
     EACH_HOOK (at) {
-        const ElfW(Sym) *symbol = self && (*at)->absent && (*at)->real == (*at)->absent
-                                      ? wp_dynamic_symbol(self, (*at)->name)
-                                      : NULL;
-        if (symbol) /* the loader passes over a symbol that has no address */
-            wp_got_overwrite(self, (uintptr_t *)&symbol->st_value, 0);
+        const struct wp_hook *hook = *at;
+        const struct link_map *definer =
+            hook->exported && hook->resolved && hook->entry && wp_hook_reaches(hook->name)
+                ? wp_dynamic_next(hook->name)
+                : NULL;
+        if (definer)
+            wp_got_redefine(definer, hook->name, (uintptr_t)hook->real, (uintptr_t)hook->entry);
     }
 }
 

@@ -48,6 +48,8 @@ bool wp_hook_resolve(struct wp_hook *hook);
 /* These are ordinary code. */
 void wp_hooks_resolve_all(void);
 void wp_hooks_hide_absent(void);
+/* Points the real functions' own symbols at the hooks, for modules that look there first. */
+void wp_hooks_claim_definitions(void);
 void wp_hooks_find_interposers(void);
 extern WP_HIDDEN bool wp_hooks_are_sanitized; /* one of those is a sanitizer */
 /* The groups that are on from now. */

@@ -12,19 +12,13 @@
 #include "host/signals/dispositions.h"
 #include "host/signals/masks.h"
 
-static void note_ending(enum wp_ending ending) {
-    struct wp_store *store = wp_process_store();
-    if (store)
-        store->ending = ending;
-}
-
 struct wp_exec wp_exec_begin(bool replacing) {
     bool is_after_vfork = replacing && wp_process_borrowed();
     replacing = replacing && !is_after_vfork;
     if (!replacing) {
         wp_process_count_child(1);
     } else {
-        note_ending(WP_EXECUTING);
+        wp_process_note_ending(wp_process_store(), WP_EXECUTING);
         /* A sample that came during the exec would find the default action, and kill. */
         if (wp_sampler && wp_tls.thread)
             wp_sampler->disarm(wp_tls.thread);
@@ -41,7 +35,7 @@ void wp_exec_end(struct wp_exec exec) {
     if (exec.is_after_vfork)
         wp_process_count_child(-1);
     if (exec.replacing) {
-        note_ending(WP_RUNNING);
+        wp_process_note_ending(wp_process_store(), WP_RUNNING);
         if (wp_sampler && wp_tls.thread)
             wp_sampler->arm(wp_tls.thread);
     }

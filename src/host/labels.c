@@ -144,6 +144,31 @@ void wp_labels_clear(struct wp_thread *thread) {
         thread->labels[i].key = 0;
 }
 
+/* Each is its key's place in the table, and then its value. */
+size_t wp_labels_pack(const struct wp_thread *thread, char *to) {
+    size_t size = 0;
+    for (size_t i = 0; i < WP_THREAD_LABELS; i++) {
+        wp_ref key = thread->labels[i].key;
+        if (key && to) {
+            memcpy(to + size, &key, sizeof key);
+            memcpy(to + size + sizeof key, thread->label_values[i], thread->labels[i].size);
+        }
+        size += key ? sizeof key + thread->labels[i].size : 0;
+    }
+    return size;
+}
+
+void wp_labels_unpack(struct wp_thread *thread, const char *from, size_t size) {
+    wp_labels_clear(thread);
+    for (size_t at = 0, place = 0; at < size; place++) {
+        wp_ref key;
+        memcpy(&key, from + at, sizeof key);
+        size_t length = strlen(from + at + sizeof key);
+        put(thread, place, key, from + at + sizeof key, length);
+        at += sizeof key + length + 1;
+    }
+}
+
 /* Appends "key\0value\0", unless the label is being changed. */
 static char *copy_pair(const struct wp_thread *thread, size_t place, char *to) {
     const struct wp_thread_label *label = &thread->labels[place];

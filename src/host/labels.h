@@ -14,5 +14,10 @@ int wp_label_set(struct wp_thread *thread, const char *key, const char *value,
 void wp_label_restore(struct wp_thread *thread, struct wick_label_scope *scope);
 void wp_labels_clear(struct wp_thread *thread);
 
+/* Writes all of a thread's labels to `to`, unless that is NULL, and returns their size. */
+size_t wp_labels_pack(const struct wp_thread *thread, char *to);
+/* Makes those its only ones. */
+void wp_labels_unpack(struct wp_thread *thread, const char *from, size_t size);
+
 /* The thread's labels as an entry of the store, or 0 when it has none. `space` is 4096 bytes. */
 wp_ref wp_labels_in_store(const struct wp_thread *thread, struct wp_writing *writing, char *space);

@@ -9,6 +9,7 @@ int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(
 #define pthread_atfork(...) __register_atfork(__VA_ARGS__, NULL)
 #endif
 
+#include "base/clock.h"
 #include "base/pages.h"
 #include "base/random.h"
 #include "base/syscall.h"
@@ -82,6 +83,13 @@ bool wp_process_adopt_store(struct wp_store *store) {
     return true;
 }
 
+void wp_process_note_ending(struct wp_store *store, enum wp_ending ending) {
+    if (!store)
+        return;
+    store->cpu_at_end = ending == WP_RUNNING ? 0 : wp_cpu_clock(CLOCK_PROCESS_CPUTIME_ID);
+    store->ending = ending;
+}
+
 void wp_process_count_child(int change) {
     struct wp_store *store = wp_process_store();
     if (store)
@@ -114,6 +122,14 @@ static void after_fork_in_child(void) {
     errno = saved_errno;
 }
 
+/* The C library is known by a function that nobody stands in for. */
+static void find_true_clock(void) {
+    const struct link_map *link = wp_dynamic_definer(wp_modules_first(), "__libc_current_sigrtmin");
+    const ElfW(Sym) *symbol = link ? wp_dynamic_symbol(link, "clock_gettime") : NULL;
+    if (symbol && (symbol->st_info & 0xf) == STT_FUNC)
+        wp_quick_clock = (__typeof__(wp_quick_clock))(link->l_addr + symbol->st_value);
+}
+
 static void initialize(void) {
     int saved_errno = errno;
     wp_filters_inherit();
@@ -131,6 +147,7 @@ static void initialize(void) {
         wp_hooks_find_interposers();
         if (wp_hooks_are_sanitized)
             wp_got_bypass_sanitizer();
+        find_true_clock();
         wp_signal_stacks_init();
         wp_threads_init();
     }

@@ -53,6 +53,9 @@ void wp_process_check_fork(void);
 /* True in a vfork child, which shares our memory and must change nothing in it. */
 bool wp_process_borrowed(void);
 
+/* Says in the store how the process is ending, and with how much CPU time. */
+void wp_process_note_ending(struct wp_store *store, enum wp_ending ending);
+
 /* Counts a child in the store, so that the collector expects it. -1 takes that back. */
 void wp_process_count_child(int change);
 

@@ -38,6 +38,29 @@ struct wp_pace {
     uint64_t usual_wait; /* among those that were drawn */
 };
 
+enum { WP_TICK_WINDOW = 24 };
+
+/* When a thread's latest CPU samples came: see cpu/lockstep.h. */
+struct wp_tick_pattern {
+    uint64_t origin;
+    uint32_t ticks[WP_TICK_WINDOW], count;
+    bool held;
+    uint64_t loop, cpu_time, tick_time, sleeps; /* of the window before */
+};
+
+/* How a thread is sampled. Times are on its own clocks. */
+struct wp_cpu_state {
+    _Atomic bool has_perf;
+    bool may_get_perf; /* it has perf's clock, or had it a moment ago */
+    bool is_settled;   /* its first sample is behind it, and it has the clock that it keeps */
+    bool prefers_ticks, has_kept_step;
+    int64_t counted_until; /* its samples stand for this much */
+    uint64_t perf_period, perf_from;
+    uint64_t next_probe;
+    int64_t system_time;
+    struct wp_tick_pattern pattern;
+};
+
 enum { WP_LABEL_VALUE_SIZE = 256 };
 
 struct wp_thread_label {
@@ -74,8 +97,7 @@ struct wp_thread {
     stack_t host_signal_stack;
     bool has_signal_stack;
 
-    _Atomic uint64_t clock_at_start; /* its CPU time when sampling began, or 0 */
-    _Atomic uint64_t sampled_time;   /* what its CPU samples since then stand for */
+    struct wp_cpu_state cpu;
     _Atomic wp_handle running_stack; /* of its latest CPU sample */
     struct wp_pace lock_pace, wait_pace;
     struct wp_thread_label labels[WP_THREAD_LABELS];
@@ -94,6 +116,7 @@ struct wp_sampler {
     void (*take)(const siginfo_t *info, const ucontext_t *context);
     void (*arm)(struct wp_thread *thread);
     void (*disarm)(struct wp_thread *thread);
+    void (*make_way)(int signal); /* the host has set a handler of its own for it */
     void (*retire)(struct wp_thread *thread, uint64_t timer); /* the record is about to be freed */
 };
 
@@ -145,6 +168,9 @@ bool wp_thread_key_create(pthread_key_t *key, void (*destructor)(void *));
 /* Ordinary code. */
 void wp_threads_init(void);
 void wp_threads_forked(void);
+
+/* For a thread that the C library has just started for itself. */
+void wp_thread_begin_foreign(void);
 
 /* Gives a record to a thread that began without our knowing: `found` if that one is for it, else a
  * new one. NULL after the thread's exit, and when there is none to be had. */

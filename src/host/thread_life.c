@@ -62,6 +62,12 @@ static void begin(struct wp_thread *thread) {
     arm(thread);
 }
 
+void wp_thread_begin_foreign(void) {
+    struct wp_thread *thread = wp_process_store() ? wp_thread_reserve() : NULL;
+    if (thread)
+        begin(thread);
+}
+
 static void count_out(void) {
     /* Or threads of ours would keep the process alive. */
     if (!--wp_host_threads && wp_process_events.stop_threads)
@@ -159,7 +165,8 @@ void wp_threads_forked(void) {
     if (self) {
         self->counted = true;
         self->tls = self->lends_tls ? &wp_tls : NULL;
-        self->clock_at_start = 0;
+        self->cpu.pattern = (struct wp_tick_pattern){0};
+        self->cpu.prefers_ticks = false;
         self->running_stack = 0;
         wp_tls.tid = wp_gettid();
         wp_thread_publish(self, wp_tls.tid, WP_THREAD_LIVE);

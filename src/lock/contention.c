@@ -146,10 +146,13 @@ static WP_NOINLINE void record_overrun(const struct wp_acquisition *acquisition,
         blame_nobody(acquisition, (struct wp_debt){0, time});
 }
 
-static int pass_over(const struct wp_acquisition *acquisition, struct wp_pace *pace) {
-    uint64_t start = wp_now(), limit = start + SAMPLED_PART;
+/* In a storm a wait is little longer than a few readings of the clock, so its edges count: it is
+ * timed from our first step, and to the end of our last reading. */
+static int pass_over(const struct wp_acquisition *acquisition, struct wp_pace *pace,
+                     uint64_t start) {
+    uint64_t limit = start + SAMPLED_PART;
     int result = call_until(acquisition, limit);
-    uint64_t end = wp_now();
+    uint64_t end = wp_now() + wp_lock_settings.clock_cost;
     wp_pace_waited(pace, WP_MIN(end, limit) - start, 0);
     if (end > limit)
         record_overrun(acquisition, end - limit, result != ETIMEDOUT);
@@ -158,12 +161,12 @@ static int pass_over(const struct wp_acquisition *acquisition, struct wp_pace *p
 
 static int acquire(const struct wp_acquisition *acquisition) {
     uint32_t types = wp_lock_types();
+    bool timed = types & (WICK_MUTEX_DURATION | WICK_BLOCK_DURATION);
+    uint64_t now = timed ? wp_now() : 0;
     struct wp_thread *thread = types & (WICK_MUTEX | WICK_BLOCK) ? wp_thread_self() : NULL;
     if (!thread || wp_tls.inside)
         return acquisition->call(acquisition);
 
-    bool timed = types & (WICK_MUTEX_DURATION | WICK_BLOCK_DURATION);
-    uint64_t now = timed ? wp_clock(CLOCK_MONOTONIC_COARSE) : 0;
     uint32_t weight = wp_lock_settings.mutex_rate
                           ?: timed ? wp_pace_stride(&thread->lock_pace, now)
                                    : wp_pace_stride_without_clock(&thread->lock_pace);
@@ -176,7 +179,7 @@ static int acquire(const struct wp_acquisition *acquisition) {
     /* One long wait among a million short ones must be neither missed nor multiplied. So only the
      * first part of a wait is sampled, and the rest is always recorded. */
     int result = drawn ? record(acquisition, weight, &thread->lock_pace)
-                       : pass_over(acquisition, &thread->lock_pace);
+                       : pass_over(acquisition, &thread->lock_pace, now);
     return result == ETIMEDOUT ? record(acquisition, 1, NULL) : result;
 }
 

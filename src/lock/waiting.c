@@ -46,11 +46,22 @@ static long wait_on_futex(wp_syscall_function *real, long word, long op, long va
     return result;
 }
 
+static uint64_t cost_of_clock(void) {
+    uint64_t least = UINT64_MAX;
+    for (int attempt = 0; attempt < 8; attempt++) {
+        uint64_t start = wp_now(), cost = wp_now() - start;
+        least = WP_MIN(least, cost);
+    }
+    return least;
+}
+
 bool wp_lock_configure(uint32_t types, uint32_t mutex_rate, uint64_t block_rate) {
     if ((types & WICK_MUTEX) && !has_ledger && !(has_ledger = wp_ledger_reset()))
         return false;
     if (!wp_lock_settings.types)
         choose_how_to_acquire();
+    if (types & (WICK_MUTEX_DURATION | WICK_BLOCK_DURATION))
+        wp_lock_settings.clock_cost = cost_of_clock();
     wp_lock_settings.mutex_rate = mutex_rate;
     wp_lock_settings.block_rate = block_rate;
     wp_lock_settings.types = types;

@@ -88,7 +88,7 @@ typedef struct wp_list wp_option_LIST;
 /* The words of the CHOICE options that several folders read. */
 enum wp_symbols { WP_SYMBOLS_AUTO, WP_SYMBOLS_NONE, WP_SYMBOLS_NAMES, WP_SYMBOLS_FULL };
 enum wp_unwind_method { WP_UNWIND_CFI, WP_UNWIND_FP, WP_UNWIND_LIBUNWIND };
-enum wp_clock { WP_CLOCK_TIMER, WP_CLOCK_PERF };
+enum wp_clock { WP_CLOCK_AUTO, WP_CLOCK_TIMER, WP_CLOCK_PERF };
 
 /* Tens of kilobytes: keep it off a host's stack. */
 struct wp_options { // NOLINT(clang-analyzer-optin.performance.Padding): in the manual's order

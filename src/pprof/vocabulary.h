@@ -48,7 +48,7 @@
  * "key=number": hz, heap_rate, cpu_samples, heap_samples, mutex_samples, block_samples,
  * wall_samples, dropped_samples, truncated_samples, too_deep_samples (those of the truncated that
  * reached max_depth), overflowed_samples, lost_timestamps, folded_stacks, folded_label_values,
- * ended_heaps_left_out. Profiles with the same "run" are of one recording. */
+ * lockstep_samples, ended_heaps_left_out. Profiles with the same "run" are of one recording. */
 #define WP_COMMENT_WARNING "warning: "
 #define WP_COMMENT_RUN "run"
 #define WP_COMMENT_SELECTION "selection" /* a hash of the filters that dropped samples */

@@ -20,7 +20,7 @@
 // clang-format off
 #define WP_READER_FUNCTIONS(X)                                                                     \
     X(wp_log_set_sink) X(wp_collector_new) X(wp_collector_source) X(wp_collector_add)              \
-    X(wp_collector_pin_all) X(wp_collector_tend_on_read) \
+    X(wp_collector_tend) X(wp_collector_tend_on_read) \
     X(wp_collector_set_frame_callback) X(wp_outputs_check)                 \
     X(wp_dumper_new) X(wp_dumper_write) X(wp_dumper_keep_files) X(wp_dumper_drop_files)            \
     X(wp_dumper_write_last) X(wp_jemalloc_dump_walk) X(wp_format_named) X(wp_frames_walk)          \

@@ -200,7 +200,7 @@ struct wp_store {
     _Atomic uint32_t hz, heap_rate, keeps_times, live_floor;
     _Atomic uint32_t takes_dump_signal; /* the host has a use of its own for it */
     _Atomic uint32_t dumps_wanted;      /* counts the requests that no socket could carry */
-    _Atomic uint32_t children_started;
+    _Atomic uint32_t children_started, uses_perf;
     _Atomic uint32_t unloads;                /* calls of dlclose */
     _Atomic uint32_t libraries_on_their_way; /* sent to the collector, which counts them off */
     _Atomic uint32_t writes_own_files;       /* since the program took that over through the API */
@@ -211,6 +211,10 @@ struct wp_store {
     _Alignas(64) _Atomic uint64_t samples[WP_GROUPS];
     _Atomic uint64_t dropped, truncated, overflowed, ring_head;
     _Atomic uint64_t too_deep; /* those of the truncated that reached max_depth */
+    /* The process's CPU clock, less the origin, is what the samples should have counted. The origin
+     * is 0 while cpu is off. */
+    _Atomic uint64_t cpu_counted, cpu_origin, cpu_at_end;
+    _Atomic uint64_t cpu_timers, in_lockstep; /* how many were started; how many samples were */
     _Atomic uint32_t live_count, live_pages, generations;
     _Atomic wp_handle current; /* of no entry, in the segment that is being filled */
     struct wp_segment segments[WP_SEGMENTS];

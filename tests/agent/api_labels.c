@@ -37,6 +37,32 @@ Test(api_labels, they_belong_to_one_thread_and_may_be_set_before_the_start) {
     assert_sum(profile, "alloc_objects", 11, 11, .function = "leak");
 }
 
+static void *leak_as(void *labels) {
+    assert_ok(wick_label_set("stale", "yes"));
+    wick_labels_restore(labels);
+    return leak(5);
+}
+
+Test(api_labels, a_saved_set_moves_to_another_thread_and_replaces_its_own) {
+    static const uint8_t span[8] = {1, 2, 3, 4, 5, 6, 7, 8};
+    cr_assert_null(wick_labels_save());
+    start_exactly(WICK_HEAP);
+    assert_ok(wick_label_set("tenant", "acme"));
+    assert_ok(wick_label_set("route", "/search"));
+    assert_ok(wick_span_set(NULL, span));
+    struct wick_labels *saved = wick_labels_save();
+    wick_labels_restore(NULL);
+    leak(2);
+    join_thread(start_thread(leak_as, saved));
+    wick_free(saved);
+    struct wp_profile *profile = dumped();
+    assert_sum(profile, "alloc_objects", 5, 5, .function = "leak", .label = "tenant=acme",
+               .and_label = "route=/search");
+    assert_sum(profile, "alloc_objects", 5, 5, .function = "leak",
+               .label = "span_id=0102030405060708");
+    assert_none(profile, "alloc_objects", .function = "leak", .label = "stale=*");
+}
+
 Test(api_labels, a_forked_child_keeps_its_threads_labels) {
     start_exactly(WICK_HEAP);
     set_tenant();

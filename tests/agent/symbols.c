@@ -10,7 +10,7 @@ TestSuite(symbols, .init = enter_scratch, .fini = leave_scratch);
     "nm -D --defined-only " file " | awk '$2 != \"A\" { sub(/@.*/, \"\", $3); print $3 }'"
 
 Test(symbols, it_exports_the_header_and_its_hooks_and_nothing_else) {
-    shell_ok(EXPORTS("\"$LIB\"") " | LC_ALL=C sort >exported");
+    shell_ok(EXPORTS("\"$LIB\"") " | LC_ALL=C sort -u >exported");
     shell_ok("sed -n 's/^WICK_API.*\\(wick_[a-z_]*\\)(.*/\\1/p' \"$SOURCE/include/wickprof.h\" |"
              " cat - \"$SOURCE/tests/agent/hooks.txt\" | LC_ALL=C sort | diff - exported");
     cr_assert_str_eq(shell_ok(EXPORTS("\"$STAGE/lib/wickprof/reader.so\"")).out,
@@ -28,7 +28,7 @@ Test(symbols, it_links_only_the_c_library) {
 /* None of these allocates, waits for a lock or is a cancellation point. */
 static const char safe_anywhere[] =
     " memcmp bcmp memcpy memmove memset strchr strcmp strncmp strlen strnlen getauxval environ"
-    " clock_gettime clock_getres __errno_location sigaddset sigemptyset sigismember pthread_self"
+    " wp_quick_clock clock_getres __errno_location sigaddset sigemptyset sigismember pthread_self"
     " pthread_mutex_trylock pthread_rwlock_tryrdlock pthread_rwlock_trywrlock sem_getvalue"
     " gnu_get_libc_version sigdelset _end _dl_find_object __libc_single_threaded __stack_chk_fail "
     "__memcpy_chk __memset_chk _DYNAMIC"
@@ -65,7 +65,7 @@ Test(symbols, recorders_call_nothing_unsafe) {
             " $2 ~ /^[Uwv]$/ { used[file \":\" $3] = $3; next } { defined[$3] }"
             " END { for (use in used) if (!(used[use] in defined)) print use }'")
             .out;
-    assert_contains(calls, "sample:clock_gettime");
+    assert_contains(calls, "sample:wp_quick_clock");
     for (char *call; (call = strsep(&calls, "\n")) && *call;)
         cr_expect(is_listed(safe_anywhere, strchr(call, ':') + 1) ||
                       is_listed(safe_in_one_file, call),

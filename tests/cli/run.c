@@ -116,10 +116,8 @@ Test(run, a_program_that_takes_no_preload_shows_as_unsampled) {
 }
 
 Test(run, nothing_is_called_unsampled_where_that_would_mislead) {
-    const char *options[] = {"delta=1", "clock=perf", "types=cpu,wall"};
-    for (size_t i = 0; i < WP_COUNT(options); i++)
-        assert_none(RECORD(UNPROFILED_CHILD, .options = options[i]).profile, "cpu",
-                    .leaf = "[unsampled]");
+    assert_none(RECORD("acts nap=500", .options = "types=cpu,wall wall_hz=1000").profile, "cpu",
+                .leaf = "[unsampled]");
     assert_none(RECORD("env WICKPROF_TYPES=heap acts burn=300").profile, "cpu",
                 .leaf = "[unsampled]");
     assert_sum(RECORD("acts burn=300").profile, "cpu", 0, 1, .leaf = "[unsampled]");

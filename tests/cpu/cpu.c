@@ -3,6 +3,7 @@
 #include <linux/perf_event.h>
 #include <math.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <unistd.h>
 
@@ -48,7 +49,7 @@ static void need_perf_clock(void) {
                                     .config = PERF_COUNT_SW_TASK_CLOCK,
                                     .exclude_kernel = 1,
                                     .exclude_hv = 1};
-    if (close((int)syscall(SYS_perf_event_open, &clock, 0, -1, -1, 0)))
+    if (prctl(PR_GET_SECCOMP) > 0 || close((int)syscall(SYS_perf_event_open, &clock, 0, -1, -1, 0)))
         cr_skip_test("perf cannot record here");
 }
 
@@ -71,4 +72,22 @@ Test(cpu, the_perf_clock_does_not_harm_hosts_that_close_descriptors_or_sleep) {
         cr_assert_str_eq(run.outcome.out, "ok\n");
         assert_some(run.profile, "cpu", 0);
     }
+}
+
+/* About 200 samples in the first and 1,000 in the second, so each bound is five deviations. */
+Test(cpu, the_perf_clock_is_the_default_and_keeps_step_with_no_loop) {
+    need_perf_clock();
+    struct recording run = RECORD("cpu_loops paced", .options = "hz=1000");
+    assert_truth(&run, 0.4);
+}
+
+Test(cpu, the_perf_clock_leaves_kernel_time_with_the_code_that_caused_it) {
+    need_perf_clock();
+    struct recording run = RECORD("cpu_loops faults", .way = last_way(), .options = "hz=1000");
+    assert_truth(&run, 0.2);
+}
+
+Test(cpu, the_timer_alone_is_right_too) {
+    struct recording run = RECORD("cpu_threads 300", .options = "clock=timer");
+    assert_truth(&run, 0.05);
 }

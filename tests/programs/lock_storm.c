@@ -7,12 +7,12 @@ static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;
 static _Atomic int64_t waited;
 
 SITE void *hammer(void *unused) {
-    int64_t own = 0;
+    int64_t own = 0, timing = cost_of_timing();
     for (int i = 0; i < 5000000; i++) {
         if (pthread_mutex_trylock(&mutex)) {
             own -= now();
             pthread_mutex_lock(&mutex);
-            own += now();
+            own += now() - timing;
         }
         spin(20);
         pthread_mutex_unlock(&mutex);

@@ -108,7 +108,7 @@ Test(corrupt, no_damage_crashes_the_reader) {
             accepted++;
             read_and_check(collector);
             damage(region, original, &random); /* it can change between reads, too */
-            wp_collector_pin_all(collector);
+            wp_collector_tend(collector);
             wp_collector_reclaim(collector, feed, NULL, NULL);
             wp_collector_end(collector, feed, NULL);
             read_and_check(collector);

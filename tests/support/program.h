@@ -60,6 +60,16 @@ static inline int64_t now(void) {
     return read_clock(CLOCK_MONOTONIC);
 }
 
+/* How much reading the clock twice adds to the time that is measured between. */
+static inline int64_t cost_of_timing(void) {
+    int64_t least = INT64_MAX;
+    for (int attempt = 0; attempt < 100; attempt++) {
+        int64_t start = now(), cost = now() - start;
+        least = cost < least ? cost : least;
+    }
+    return least;
+}
+
 static inline int64_t thread_cpu(void) {
     return read_clock(CLOCK_THREAD_CPUTIME_ID);
 }

@@ -27,40 +27,8 @@ static bool read_proc(pid_t pid, const char *file, struct wp_buffer *text) {
     return !wp_file_read(path, LARGEST_FILE, text, NULL) && text->size;
 }
 
-bool wp_process_facts(pid_t pid, struct wp_process_facts *facts) {
-    enum {
-        STATE = 3,
-        PARENT = 4,
-        THREADS = 20,
-        START = 22,
-        STATUS = 52
-    }; /* fields, as proc(5) counts them */
-    struct wp_buffer text = {0};
-    const char *open = read_proc(pid, "stat", &text) ? strchr(text.data, '(') : NULL;
-    const char *at = open ? strrchr(open, ')') : NULL;
-    bool found = at;
-    *facts = (struct wp_process_facts){0};
-    if (found)
-        snprintf(facts->name, sizeof facts->name, "%.*s", (int)(at - open - 1), open + 1);
-    for (int field = STATE; at && (at = strchr(at + 1, ' ')); field++) {
-        if (field == STATE)
-            facts->state = at[1];
-        else if (field == PARENT)
-            facts->parent = (pid_t)strtol(at, NULL, 10);
-        else if (field == THREADS)
-            facts->threads = strtol(at, NULL, 10);
-        else if (field == START)
-            facts->start_ticks = strtoull(at, NULL, 10);
-        else if (field == STATUS)
-            facts->status = (int)strtol(at, NULL, 10);
-    }
-    wp_buffer_free(&text);
-    /* One that is reaped as we read has no threads, and 0 for its parent. */
-    return found && facts->threads;
-}
-
 bool wp_process_has_ended(pid_t pid) {
-    struct wp_process_facts facts;
+    struct wp_task_facts facts;
     if (wp_process_facts(pid, &facts))
         return facts.state == 'Z' && facts.threads <= 1;
     return kill(pid, 0) && errno == ESRCH;
@@ -88,7 +56,7 @@ int wp_process_umask(pid_t pid) {
 }
 
 void wp_process_memory_file(pid_t pid, const char *name, char path[static 64]) {
-    struct wp_process_facts facts;
+    struct wp_task_facts facts;
     snprintf(path, 64, "/proc/%d/task", (int)pid);
     DIR *threads = wp_process_facts(pid, &facts) && facts.state == 'Z' ? opendir(path) : NULL;
     long tid = 0;
@@ -100,7 +68,7 @@ void wp_process_memory_file(pid_t pid, const char *name, char path[static 64]) {
 }
 
 bool wp_process_descends_from(pid_t pid, pid_t ancestor) {
-    struct wp_process_facts facts;
+    struct wp_task_facts facts;
     for (int depth = 0; depth < DEEPEST_TREE && wp_process_facts(pid, &facts); depth++)
         if ((pid = facts.parent) == ancestor)
             return true;
@@ -156,7 +124,7 @@ static bool status_from_watch(int watch, int *status) {
 }
 
 bool wp_process_status(pid_t pid, int watch, int *status) {
-    struct wp_process_facts facts;
+    struct wp_task_facts facts;
     if (status_from_watch(watch, status))
         return true;
     /* A zombie's is shown as 0 to those without the right to see it, so 0 proves nothing. */
@@ -170,7 +138,7 @@ bool wp_process_status(pid_t pid, int watch, int *status) {
 
 bool wp_process_find_stranger(const char *text, bool (*is_known)(pid_t pid, void *context),
                               void *context) {
-    struct wp_process_facts self, other;
+    struct wp_task_facts self, other;
     DIR *all = wp_process_facts(getpid(), &self) ? opendir("/proc") : NULL;
     struct wp_buffer environment = {0};
     bool found = false;

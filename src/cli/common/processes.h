@@ -5,17 +5,7 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-struct wp_process_facts {
-    char name[16];
-    char state;
-    pid_t parent;
-    long threads;
-    uint64_t start_ticks;
-    int status; /* of a zombie, as waitpid would give it */
-};
-
-/* False when there is no such process. */
-bool wp_process_facts(pid_t pid, struct wp_process_facts *facts);
+#include "base/task_facts.h"
 
 /* Whether it is gone, or only waits to be reaped. */
 bool wp_process_has_ended(pid_t pid);

@@ -24,7 +24,6 @@
 #include "reader/output/output_names.h"
 #include "reader/symbol/symbolizer.h"
 
-#define TEND_PERIOD WP_SECOND
 /* A unit that was told to end may be killed soon, and we with it. */
 #define SAVE_AFTER WP_SECOND
 /* For a child that is still on its way when its parent has ended. */
@@ -140,7 +139,7 @@ static void dump_all(struct detached *self, bool is_timed) {
 }
 
 static void tend(struct detached *self) {
-    wp_process_tree_tend(&self->tree);
+    self->next_tending = wp_process_tree_tend(&self->tree);
     for (size_t i = 0; i < self->tree.members.count; i++)
         wp_process_files_tend(&self->files, &self->tree.members.items[i], self->tree.members.count);
     if (self->tree.members.count && !wp_process_tree_member(&self->tree, self->tree.root))
@@ -161,10 +160,8 @@ static void step(struct detached *self, uint64_t limit) {
     now = wp_now();
     for (struct signalfd_siginfo info; read(self->signals, &info, sizeof info) == sizeof info;)
         self->save_at = now + SAVE_AFTER;
-    if (now >= self->next_tending) {
+    if (now >= self->next_tending)
         tend(self);
-        self->next_tending = now + TEND_PERIOD;
-    }
     bool saves = self->save_at && now >= self->save_at,
          is_due = self->next_dump && now >= self->next_dump;
     if (self->writes_files && (saves || is_due))

@@ -79,7 +79,7 @@ void wp_process_files_tend(const struct wp_file_settings *settings, struct wp_me
                            size_t members) {
     if (member->files) {
         wp_collector_share_memory(member->files->collector, settings->options, members);
-        wp_collector_pin_all(member->files->collector);
+        wp_collector_tend(member->files->collector);
         note_umask(member);
     }
 }

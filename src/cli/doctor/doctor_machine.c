@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/prctl.h>
 #include <sys/syscall.h>
 #include <time.h>
 #include <unistd.h>
@@ -54,7 +55,7 @@ static void check_tick(void) {
         return;
     }
     long hz = (1000000000 + tick.tv_nsec / 2) / tick.tv_nsec;
-    wp_print_finding(WP_WORKS, "tick", "%ld Hz, so --hz above %ld needs --clock perf", hz, hz);
+    wp_print_finding(WP_WORKS, "tick", "%ld Hz, which is the most that --hz gets without perf", hz);
 }
 
 static int try_perf_event(bool with_kernel) {
@@ -71,25 +72,32 @@ static int try_perf_event(bool with_kernel) {
     return 0;
 }
 
+#define WITHOUT_PERF "A timer takes the samples, and misreads a loop that keeps step with the tick."
+
 static void check_perf(void) {
     int paranoid = kernel_setting("/proc/sys/kernel/perf_event_paranoid");
+    if (prctl(PR_GET_SECCOMP) > 0) {
+        wp_print_finding(WP_WORKS_IN_PART, "perf",
+                         "it is not tried under this seccomp filter. " WITHOUT_PERF
+                         " If the filter allows perf_event_open, add --clock perf.");
+        return;
+    }
     int problem = try_perf_event(false);
     if (!problem && !try_perf_event(true))
         wp_print_finding(WP_WORKS, "perf",
-                         "--clock perf works, and --driver perf sees the kernel too");
+                         "its clock works, and --driver perf sees the kernel too");
     else if (!problem)
         wp_print_finding(WP_WORKS_IN_PART, "perf",
-                         "--clock perf works; for --driver perf to see the kernel, run "
+                         "its clock works; for --driver perf to see the kernel, run "
                          "`sysctl kernel.perf_event_paranoid=1`");
     else if (paranoid > 2)
         wp_print_finding(WP_DOES_NOT_WORK, "perf",
-                         "kernel.perf_event_paranoid is %d; --clock perf and --driver perf need 2 "
-                         "or less. The default clock does not.",
+                         "kernel.perf_event_paranoid is %d; its clock and --driver perf need 2 or "
+                         "less. " WITHOUT_PERF,
                          paranoid);
     else
         wp_print_finding(WP_DOES_NOT_WORK, "perf",
-                         "perf_event_open fails (%s), as it does in many containers, so there is "
-                         "no --clock perf or --driver perf. The default clock does not need it.",
+                         "perf_event_open fails (%s), as it does in many containers. " WITHOUT_PERF,
                          strerror(problem));
 }
 

@@ -29,7 +29,7 @@ struct run {
 
     /* With `pid`. */
     int watch;
-    struct wp_process_facts facts;
+    struct wp_task_facts facts;
     char *name_only[2];
 };
 

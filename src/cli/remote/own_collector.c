@@ -56,7 +56,7 @@ bool wp_find_collector(pid_t pid, char name[static WP_SOCKET_NAME_LENGTH]) {
     bool is_closed = false,
          found = listens(pid, sockets.data, name) || is_named_in_maps(pid, &is_closed, name);
     /* The maps of a process that is not dumpable are closed to its own user. */
-    struct wp_process_facts facts = {.parent = pid};
+    struct wp_task_facts facts = {.parent = pid};
     for (int depth = 0; is_closed && !found && depth < MOST_FOREBEARS &&
                         wp_process_facts(facts.parent, &facts) && facts.parent > 0;
          depth++)

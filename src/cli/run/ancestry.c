@@ -17,7 +17,7 @@ bool wp_ancestry_descends(const struct wp_ancestry *ancestry, pid_t pid, pid_t a
     for (int depth = 0; pid != ancestor && pid > 1 && pid < MOST_PIDS && depth < MOST_FOREBEARS;
          depth++) {
         /* One that takes no preload, such as a static program, has never joined. */
-        struct wp_process_facts facts;
+        struct wp_task_facts facts;
         pid_t noted = ancestry->parents ? ancestry->parents[pid] : 0;
         pid = noted ?: wp_process_facts(pid, &facts) ? facts.parent : 0;
     }

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/common/processes.h"
+#include "cli/run/perf_hold.h"
 
 /* In an epoll event, above the descriptor. */
 enum source { LISTENER, CONNECTION, WATCH, VIEWER };
@@ -49,6 +50,7 @@ static int open_doors(struct wp_process_tree *tree, struct wp_error *error) {
 }
 
 int wp_process_tree_open(struct wp_process_tree *tree, struct wp_error *error) {
+    tree->began = wp_now();
     int result = wp_doors_name(&tree->doors, error);
     if (!result && (tree->events = epoll_create1(EPOLL_CLOEXEC)) < 0)
         return wp_fail(error, errno, "cannot wait for the program's samples: %s", strerror(errno));
@@ -99,7 +101,7 @@ static void look_for_ends(struct wp_process_tree *tree) {
 static bool belongs(struct wp_process_tree *tree, const struct ucred *peer) {
     if (!tree->is_parent && (peer->uid == geteuid() || peer->uid == 0))
         return peer->pid > 0;
-    struct wp_process_facts facts;
+    struct wp_task_facts facts;
     for (pid_t at = peer->pid, first_parent = 0; peer->pid > 0; at = facts.parent) {
         if (at == getpid() || at == tree->root || wp_process_tree_member(tree, at))
             return true;
@@ -132,7 +134,7 @@ static int take_store(struct wp_process_tree *tree, struct wp_member *member,
 }
 
 static void count_missing(struct wp_process_tree *tree, pid_t pid, struct wp_error *cause) {
-    struct wp_process_facts facts;
+    struct wp_task_facts facts;
     if (wp_process_facts(pid, &facts))
         wp_fail(cause, 0, "for %s, %s", facts.name, cause->text);
     wp_collector_count_missing(tree->collector, 1, cause->text);
@@ -142,7 +144,7 @@ static void count_missing(struct wp_process_tree *tree, pid_t pid, struct wp_err
 
 /* Its own word counts for one that has gone, or whose parent has, unless it has other pids. */
 static void note_parent(struct wp_process_tree *tree, const struct wp_member *member) {
-    struct wp_process_facts facts;
+    struct wp_task_facts facts;
     const struct wp_store *store = member->store.header;
     wp_ancestry_note(&tree->ancestry, member->pid,
                      store->pid == member->pid               ? store->parent
@@ -168,6 +170,9 @@ static void admit(struct wp_process_tree *tree, int connection, const struct ucr
     }
     if (!earlier)
         note_parent(tree, &member);
+    struct wp_task_facts facts;
+    if (!tree->joined && !tree->is_parent && wp_process_facts(member.pid, &facts))
+        tree->reaped_before = facts.reaped_time;
     bool is_gone = false;
     if (!is_own_child(tree, member.pid)) {
         int watch = wp_process_watch(member.pid, connection);
@@ -400,13 +405,39 @@ bool wp_process_tree_close_if_empty(struct wp_process_tree *tree) {
     return (!tree->members.count && tree->callers.count <= callers) || open_doors(tree, NULL);
 }
 
-void wp_process_tree_tend(struct wp_process_tree *tree) {
+/* 0 if a member has gone: its parent may hold its time, though its samples are not yet in. */
+static uint64_t reaped_time(const struct wp_process_tree *tree) {
+    uint64_t sum = 0;
+    for (size_t i = 0; i < tree->members.count; i++) {
+        struct wp_task_facts facts;
+        if (!wp_process_facts(tree->members.items[i].pid, &facts))
+            return 0;
+        sum += facts.reaped_time;
+    }
+    return sum;
+}
+
+/* Twice, since a process that is waited for meanwhile may be counted in two places. */
+static void add_reaped(struct wp_process_tree *tree) {
+    uint64_t reaped = reaped_time(tree);
+    if (reaped <= tree->reaped_before)
+        return;
+    uint64_t again = reaped_time(tree);
+    bool is_behind = wp_process_tree_serve(tree);
+    if (!is_behind && WP_MIN(reaped, again) > tree->reaped_before)
+        wp_collector_add_reaped(tree->collector, WP_MIN(reaped, again) - tree->reaped_before,
+                                false);
+}
+
+uint64_t wp_process_tree_tend(struct wp_process_tree *tree) {
+    enum { PART_OF_AGE = 8, SHORTEST_MS = 50 };
     count_missed(tree);
-    wp_collector_pin_all(tree->collector);
+    wp_collector_tend(tree->collector);
     for (size_t i = tree->members.count; i--;) {
         struct wp_member *member = &tree->members.items[i];
         struct wp_error error;
         wp_collector_reclaim(tree->collector, member->reader, tree->tells->catch_up, member);
+        wp_perf_hold_for(member->store.header);
         uint32_t wanted = member->store.header->dumps_wanted;
         if (wanted != member->dumps_wanted && !member->is_exiting &&
             tree->tells->wants_dump(tree->owner, member, &error))
@@ -416,6 +447,9 @@ void wp_process_tree_tend(struct wp_process_tree *tree) {
             wp_process_has_ended(member->pid))
             notice_end(tree, member);
     }
+    add_reaped(tree);
+    uint64_t now = wp_now(), pause = (now - tree->began) / PART_OF_AGE;
+    return now + WP_MIN(WP_MAX(pause, SHORTEST_MS * WP_MILLISECOND), (uint64_t)WP_SECOND);
 }
 
 void wp_process_tree_end_root(struct wp_process_tree *tree, int status) {

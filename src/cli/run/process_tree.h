@@ -50,7 +50,9 @@ struct wp_process_tree {
     WP_VEC(int) callers;              /* connections whose message has not come yet */
     WP_VEC(struct wp_viewer) viewers;
     struct wp_ancestry ancestry;
-    size_t joined;    /* programs */
+    uint64_t began;
+    uint64_t reaped_before; /* by the root, before it took the library */
+    size_t joined;          /* programs */
     int64_t expected; /* the children that ended programs had started, less those that joined */
 };
 
@@ -64,9 +66,9 @@ struct wp_member *wp_process_tree_member(struct wp_process_tree *tree, pid_t pid
 /* Handles everything that is waiting, and does not block. True if it has left some for later. */
 bool wp_process_tree_serve(struct wp_process_tree *tree);
 
-/* For every second or so: maps new libraries, makes room in stores, and looks for what no
- * descriptor reports. */
-void wp_process_tree_tend(struct wp_process_tree *tree);
+/* Maps new libraries, makes room in stores, and looks for what no descriptor reports. Returns when
+ * to do so again: in a second, or sooner while the program is young and may soon be gone. */
+uint64_t wp_process_tree_tend(struct wp_process_tree *tree);
 
 void wp_process_tree_end_root(struct wp_process_tree *tree, int status);
 

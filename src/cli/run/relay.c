@@ -61,7 +61,7 @@ static void reap(struct wp_relay *relay) {
 /* A shell sees only us, so we stop when the job does. Not when a debugger stops the program alone:
  * nobody would continue us. */
 static void stop_with_program(struct wp_relay *relay) {
-    struct wp_process_facts facts;
+    struct wp_task_facts facts;
     if (relay->stop_signal && wp_now() - relay->stop_signal_at < STOP_FOLLOWS_WITHIN &&
         (relay->stage != WP_RELAY_PASSING ||
          (wp_process_facts(relay->program, &facts) && facts.state == 'T'))) {
@@ -77,7 +77,7 @@ static void stop_if_it_holds_the_terminal(const struct wp_relay *relay, int numb
     int terminal = open("/dev/tty", O_RDONLY | O_NONBLOCK | O_CLOEXEC);
     pid_t front = terminal < 0 ? -1 : tcgetpgrp(terminal);
     close(terminal);
-    struct wp_process_facts facts;
+    struct wp_task_facts facts;
     if (front > 0 && getpgrp() != getpgid(getppid()) &&
         (front == getpgrp() || front == getpgid(relay->program)) &&
         wp_process_facts(relay->program, &facts) && facts.state == 'T')

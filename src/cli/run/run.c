@@ -19,7 +19,6 @@
 #include "cli/run/process_tree.h"
 #include "cli/run/publishing.h"
 
-#define TEND_PERIOD WP_SECOND
 /* A program that was told to end may be killed soon, and we with it. */
 #define SAVE_AFTER WP_SECOND
 /* After the program has ended: for a process that it just forked to report, and for others to end.
@@ -91,10 +90,8 @@ static void step(struct run *run, uint64_t limit) {
     handle_signals(run);
 
     now = wp_now();
-    if (now >= run->next_tending) {
-        wp_process_tree_tend(&run->tree);
-        run->next_tending = now + TEND_PERIOD;
-    }
+    if (now >= run->next_tending)
+        run->next_tending = wp_process_tree_tend(&run->tree);
     bool saves = run->save_at && now >= run->save_at;
     if (saves)
         run->save_at = 0;
@@ -204,14 +201,6 @@ static void warn_of_hidden_allocator(struct run *run, const struct wp_program_fa
     wp_collector_warn(run->collector, text.text);
 }
 
-/* The kernel tells only at the end what the tree used, so a last delta would show it as a spike.
- * And clock=perf leaves out the kernel's time on purpose. */
-static void add_unsampled_time(struct run *run) {
-    const struct wp_options *options = run->options;
-    if (!options->delta && !options->push[0] && options->clock != WP_CLOCK_PERF)
-        wp_collector_add_unsampled(run->collector, run->child.cpu_used);
-}
-
 int wp_run_preloaded(struct wp_invocation *invocation) {
     static struct run run;
     char **command = invocation->operands, **environment = NULL;
@@ -250,7 +239,7 @@ int wp_run_preloaded(struct wp_invocation *invocation) {
         if (refuses)
             wp_collector_warn(run.collector, error.text);
         warn_of_hidden_allocator(&run, &facts);
-        add_unsampled_time(&run);
+        wp_collector_add_reaped(run.collector, run.child.cpu_used, true);
         written = wp_publishing_finish(&run.publishing);
     } else {
         wp_net_stop(run.publishing.net);

@@ -97,7 +97,7 @@ static bool ask(struct wp_witness *witness, struct question question) {
     if (witness->socket < 0)
         return false;
     /* A stop of the whole job, and then a SIGCONT to us alone, would leave it stopped. */
-    struct wp_process_facts facts;
+    struct wp_task_facts facts;
     if (wp_process_facts(witness->pid, &facts) && facts.state == 'T')
         kill(witness->pid, SIGCONT);
     if (send(witness->socket, &question, sizeof question, MSG_NOSIGNAL) > 0 &&

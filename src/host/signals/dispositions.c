@@ -69,6 +69,11 @@ static bool has_handler(const struct sigaction *action) {
     return action->sa_handler != SIG_DFL && action->sa_handler != SIG_IGN;
 }
 
+bool wp_host_handles(int number) {
+    const struct guard *guard = guard_for(number);
+    return guard && has_handler(&guard->host);
+}
+
 static void on_sample_signal(int number, siginfo_t *info, void *context);
 
 static void on_dump_signal(int number, siginfo_t *info, void *context) {
@@ -231,6 +236,9 @@ int wp_host_sigaction(int number, const struct sigaction *action, struct sigacti
             }
         }
         unlock_guards(mask);
+        const struct wp_sampler *sampler = wp_sampler;
+        if (sampler && guard != dump_guard && has_handler(&wanted))
+            sampler->make_way(number);
     }
     if (!result && old)
         *old = previous;

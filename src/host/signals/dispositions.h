@@ -17,6 +17,9 @@ void wp_claim_dump_signal(int number, void (*requested)(void));
 void wp_dispositions_publish(void);
 void wp_dispositions_note_wait(const sigset_t *set);
 
+/* Whether the host has a handler of its own behind ours. */
+bool wp_host_handles(int number);
+
 /* Whether the host's sigaction calls for this signal may stop with us. */
 bool wp_signal_is_guarded(int number);
 

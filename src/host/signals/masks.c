@@ -157,9 +157,11 @@ static void discard_pending_sample(int number) {
     const struct wp_sampler *sampler = wp_sampler;
     wp_sigmask set = WP_SIGNAL_BIT(number);
     siginfo_t info = {0};
-    if (sampler && wp_syscall(SYS_rt_sigtimedwait, &set, &info, at_once, sizeof set) == number &&
-        !sampler->sent(&info))
-        queue_again(number, &info);
+    while (sampler && wp_syscall(SYS_rt_sigtimedwait, &set, &info, at_once, sizeof set) == number)
+        if (!sampler->sent(&info)) {
+            queue_again(number, &info);
+            return;
+        }
 }
 
 bool wp_mask_defer(int number, siginfo_t *info, ucontext_t *context) {

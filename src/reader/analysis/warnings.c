@@ -19,6 +19,7 @@ enum { FEW_SAMPLES = 100 };
 #define MUCH_UNNAMED 0.1
 #define MUCH_TRUNCATED 0.05
 #define MUCH_UNSAMPLED 0.1
+#define MUCH_IN_LOCKSTEP 0.2
 
 const char *wp_program_name(const struct wp_profile *profile) {
     uint32_t key = wp_profile_find_string(profile, WP_LABEL_PROGRAM), program = 0;
@@ -101,7 +102,7 @@ static void warn_of_few(struct wp_buffer *out, const struct wp_profile *profile,
     /* Our options are no remedy for another profiler's file. */
     bool ours = wp_comments_count(profile, "cpu_samples") >= 0 ||
                 wp_comments_count(profile, "heap_samples") >= 0;
-    if (cpu < FEW_SAMPLES)
+    if (cpu >= 1 && cpu < FEW_SAMPLES) /* with none, there are no shares */
         wp_warn(out, "Only %.0f %ssample%s, so shares are rough: run longer or %s.", cpu,
                 ours ? "CPU " : "", cpu == 1 ? "" : "s", ours ? "raise --hz" : "sample more often");
     if (heap < FEW_SAMPLES)
@@ -310,22 +311,56 @@ static bool warn_of_unnamed(struct wp_buffer *out, struct wp_stacks *stacks,
     return true;
 }
 
+static const char *thread_of(const struct wp_profile *profile, size_t sample) {
+    uint32_t key = wp_profile_find_string(profile, WP_LABEL_THREAD);
+    for (size_t i = 0; key && i < profile->samples.items[sample].label_count; i++)
+        if (wp_sample_labels(profile, sample)[i].key == key)
+            return wp_profile_string(profile, wp_sample_labels(profile, sample)[i].text);
+    return NULL;
+}
+
 static void warn_of_unsampled(struct wp_buffer *out, struct wp_stacks *stacks,
                               const struct wp_measure *measure) {
     const struct wp_profile *profile = stacks->profile;
     if (!wp_profile_find_string(profile, WP_FRAME_UNSAMPLED))
         return;
     double all = (double)wp_column_total(profile, measure->column), unsampled = 0;
+    double in_threads = 0, most = 0;
+    const char *busiest = NULL;
     for (size_t sample = 0; sample < profile->samples.count; sample++) {
         wp_stacks_load(stacks, sample);
-        if (!strcmp(wp_site_name(stacks, stacks->stack[0])->text, WP_FRAME_UNSAMPLED))
-            unsampled += (double)wp_sample_values(profile, sample)[measure->column];
+        if (strcmp(wp_site_name(stacks, stacks->stack[0])->text, WP_FRAME_UNSAMPLED) != 0)
+            continue;
+        double value = (double)wp_sample_values(profile, sample)[measure->column];
+        const char *thread = thread_of(profile, sample);
+        unsampled += value;
+        in_threads += thread ? value : 0;
+        if (thread && value > most) {
+            most = value;
+            busiest = thread;
+        }
     }
-    if (all > 0 && unsampled >= all * MUCH_UNSAMPLED)
+    if (all <= 0 || unsampled < all * MUCH_UNSAMPLED)
+        return;
+    if (busiest && in_threads > unsampled / 2)
+        wp_warn(out,
+                "%s of cpu is " WP_FRAME_UNSAMPLED ", mostly in threads that take no signal, such "
+                "as %s: try --driver perf.",
+                wp_percent(unsampled, all).text, busiest);
+    else
         wp_warn(out,
                 "%s of cpu is " WP_FRAME_UNSAMPLED ", as in starting and ending processes and "
                 "threads, or in programs that take no preload: try --driver perf.",
                 wp_percent(unsampled, all).text);
+}
+
+static void warn_of_lockstep(struct wp_buffer *out, const struct wp_profile *profile) {
+    double in_lockstep = (double)wp_comments_count(profile, "lockstep_samples");
+    double all = (double)wp_comments_count(profile, "cpu_samples");
+    if (in_lockstep > 0 && in_lockstep >= all * MUCH_IN_LOCKSTEP)
+        wp_warn(out, "A loop keeps step with the kernel's tick, so the shares of cpu cannot be "
+                     "trusted. perf's clock would get them right: `wickprof doctor` says if it can "
+                     "be had.");
 }
 
 static void warn_of_stuck(struct wp_buffer *out, struct wp_stacks *stacks,
@@ -370,8 +405,10 @@ void wp_put_warnings(struct wp_buffer *out, struct wp_stacks *stacks, bool live)
         /* Waits are mostly idle threads, whose names matter little beside other types. */
         if (!i || !wp_measure_is_wait(&measures[i]))
             said = said || warn_of_unnamed(out, stacks, &measures[i]);
-        if (measures[i].topic == WP_TOPIC_CPU)
+        if (measures[i].topic == WP_TOPIC_CPU) {
+            warn_of_lockstep(out, profile);
             warn_of_unsampled(out, stacks, &measures[i]);
+        }
         if (measures[i].topic == WP_TOPIC_THREADS)
             warn_of_stuck(out, stacks, &measures[i]);
     }

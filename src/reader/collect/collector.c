@@ -62,6 +62,7 @@ static void refresh(struct wp_collector *collector) {
         wp_store_reader_refresh(reader);
         wp_store_gauges_add(reader);
         wp_store_reader_fold(reader);
+        wp_unsampled_look(reader, false);
     }
 }
 
@@ -86,7 +87,7 @@ int wp_collector_read(struct wp_collector *collector, struct wp_process_choice c
                       struct wp_cursor *cursor, uint32_t types, struct wp_profile **profile,
                       struct wp_error *error) {
     if (collector->tended) {
-        wp_collector_pin_all(collector);
+        wp_collector_tend(collector);
         wp_collector_reclaim(collector, collector->tended, NULL, NULL);
     }
     enter(collector);
@@ -283,6 +284,7 @@ void wp_collector_end(struct wp_collector *collector, struct wp_store_reader *re
     } else {
         count_missing(&collector->totals, 1, "there was no room to map its store; raise ulimit -v");
     }
+    wp_unsampled_look(reader, true);
     for (size_t i = 0; i < collector->totals.readers.count; i++)
         if (collector->totals.readers.items[i] == reader)
             collector->totals.readers.items[i] =
@@ -303,11 +305,12 @@ static bool catch_up(struct wp_store_reader *reader) {
     return !reader->totals->all->failed;
 }
 
-void wp_collector_pin_all(struct wp_collector *collector) {
+void wp_collector_tend(struct wp_collector *collector) {
     struct wp_totals *totals = &enter(collector)->totals;
     for (size_t i = 0; i < totals->readers.count; i++) {
         struct wp_store_reader *reader = totals->readers.items[i];
         pin_new_modules(reader);
+        wp_unsampled_look(reader, false);
         uint32_t unloads = reader->snapshot.store->unloads;
         if (unloads != reader->unloads_seen && catch_up(reader))
             wp_store_modules_unpin_unloaded(reader);
@@ -374,10 +377,8 @@ enum wp_symbols wp_collector_symbols(const struct wp_collector *collector) {
     return collector->symbols;
 }
 
-void wp_collector_add_unsampled(struct wp_collector *collector, uint64_t cpu_used) {
-    enter(collector);
-    refresh(collector);
-    wp_unsampled_add(&collector->totals, cpu_used);
+void wp_collector_add_reaped(struct wp_collector *collector, uint64_t cpu_time, bool is_last) {
+    wp_unsampled_add_reaped(&enter(collector)->totals, cpu_time, is_last);
     leave(collector);
 }
 

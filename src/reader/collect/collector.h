@@ -61,8 +61,9 @@ void wp_collector_end(struct wp_collector *collector, struct wp_store_reader *re
                       const char *how);
 
 /* Maps the files that the stores have named so far, before they can be deleted or replaced, and
- * lets go of those that no process has any more. */
-void wp_collector_pin_all(struct wp_collector *collector);
+ * lets go of those that no process has any more. It also looks at what only a live process shows.
+ */
+void wp_collector_tend(struct wp_collector *collector);
 
 struct wp_loaded_library {
     uint32_t module; /* its entry in the store */
@@ -88,9 +89,9 @@ void wp_collector_tend_on_read(struct wp_collector *collector, struct wp_store_r
 void wp_collector_share_memory(struct wp_collector *collector, const struct wp_options *options,
                                size_t collectors);
 
-/* Counts under [unsampled] what the samples so far lack of `cpu_used`, the nanoseconds that the
- * kernel charged to the processes that have ended. See reader/collect/unsampled.h. */
-void wp_collector_add_unsampled(struct wp_collector *collector, uint64_t cpu_used);
+/* Counts under [unsampled] what the samples of ended processes lack of `cpu_time`, the nanoseconds
+ * that the kernel has charged to those that were waited for. See reader/collect/unsampled.h. */
+void wp_collector_add_reaped(struct wp_collector *collector, uint64_t cpu_time, bool is_last);
 
 /* A warning for every profile from now on. */
 void wp_collector_warn(struct wp_collector *collector, const char *text);

@@ -211,6 +211,7 @@ static void add_figures(struct extraction *x, uint32_t types) {
         [WP_FIGURE_LOST_EVENTS] = "lost_timestamps",
         [WP_FIGURE_FOLDED_STACKS] = "folded_stacks",
         [WP_FIGURE_FOLDED_VALUES] = "folded_label_values",
+        [WP_FIGURE_IN_LOCKSTEP] = "lockstep_samples",
     };
     const struct wp_totals *totals = x->totals;
     struct wp_profile *to = x->copy.to;

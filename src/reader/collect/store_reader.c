@@ -47,6 +47,7 @@ void wp_store_reader_free(struct wp_store_reader *reader) {
     wp_store_modules_free(reader);
     wp_store_reader_forget_names(reader);
     free(reader->counters.items);
+    free(reader->cpu.deaf_threads.items);
     wp_id_map_free(&reader->counter_positions);
     free(reader);
 }
@@ -111,7 +112,8 @@ static void read_header(struct wp_store_reader *reader) {
     uint64_t now[WP_FIGURES] = {[WP_FIGURE_DROPPED] = store->dropped,
                                 [WP_FIGURE_TRUNCATED] = store->truncated,
                                 [WP_FIGURE_TOO_DEEP] = store->too_deep,
-                                [WP_FIGURE_OVERFLOWED] = store->overflowed};
+                                [WP_FIGURE_OVERFLOWED] = store->overflowed,
+[WP_FIGURE_IN_LOCKSTEP] = store->in_lockstep};
     for (size_t i = 0; i < WP_FIGURES; i++)
         totals->figures[i] +=
             growth(&reader->figures[i], i < WP_GROUPS ? store->samples[i] : now[i]);

@@ -29,6 +29,19 @@ struct wp_read_segment {
     bool is_finished; /* it was read after its last sample, or has gone */
 };
 
+struct wp_deaf_thread {
+    pid_t tid;
+    uint64_t time;
+};
+
+/* See unsampled.h. */
+struct wp_cpu_account {
+    uint64_t origin, explained, next_look;
+    int64_t least_gap;
+    uint64_t least_until;
+    WP_VEC(struct wp_deaf_thread) deaf_threads;
+};
+
 struct wp_store_reader {
     struct wp_totals *totals;
     struct wp_snapshot snapshot;
@@ -40,6 +53,7 @@ struct wp_store_reader {
     char program[WP_ROLE_SIZE], title[WP_ROLE_SIZE], input[WP_ROLE_SIZE];
     bool sought_input;
     uint64_t figures[WP_FIGURES], events_read;
+    struct wp_cpu_account cpu;
 
     struct wp_read_segment segments[WP_SEGMENTS];
     uint64_t finished[WP_GROUPS][2]; /* what has been added of the segments that are finished */

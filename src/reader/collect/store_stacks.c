@@ -21,7 +21,6 @@ static uint32_t marker_location(struct wp_profile *all, enum wp_marker_frame mar
         [WP_MARK_TRUNCATED] = WP_FRAME_TRUNCATED,
         [WP_MARK_OVERFLOW] = WP_FRAME_OVERFLOW,
         [WP_MARK_UNKNOWN_HOLDER] = WP_FRAME_UNKNOWN_HOLDER,
-        [WP_MARK_UNSAMPLED] = WP_FRAME_UNSAMPLED,
     };
     return wp_profile_add_named_location(all, names[marker], strlen(names[marker]));
 }
@@ -89,14 +88,18 @@ static void add_id(struct labels *labels, const char *key, int32_t id) {
     add_text(labels, key, id > 0 ? at : WP_OTHER);
 }
 
+static void add_thread_key(struct labels *labels, const struct wp_thread_key *thread) {
+    add_label(labels, WP_LABEL_THREAD,
+              wp_profile_add_bytes(labels->all, thread->name, sizeof thread->name));
+    add_id(labels, WP_LABEL_TID, thread->tid);
+}
+
 static void add_thread(struct wp_store_reader *reader, struct labels *labels, wp_ref ref) {
     struct wp_thread_key thread = {0, WP_OTHER};
     struct wp_snapshot_entry entry;
     if (wp_snapshot_entry(&reader->snapshot, ref, sizeof thread, 0, &entry))
         memcpy(&thread, entry.key, sizeof thread);
-    add_label(labels, WP_LABEL_THREAD,
-              wp_profile_add_bytes(labels->all, thread.name, sizeof thread.name));
-    add_id(labels, WP_LABEL_TID, thread.tid);
+    add_thread_key(labels, &thread);
 }
 
 static uint32_t name_lock(struct wp_store_reader *reader, wp_ref ref) {
@@ -157,6 +160,35 @@ static const char *input_of(struct wp_store_reader *reader) {
     return reader->input;
 }
 
+static void add_process(struct wp_store_reader *reader, struct labels *labels) {
+    add_text(labels, WP_LABEL_PROGRAM, reader->program);
+    add_id(labels, WP_LABEL_PID, reader->pid);
+    add_text(labels, WP_LABEL_TITLE, reader->title);
+    add_text(labels, WP_LABEL_INPUT, input_of(reader));
+}
+
+static bool find_sample(const struct labels *labels, const uint32_t *locations, size_t depth,
+                        uint32_t *sample) {
+    struct wp_profile *all = labels->all;
+    const int64_t *values =
+        wp_profile_add_sample(all, locations, depth, labels->items, labels->count);
+    if (values)
+        *sample = (uint32_t)((size_t)(values - all->values.items) / all->column_count);
+    return values;
+}
+
+bool wp_store_stacks_named(struct wp_totals *totals, struct wp_store_reader *reader,
+                           const struct wp_thread_key *thread, const char *frame,
+                           uint32_t *sample) {
+    struct labels labels = {.all = totals->all};
+    if (reader)
+        add_process(reader, &labels);
+    if (thread)
+        add_thread_key(&labels, thread);
+    uint32_t location = wp_profile_add_named_location(totals->all, frame, strlen(frame));
+    return find_sample(&labels, &location, 1, sample);
+}
+
 bool wp_store_stacks_counter(struct wp_store_reader *reader, const struct wp_counter_key *key,
                              uint32_t *sample) {
     static const char *const waits[WP_WAIT_KINDS] = {"",          "mutex",   "rwlock", "cond",
@@ -164,10 +196,7 @@ bool wp_store_stacks_counter(struct wp_store_reader *reader, const struct wp_cou
     static const char *const states[WP_STATES] = {"", "running", "sleeping"};
     struct wp_profile *all = reader->totals->all;
     struct labels labels = {.all = all};
-    add_text(&labels, WP_LABEL_PROGRAM, reader->program);
-    add_id(&labels, WP_LABEL_PID, reader->pid);
-    add_text(&labels, WP_LABEL_TITLE, reader->title);
-    add_text(&labels, WP_LABEL_INPUT, input_of(reader));
+    add_process(reader, &labels);
     if (key->thread)
         add_thread(reader, &labels, key->thread);
     if (key->lock)
@@ -179,9 +208,5 @@ bool wp_store_stacks_counter(struct wp_store_reader *reader, const struct wp_cou
 
     uint32_t locations[MAX_FRAMES];
     size_t depth = translate_stack(reader, key->stack, locations);
-    const int64_t *values =
-        wp_profile_add_sample(all, locations, depth, labels.items, labels.count);
-    if (values)
-        *sample = (uint32_t)((size_t)(values - all->values.items) / all->column_count);
-    return values;
+    return find_sample(&labels, locations, depth, sample);
 }

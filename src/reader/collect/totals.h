@@ -17,6 +17,7 @@ enum wp_totals_figure {
     WP_FIGURE_LOST_EVENTS,
     WP_FIGURE_FOLDED_STACKS,
     WP_FIGURE_FOLDED_VALUES,
+    WP_FIGURE_IN_LOCKSTEP,
     WP_FIGURE_MISSING_PROCESSES,
     WP_FIGURES
 };
@@ -80,6 +81,7 @@ struct wp_totals {
     uint32_t types_ever, types_ever_off, hz, heap_rate;
     uint64_t run; /* a random number that tells this recording from others */
     uint64_t start_time, figures[WP_FIGURES];
+    uint64_t cpu_of_ended, timers_of_ended; /* see unsampled.h */
 
     WP_VEC(struct wp_timed_share) events;
     uint64_t events_discarded; /* from the front */

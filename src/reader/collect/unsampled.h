@@ -1,10 +1,13 @@
-/* CPU time of a process tree that no timer in it can see: the kernel's work to load and to end a
- * process, and programs that took no preload. A script of short commands spends most of its time
- * so. Ordinary code, under the collector's lock. */
+/* CPU time that no sample covers: the kernel's work to start and end threads and processes, threads
+ * that take no signal, and programs that took no preload. It is what the kernel has charged, less
+ * what the samples stand for, and goes under [unsampled] once sampling error cannot explain it.
+ * Ordinary code, under the collector's lock. */
 #pragma once
 
-#include "reader/collect/totals.h"
+#include "reader/collect/store_reader.h"
 
-/* Adds one sample, [unsampled] with no labels, that brings the totals's CPU time up to `cpu_used`.
- * It adds none where the gap may have another cause. */
-void wp_unsampled_add(struct wp_totals *totals, uint64_t cpu_used);
+/* For one process, by its own clock. It reads /proc only when there is something to explain. */
+void wp_unsampled_look(struct wp_store_reader *reader, bool has_ended);
+
+/* For a tree: `reaped` is what the kernel charged to the processes that have been waited for. */
+void wp_unsampled_add_reaped(struct wp_totals *totals, uint64_t reaped, bool is_last);

@@ -142,6 +142,14 @@ void wp_put_ranking(struct wp_page *page, struct wp_stacks *stacks,
     wp_ranked_list_free(&table.list);
 }
 
+/* Time that no sample covers may belong to no process. */
+static size_t count_named(const struct wp_ranked_list *list) {
+    size_t count = 0;
+    for (size_t i = 0; i < list->rows.count; i++)
+        count += *list->rows.items[i].name != '\0';
+    return count;
+}
+
 void wp_put_processes(struct wp_page *page, struct wp_stacks *stacks,
                       const struct wp_options *options) {
     const struct wp_profile *profile = stacks->profile;
@@ -150,12 +158,12 @@ void wp_put_processes(struct wp_page *page, struct wp_stacks *stacks,
     struct table table = {page, .key = wp_has_label(profile, WP_ROLE) ? WP_BY_ROLE : WP_ROLE,
                           .names_processes = true};
     wp_rank_by(&table.list, stacks, WP_BY_ROLE, WP_SORT_SELF);
-    if (table.list.rows.count == 1 && table.list.rows.items[0].processes > 1) {
+    if (count_named(&table.list) == 1 && table.list.rows.items[0].processes > 1) {
         wp_ranked_list_free(&table.list);
         table = (struct table){page, .key = WP_BY_PROCESS};
         wp_rank_by(&table.list, stacks, WP_BY_PROCESS, WP_SORT_SELF);
     }
-    if (table.list.rows.count > 1)
+    if (count_named(&table.list) > 1)
         put_table(&table, profile, page->fixed_rows ? page->rows : SUMMARY_ROWS, SUMMARY_RANK);
     wp_ranked_list_free(&table.list);
 }

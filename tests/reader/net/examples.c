@@ -12,6 +12,14 @@
 TestSuite(examples, .init = enter_loopback_scratch, .fini = leave_scratch);
 TestSuite(regions, .init = enter_scratch, .fini = leave_scratch);
 
+Test(examples, labels_follow_coroutines) {
+    shell_ok("c++ -std=c++20 -O2 -Wall -Wextra -Werror -I$STAGE/include "
+             "$SOURCE/examples/tasks.cc" STAGED_LIBS " && wickprof run -t cpu -- ./a.out");
+    struct wp_profile *profile = load_profile("wickprof.pb.gz");
+    assert_sum(profile, "cpu", 340e6, 460e6, .label = "route=/search");
+    assert_sum(profile, "cpu", 50e6, 150e6, .label = "route=/ping");
+}
+
 Test(examples, the_demos_three_faults_are_found) {
     shell_ok(STAGED_CC "$SOURCE/examples/demo.c -o demo && wickprof run -- ./demo");
     struct wp_profile *profile = load_profile("wickprof.pb.gz");

@@ -170,6 +170,16 @@ Test(report, the_remedy_for_truncated_stacks_fits_the_cause) {
     assert_contains(advice_for("[truncated];fib@perf-7.map;leaf", 0), "PreserveFramePointer");
 }
 
+Test(report, shares_in_lockstep_are_not_to_be_trusted) {
+    struct wp_profile *p = wp_profile_new();
+    wp_profile_add_column(p, "cpu", "nanoseconds");
+    add(p, "main", "", "cpu=5e9");
+    wp_profile_add_comment(p, "cpu_samples=500");
+    assert_lacks(report_of(p, ""), "trusted");
+    wp_profile_add_comment(p, "lockstep_samples=480");
+    assert_contains(report_of(p, ""), "keeps step with the kernel's tick");
+}
+
 Test(report, much_unsampled_time_is_explained) {
     struct wp_profile *p = profile_of("cpu");
     add(p, "main", "", "cpu=95e8");

@@ -1,0 +1,3 @@
+#include "base/clock.h"
+
+int (*wp_quick_clock)(clockid_t clock, struct timespec *now);

@@ -1,0 +1,67 @@
+#include "cpu/lockstep.h"
+
+#include <sys/resource.h>
+
+#include "base/clock.h"
+
+enum { LONGEST_LOOP = 64, MOST_PLACES = 4 };
+
+struct wp_thread_usage wp_own_usage(void) {
+    enum { VOLUNTARY_SWITCHES = 16, FIELDS = 18 }; /* the kernel's rusage, in longs */
+    long usage[FIELDS] = {0};
+    wp_syscall(SYS_getrusage, RUSAGE_THREAD, usage);
+    return (struct wp_thread_usage){wp_cpu_clock(wp_thread_clock(0)),
+                                    wp_cpu_clock(wp_thread_clock(0) & ~3),
+                                    (uint64_t)usage[VOLUNTARY_SWITCHES]};
+}
+
+/* A number for the shortest loop in which the samples came at only a few of the ticks, and for
+ * which ticks those were; or 0. By chance, fewer than one window in 10,000 has such a loop. */
+static uint64_t find_loop(const uint32_t ticks[WP_TICK_WINDOW]) {
+    for (uint32_t length = 2; length <= LONGEST_LOOP; length++) {
+        uint64_t places = 0;
+        uint32_t count = 0, most = WP_MIN(length / 2, (uint32_t)MOST_PLACES);
+        for (size_t i = 0; i < WP_TICK_WINDOW && count <= most; i++) {
+            uint64_t place = UINT64_C(1) << ticks[i] % length;
+            count += !(places & place);
+            places |= place;
+        }
+        if (count <= most)
+            return places * (LONGEST_LOOP + 1) + length;
+    }
+    return 0;
+}
+
+struct wp_tick_verdict wp_lockstep_note(struct wp_tick_pattern *pattern, uint64_t now,
+                                        uint64_t tick, struct wp_thread_usage (*usage)(void)) {
+    enum { EVERY_TICK = 1 };
+    pattern->origin = pattern->origin ?: now;
+    pattern->ticks[pattern->count++] = (uint32_t)((now - pattern->origin + tick / 2) / tick);
+    if (pattern->count < WP_TICK_WINDOW)
+        return (struct wp_tick_verdict){0};
+    pattern->count = 0;
+    struct wp_thread_usage used = usage();
+    uint64_t cpu_time = used.cpu_time - pattern->cpu_time;
+    uint64_t elapsed = (uint64_t)(pattern->ticks[WP_TICK_WINDOW - 1] - pattern->ticks[0]) * tick;
+    /* The samples of a thread that never rests are regular too, because the timer is. */
+    bool rests = used.sleeps - pattern->sleeps >= WP_TICK_WINDOW / 2 && elapsed > cpu_time * 5 / 4;
+    /* A loop as short as a tick shows in another way: ticks find it running far too often. */
+    bool is_always_found = used.tick_time - pattern->tick_time > cpu_time * 8 / 5;
+    uint64_t loop = !rests ? 0 : find_loop(pattern->ticks) ?: is_always_found ? EVERY_TICK : 0;
+    /* One that drifts has other places in the next window, and is sampled fairly in the end. */
+    bool holds = loop && loop == pattern->loop;
+    struct wp_tick_verdict verdict = {
+        .in_lockstep = holds ? (2 - pattern->held) * WP_TICK_WINDOW : 0,
+        .sleeps_a_second =
+            (uint32_t)((used.sleeps - pattern->sleeps) * WP_SECOND / (elapsed + tick)),
+        .is_known = true,
+        .has_fair_ticks =
+            !is_always_found && used.tick_time - pattern->tick_time > cpu_time * 3 / 5,
+    };
+    pattern->loop = loop;
+    pattern->held = holds;
+    pattern->cpu_time = used.cpu_time;
+    pattern->tick_time = used.tick_time;
+    pattern->sleeps = used.sleeps;
+    return verdict;
+}

@@ -1,0 +1,26 @@
+/* Notices a thread whose loop keeps step with the kernel's tick, so that a timer's samples always
+ * find it at the same few places. Signal-safe. */
+#pragma once
+
+#include "host/thread.h"
+
+/* What a thread has used so far. */
+struct wp_thread_usage {
+    uint64_t cpu_time;
+    uint64_t tick_time; /* a tick for each that found it running */
+    uint64_t sleeps;
+};
+
+/* What a window of samples shows. The others give zeros. */
+struct wp_tick_verdict {
+    uint32_t in_lockstep; /* how many more of the thread's samples are known to be */
+    uint32_t sleeps_a_second;
+    bool is_known;
+    bool has_fair_ticks; /* about as many found it running as its CPU time would have it */
+};
+
+/* Notes a sample. `usage` is called only at the end of a window. */
+struct wp_tick_verdict wp_lockstep_note(struct wp_tick_pattern *pattern, uint64_t now,
+                                        uint64_t tick, struct wp_thread_usage (*usage)(void));
+
+struct wp_thread_usage wp_own_usage(void);

@@ -1,0 +1,129 @@
+#include "cpu/perf_clock.h"
+
+#include <fcntl.h>
+#include <sys/auxv.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/pages.h"
+#include "host/signals/dispositions.h"
+
+/* The kernel's layout, which musl has no header for. */
+struct perf_attributes {
+    uint32_t type, size;
+    uint64_t config, sample_period, sample_type, read_format, flags;
+    uint32_t wakeup_events, breakpoint_type;
+    uint64_t config1;
+};
+
+enum {
+    PERF_SOFTWARE = 1,
+    PERF_TASK_CLOCK = 1,
+    PERF_DISABLED = 1,
+    PERF_USER_ONLY = 1 << 5 | 1 << 6,
+    PERF_CLOSE_ON_EXEC = 8,
+    PERF_ENABLE = 0x2400,
+    PERF_CONTROL_SIZE = 1, /* rounded up to the one page that perf maps with no buffer */
+
+    MOST_CLOCKS = 256,
+    PART_OF_LOCKED_MEMORY = 4, /* each clock's page counts against the limit */
+    NEW_THREADS_AT_ONCE = 64,
+    NEW_THREADS_A_SECOND = 100,
+    MOST_SLEEPS_A_SECOND = 1500,
+};
+
+static _Atomic bool is_forced, is_refused, was_used;
+static _Atomic uint32_t open_clocks, most_clocks;
+
+void wp_perf_clocks_configure(enum wp_clock choice) {
+    uint64_t locked[2] = {0, 0};
+    wp_syscall(SYS_prlimit64, 0, RLIMIT_MEMLOCK, NULL, locked);
+    uint64_t pages = locked[0] / PART_OF_LOCKED_MEMORY / getauxval(AT_PAGESZ);
+    is_forced = choice == WP_CLOCK_PERF;
+    is_refused = false;
+    most_clocks = choice == WP_CLOCK_TIMER ? 0
+                  : is_forced              ? UINT32_MAX
+                                           : (uint32_t)WP_MIN(pages, (uint64_t)MOST_CLOCKS);
+}
+
+/* A host's own perf signals could not be told from ours. */
+bool wp_perf_clock_is_available(int signal) {
+    return !is_refused && open_clocks < most_clocks && (is_forced || !wp_host_handles(signal));
+}
+
+bool wp_perf_clocks_are_refused(void) {
+    return is_refused;
+}
+
+bool wp_perf_clock_is_too_dear(uint32_t sleeps_a_second) {
+    return !is_forced && sleeps_a_second > MOST_SLEEPS_A_SECOND;
+}
+
+bool wp_perf_clock_suits_new_thread(void) {
+    static _Atomic uint64_t paid_until;
+    const uint64_t cost = WP_SECOND / NEW_THREADS_A_SECOND, now = wp_clock(CLOCK_MONOTONIC_COARSE);
+    uint64_t until = WP_MAX((uint64_t)paid_until, now) + cost;
+    if (until > now + NEW_THREADS_AT_ONCE * cost)
+        return is_forced;
+    paid_until = until;
+    return true;
+}
+
+static long open_event(int32_t tid, uint64_t period) {
+    /* Filters kill for this call as a rule, and one may have come since the last look. */
+    if (!is_forced && (wp_sandbox_size || wp_syscall(SYS_prctl, PR_GET_SECCOMP) > 0))
+        return -EPERM;
+    struct perf_attributes attributes = {.type = PERF_SOFTWARE,
+                                         .size = sizeof attributes,
+                                         .config = PERF_TASK_CLOCK,
+                                         .sample_period = period,
+                                         .flags = PERF_USER_ONLY | PERF_DISABLED};
+    return wp_syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_CLOSE_ON_EXEC);
+}
+
+bool wp_perf_clock_open(struct wp_thread *thread, int32_t tid, int signal, uint64_t period) {
+    long fd = open_event(tid, period);
+    if (fd < 0) {
+        if (fd != -EMFILE && fd != -ENFILE && fd != -ENOMEM && fd != -ESRCH)
+            is_refused = true;
+        return false;
+    }
+    was_used = thread->cpu.has_perf = thread->cpu.may_get_perf = true;
+    open_clocks++;
+    /* A mapping keeps the event and its signal alive, so no descriptor stays in the host. */
+    struct f_owner_ex owner = {F_OWNER_TID, tid};
+    bool works = !wp_syscall(SYS_fcntl, fd, F_SETOWN_EX, &owner) &&
+                 !wp_syscall(SYS_fcntl, fd, F_SETSIG, signal) &&
+                 wp_pages_map(wp_thread_sampler_page(thread), PERF_CONTROL_SIZE, PROT_READ,
+                              MAP_SHARED, (int)fd) &&
+                 !wp_syscall(SYS_fcntl, fd, F_SETFL, O_ASYNC);
+    /* A host that closes every descriptor may have a file of its own under this number by now. */
+    long enabled = wp_syscall(SYS_ioctl, fd, PERF_ENABLE, 0);
+    if (enabled != -ENOTTY && enabled != -EBADF)
+        wp_syscall(SYS_close, fd);
+    if (!works || enabled)
+        wp_perf_clock_close(thread);
+    return works && !enabled;
+}
+
+void wp_perf_clock_close(struct wp_thread *thread) {
+    if (thread->cpu.has_perf && atomic_exchange(&thread->cpu.has_perf, false)) {
+        wp_pages_private(wp_thread_sampler_page(thread), PERF_CONTROL_SIZE);
+        open_clocks--;
+    }
+}
+
+bool wp_perf_clock_sent(const siginfo_t *info) {
+    return info->si_code == POLL_IN && was_used &&
+           (!wp_host_handles(info->si_signo) || (wp_tls.thread && wp_tls.thread->cpu.may_get_perf));
+}
+
+void wp_perf_clocks_forked(void) {
+    /* Fill the holes that their mappings left, before the host maps something there. */
+    for (uint32_t i = 0; was_used && i < WP_MIN(wp_thread_table_used, WP_MAX_THREADS); i++)
+        if (wp_thread_table[i])
+            wp_perf_clock_close(wp_thread_table[i]);
+    open_clocks = 0;
+}

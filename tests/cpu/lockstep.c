@@ -1,0 +1,51 @@
+/* The detector of lockstep, on simulated threads. */
+#include "cpu/lockstep.h"
+
+#include <criterion/criterion.h>
+
+#include "base/random.h"
+
+enum { TICK = 4000, PERIOD = 10000, SAMPLES = 600 }; /* microseconds */
+
+static struct wp_thread_usage used;
+
+static struct wp_thread_usage usage(void) {
+    return used;
+}
+
+/* The share of samples that are called in lockstep, for a thread that works for `work` in every
+ * `round`, which begins up to `jitter` late. */
+static double share_in_lockstep(uint64_t round, uint64_t work, uint64_t jitter) {
+    struct wp_tick_pattern pattern = {0};
+    uint64_t seed = 1, samples = 0, found = 0;
+    used = (struct wp_thread_usage){0};
+    for (uint64_t start = TICK - 100; samples < SAMPLES;) {
+        uint64_t before = used.cpu_time;
+        for (uint64_t tick = (start / TICK + 1) * TICK; tick <= start + work; tick += TICK) {
+            used.tick_time += TICK;
+            used.cpu_time = before + tick - start;
+            if (used.cpu_time / PERIOD > samples) {
+                samples = used.cpu_time / PERIOD;
+                found += wp_lockstep_note(&pattern, tick, TICK, usage).in_lockstep;
+            }
+        }
+        used.cpu_time = before + work;
+        used.sleeps += work < round;
+        start += round + wp_random(&seed) % (jitter + 1);
+    }
+    return (double)found / SAMPLES;
+}
+
+Test(lockstep, a_loop_at_a_multiple_or_a_part_of_the_tick_is_found) {
+    cr_assert_gt(share_in_lockstep(20000, 4000, 0), 0.9);
+    cr_assert_gt(share_in_lockstep(40000, 9000, 0), 0.9);
+    cr_assert_gt(share_in_lockstep(8000, 1000, 0), 0.9);
+    cr_assert_gt(share_in_lockstep(1000, 300, 0), 0.9);
+}
+
+Test(lockstep, a_thread_that_drifts_or_wakes_at_random_or_never_rests_is_not) {
+    cr_assert_lt(share_in_lockstep(20070, 4000, 0), 0.1);
+    cr_assert_eq(share_in_lockstep(10000, 4000, 20000), 0);
+    cr_assert_eq(share_in_lockstep(300, 100, 500), 0);
+    cr_assert_eq(share_in_lockstep(20000, 20000, 0), 0);
+}

@@ -1,0 +1,95 @@
+/* cpu_loops KIND: work whose CPU time a sampler can easily put in the wrong place. */
+#include <dlfcn.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+
+#include "support/program.h"
+
+static int64_t spent[2];
+
+#define UNTIL(name, slot)                                                                          \
+    SITE void name(int64_t end) {                                                                  \
+        int64_t start = thread_cpu();                                                              \
+        while (now() < end)                                                                        \
+            spin(5000);                                                                            \
+        spent[slot] += thread_cpu() - start;                                                       \
+    }
+UNTIL(first, 0)
+UNTIL(second, 1)
+
+/* Every tick of a kernel that ticks 250 times a second, or 100, finds it at one place. */
+static void paced(void) {
+    for (int64_t start = now(), round = 0; round < 50 || spent[0] + spent[1] < 200 * MS; round++) {
+        int64_t began = start + round * 20 * MS;
+        struct timespec next = to_timespec(began + 20 * MS);
+        first(began + 2 * MS);
+        second(began + 4 * MS);
+        CHECK(!clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, NULL));
+    }
+    truth("cpu", "first", spent[0]);
+    truth("cpu", "second", spent[1]);
+}
+
+SITE void fault(void) {
+    enum { SIZE = 1 << 20 };
+    int64_t start = thread_cpu();
+    char *pages = mmap(NULL, SIZE, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+    CHECK(pages != MAP_FAILED);
+    for (size_t at = 0; at < SIZE; at += 4096)
+        ((volatile char *)pages)[at] = 1;
+    munmap(pages, SIZE);
+    spent[0] += thread_cpu() - start;
+}
+
+/* The kernel's work and the program's take turns, many times in each tick. */
+static void faults(void) {
+    while (spent[0] < 500 * MS)
+        if (spent[0] <= spent[1])
+            fault();
+        else
+            second(now() + MS / 2);
+    truth("cpu", "fault", spent[0]);
+    truth("cpu", "second", spent[1]);
+}
+
+static atomic_bool is_done;
+
+SITE void on_timer(union sigval unused) {
+    (void)unused;
+    truth("cpu", "on_timer", burn(300 * MS));
+    is_done = true;
+}
+
+static void notified(void) {
+    timer_t timer;
+    struct sigevent event = {.sigev_notify = SIGEV_THREAD, .sigev_notify_function = on_timer};
+    CHECK(!timer_create(CLOCK_MONOTONIC, &event, &timer));
+    CHECK(!timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = MS}, NULL));
+    AWAIT(is_done);
+}
+
+/* Like one of io_uring's, it takes no signal. */
+static void *work_deafly(void *unused) {
+    name_thread("deaf");
+    sigset_t all;
+    sigfillset(&all);
+    void *c_library = dlopen("libc.so.6", RTLD_LAZY | RTLD_NOLOAD);
+    CHECK(c_library);
+    CHECK(!((__typeof__(sigprocmask) *)dlsym(c_library, "sigprocmask"))(SIG_BLOCK, &all, NULL));
+    burn(400 * MS);
+    nap(400 * MS);
+    return unused;
+}
+
+int main(int argc, char **argv) {
+    CHECK(argc == 2);
+    if (!strcmp(argv[1], "paced"))
+        paced();
+    else if (!strcmp(argv[1], "faults"))
+        faults();
+    else if (!strcmp(argv[1], "notified"))
+        notified();
+    else
+        join_thread(start_thread(work_deafly, NULL));
+}

@@ -34,3 +34,18 @@ WP_INLINE bool wp_limit_is_valid(clockid_t clock, const struct timespec *limit) 
     return (clock == CLOCK_REALTIME || clock == CLOCK_MONOTONIC) && limit &&
            (unsigned long)limit->tv_nsec < WP_SECOND;
 }
+
+/* On a 32-bit machine, a program with 64-bit time calls functions of other names, with this. */
+#if defined(__GLIBC__) && __WORDSIZE == 32
+#define WP_HAS_TIME64_CALLS 1
+
+struct wp_timespec64 {
+    int64_t seconds;
+    int32_t nanoseconds, padding;
+};
+
+WP_INLINE bool wp_limit64_is_valid(clockid_t clock, const void *limit) {
+    const struct wp_timespec64 *wide = limit;
+    return wide && wp_limit_is_valid(clock, &(struct timespec){.tv_nsec = wide->nanoseconds});
+}
+#endif

@@ -108,3 +108,38 @@ WP_HOOK(ACQUIRING, int, mtx_timedlock, (pthread_mutex_t * mutex, const struct ti
 WP_HOOK(WP_HOOKS_RELEASE, int, mtx_unlock, (pthread_mutex_t * mutex), (mutex)) {
     return WP_AS_POSIX(mtx_unlock, pthread_mutex_unlock, (mutex));
 }
+
+#ifdef WP_HAS_TIME64_CALLS
+static int call_timedlock64(const struct wp_acquisition *acquisition);
+static int call_clocklock64(const struct wp_acquisition *acquisition);
+
+WP_HOOK_IF_PRESENT(wp_absent_returning_code, ACQUIRING, int, __pthread_mutex_timedlock64,
+                   (void *mutex, const void *limit), (mutex, limit)) {
+    if (!wp_limit64_is_valid(CLOCK_REALTIME, limit))
+        return WP_REAL(__pthread_mutex_timedlock64)(mutex, limit);
+    return acquire(
+        &(struct wp_acquisition){.lock = mutex, .call = call_timedlock64, .limit = limit});
+}
+
+WP_HOOK_IF_PRESENT(wp_absent_returning_code, ACQUIRING, int, __pthread_mutex_clocklock64,
+                   (void *mutex, clockid_t clock, const void *limit), (mutex, clock, limit)) {
+    if (!wp_limit64_is_valid(clock, limit))
+        return WP_REAL(__pthread_mutex_clocklock64)(mutex, clock, limit);
+    return acquire(&(struct wp_acquisition){
+        .lock = mutex, .call = call_clocklock64, .clock = clock, .limit = limit});
+}
+
+WP_HOOK_IF_PRESENT(wp_absent_returning_code, ACQUIRING, int, __mtx_timedlock64,
+                   (void *mutex, const void *limit), (mutex, limit)) {
+    return WP_AS_POSIX(__mtx_timedlock64, __pthread_mutex_timedlock64, (mutex, limit));
+}
+
+static int call_timedlock64(const struct wp_acquisition *acquisition) {
+    return WP_REAL(__pthread_mutex_timedlock64)(acquisition->lock, acquisition->limit);
+}
+
+static int call_clocklock64(const struct wp_acquisition *acquisition) {
+    return WP_REAL(__pthread_mutex_clocklock64)(acquisition->lock, acquisition->clock,
+                                                acquisition->limit);
+}
+#endif

@@ -59,6 +59,20 @@ TIMED_HOOK(wr)
 PLAIN_HOOK(rd)
 PLAIN_HOOK(wr)
 
+#ifdef WP_HAS_TIME64_CALLS
+#define TIME64_HOOKS(mode)                                                                         \
+    RWLOCK_HOOK(HOOK_IF_PRESENT, mode, __pthread_rwlock_clock##mode##lock64,                       \
+                (void *lock, clockid_t clock, const void *limit), (lock, clock, limit),            \
+                (a->lock, a->clock, a->limit), wp_limit64_is_valid(clock, limit), .clock = clock,  \
+                .limit = limit)                                                                    \
+    RWLOCK_HOOK(HOOK_IF_PRESENT, mode, __pthread_rwlock_timed##mode##lock64,                       \
+                (void *lock, const void *limit), (lock, limit), (a->lock, a->limit),               \
+                wp_limit64_is_valid(CLOCK_REALTIME, limit), .limit = limit)
+
+TIME64_HOOKS(rd)
+TIME64_HOOKS(wr)
+#endif
+
 WP_HOOK(WP_HOOKS_RELEASE, int, pthread_rwlock_unlock, (void *lock), (lock)) {
     if (WP_LIKELY(!atomic_load_explicit(&wp_unmarked_waits, memory_order_relaxed)))
         return WP_REAL(pthread_rwlock_unlock)(lock);

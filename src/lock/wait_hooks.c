@@ -84,3 +84,26 @@ SEMAPHORE_HOOK(WP_HOOK_IF_PRESENT, wp_absent_setting_errno, sem_clockwait,
 JOIN_HOOK(WP_HOOK_IF_PRESENT, wp_absent_returning_code, pthread_clockjoin_np,
           (pthread_t thread, void **value, clockid_t clock, time_limit limit),
           (thread, value, clock, limit))
+
+#ifdef WP_HAS_TIME64_CALLS
+COND_HOOK(WP_HOOK_IF_PRESENT, wp_absent_returning_code, __pthread_cond_timedwait64,
+          (void *cond, pthread_mutex_t *mutex, const void *limit), (cond, mutex, limit))
+COND_HOOK(WP_HOOK_IF_PRESENT, wp_absent_returning_code, __pthread_cond_clockwait64,
+          (void *cond, pthread_mutex_t *mutex, clockid_t clock, const void *limit),
+          (cond, mutex, clock, limit))
+SEMAPHORE_HOOK(WP_HOOK_IF_PRESENT, wp_absent_setting_errno, __sem_timedwait64,
+               (sem_t * semaphore, const void *limit), (semaphore, limit))
+SEMAPHORE_HOOK(WP_HOOK_IF_PRESENT, wp_absent_setting_errno, __sem_clockwait64,
+               (sem_t * semaphore, clockid_t clock, const void *limit), (semaphore, clock, limit))
+JOIN_HOOK(WP_HOOK_IF_PRESENT, wp_absent_returning_code, __pthread_timedjoin_np64,
+          (pthread_t thread, void **value, const void *limit), (thread, value, limit))
+JOIN_HOOK(WP_HOOK_IF_PRESENT, wp_absent_returning_code, __pthread_clockjoin_np64,
+          (pthread_t thread, void **value, clockid_t clock, const void *limit),
+          (thread, value, clock, limit))
+
+WP_HOOK_IF_PRESENT(wp_absent_returning_code, WP_HOOKS_RELEASE | WP_HOOKS_WAIT, int,
+                   __cnd_timedwait64, (void *cond, pthread_mutex_t *mutex, const void *limit),
+                   (cond, mutex, limit)) {
+    return WP_AS_POSIX(__cnd_timedwait64, __pthread_cond_timedwait64, (cond, mutex, limit));
+}
+#endif

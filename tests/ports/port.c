@@ -33,3 +33,8 @@ Test(port, the_platform_is_as_asked_and_stacks_are_whole) {
     }
     assert_none(run.profile, "alloc_objects", .leaf = "innermost", .root = "[truncated]");
 }
+
+Test(port, timed_waits_are_seen_with_64_bit_time) {
+    struct recording run = RECORD("wide_time", .options = "types=block");
+    assert_sum(run.profile, "block_count", 5, 5, .function = "wait_in_vain");
+}

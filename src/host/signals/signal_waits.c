@@ -113,8 +113,8 @@ static bool is_sample(int number, const siginfo_t *info) {
            sampler->sent(info);
 }
 
-#define TAKING_HOOK(name, parameters, arguments, real_arguments)                                   \
-    WP_HOOK(WP_HOOKS_ALWAYS, int, name, parameters, arguments) {                                   \
+#define TAKING_HOOK(HOOK, detail, name, parameters, arguments, real_arguments)                     \
+    HOOK(detail, WP_HOOKS_ALWAYS, int, name, parameters, arguments) {                              \
         siginfo_t taken;                                                                           \
         int number;                                                                                \
         wp_dispositions_note_wait(set);                                                            \
@@ -126,9 +126,36 @@ static bool is_sample(int number, const siginfo_t *info) {
         return number;                                                                             \
     }
 
-TAKING_HOOK(sigtimedwait, (const sigset_t *set, siginfo_t *info, const struct timespec *timeout),
+TAKING_HOOK(WP_HOOK_VERSION, NULL, sigtimedwait,
+            (const sigset_t *set, siginfo_t *info, const struct timespec *timeout),
             (set, info, timeout), (set, &taken, timeout))
-TAKING_HOOK(sigwaitinfo, (const sigset_t *set, siginfo_t *info), (set, info), (set, &taken))
+TAKING_HOOK(WP_HOOK_VERSION, NULL, sigwaitinfo, (const sigset_t *set, siginfo_t *info), (set, info),
+            (set, &taken))
+
+/* What a 32-bit program with 64-bit time calls. */
+#if defined(__GLIBC__) && __WORDSIZE == 32
+#define TIME64_HOOK(name, parameters, arguments)                                                   \
+    WP_HOOK_IF_PRESENT(wp_absent_setting_errno, WP_HOOKS_ALWAYS, int, name, parameters,            \
+                       arguments) {                                                                \
+        MASKED_WAIT(name, arguments);                                                              \
+    }
+
+TIME64_HOOK(__ppoll64, (void *fds, nfds_t count, const void *timeout, const sigset_t *mask),
+            (fds, count, timeout, mask))
+TIME64_HOOK(__ppoll64_chk,
+            (void *fds, nfds_t count, const void *timeout, const sigset_t *mask, size_t room),
+            (fds, count, timeout, mask, room))
+TIME64_HOOK(__pselect64,
+            (int count, fd_set *reads, fd_set *writes, fd_set *errors, const void *timeout,
+             const sigset_t *mask),
+            (count, reads, writes, errors, timeout, mask))
+TIME64_HOOK(__epoll_pwait2_time64,
+            (int fd, void *events, int count, const void *timeout, const sigset_t *mask),
+            (fd, events, count, timeout, mask))
+TAKING_HOOK(WP_HOOK_IF_PRESENT, wp_absent_setting_errno, __sigtimedwait64,
+            (const sigset_t *set, siginfo_t *info, const void *timeout), (set, info, timeout),
+            (set, &taken, timeout))
+#endif
 
 WP_HOOK(WP_HOOKS_ALWAYS, int, signalfd, (int fd, const sigset_t *set, int flags),
         (fd, set, flags)) {

@@ -159,7 +159,11 @@ static void combine(totals_list *list) {
 
 static uint64_t growth(const struct totals *now, const struct totals *before, enum wp_type type) {
     int64_t grown = now->values[type] - (before ? before->values[type] : 0);
-    return (recorded_types & (1u << type)) && grown > 0 ? (uint64_t)grown : 0;
+    return grown > 0 ? (uint64_t)grown : 0;
+}
+
+static uint64_t if_recorded(enum wp_type type, uint64_t value) {
+    return recorded_types & (1u << type) ? value : 0;
 }
 
 /* Each stack's live heap is one block, with its hash for an address. */
@@ -167,9 +171,12 @@ static void publish(struct wp_store *store, const totals_list *now, bool is_base
     bool keeps_live = recorded_types & WP_INUSE_TYPES;
     for (size_t i = 0; i < now->count; i++) {
         const struct totals *totals = &now->items[i], *before = find(&previous, totals);
+        uint64_t objects = growth(totals, before, WP_ALLOC_OBJECTS);
+        uint64_t bytes = growth(totals, before, WP_ALLOC_SPACE);
         if (!is_baseline)
-            wp_store_count(store, totals->counter, growth(totals, before, WP_ALLOC_OBJECTS),
-                           growth(totals, before, WP_ALLOC_SPACE));
+            wp_store_count_sum(store, totals->counter, if_recorded(WP_ALLOC_OBJECTS, objects),
+                               if_recorded(WP_ALLOC_SPACE, bytes),
+                               wp_heap_variances(objects, bytes, store->heap_rate));
         struct wp_live_sample live = {
             (uint64_t)totals->values[WP_INUSE_SPACE],
             (uint32_t)WP_MIN(totals->values[WP_INUSE_OBJECTS], UINT32_MAX), totals->counter,

@@ -11,6 +11,7 @@
 #include "cli/common/viewing.h"
 #include "pprof/comments.h"
 #include "pprof/vocabulary.h"
+#include "reader/analysis/verdict.h"
 #include "reader/analysis/warnings.h"
 #include "reader/output/formats.h"
 #include "reader/view/diff.h"
@@ -57,7 +58,8 @@ static int write_output(const struct wp_diff *diff, const struct wp_options *opt
     result = format ? format->write_diff(diff, options, &text, error)
                     : wp_diff_report(diff, options, &screen, &text, error);
     wp_progress_end();
-    if (!result && !(result = wp_file_write(path, text.data, text.size, error)))
+    if (!result && !(result = wp_compress_for(path, format, &text, error)
+                                  ?: wp_file_write(path, text.data, text.size, error)))
         wp_viewing_wrote(options, path);
     wp_buffer_free(&text);
     return result;
@@ -132,7 +134,7 @@ static int load(struct wp_diff *diff, const struct wp_invocation *invocation,
     struct sides sides = {0};
     int result = (period->earlier ? load_earlier : load_two)(invocation, period, &sides, error)
                      ?: wp_diff_join(diff, sides.before, sides.after, false, error)
-                     ?: choose_basis(diff, &invocation->options, sides.are_stretches, error);
+                     ?: choose_basis(diff, &invocation->options, sides.are_stretches, error) ?: wp_diff_add_doubts(diff, &invocation->options, error);
     wp_profile_free(sides.before);
     wp_profile_free(sides.after);
     return result;
@@ -149,6 +151,9 @@ int wp_command_diff(struct wp_invocation *invocation) {
         result = load(&diff, invocation, &period, &error);
     if (!result)
         result = write_outputs(&diff, options, &error);
+    /* A gate that passes in silence must not hide why it might be wrong. */
+    if (!result && options->fail_over >= 0 && options->output.size)
+        wp_viewing_warn(diff.profile);
     if (!result && options->fail_over >= 0)
         result = wp_diff_judge(&diff, options, &findings, &error);
     WP_EACH_WARNING(finding, &findings) {

@@ -39,6 +39,10 @@ enum wp_option_place {
     /* Marks, not places. A secret is kept from messages, pages and other processes. */
     WP_SECRET = 1 << 16,
     WP_FOR_RECORDER = 1 << 17, /* each profiled process needs it; the rest are the collector's */
+    /* For a text whose flag is given twice. Without these, the last one holds. */
+    WP_JOINS_WITH_COMMA = 1 << 18,
+    WP_JOINS_WITH_BAR = 1 << 19,
+    WP_ONLY_ONCE = 1 << 20, /* one might expect both to hold */
 
     WP_IN_RECORDING = WP_IN_LIBRARY | WP_IN_RUN,
     WP_IN_OUTPUTS = WP_IN_RECORDING | WP_IN_DUMP | WP_IN_REPORT | WP_IN_DIFF | WP_IN_CONVERT,

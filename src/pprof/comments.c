@@ -3,6 +3,9 @@
 #include <inttypes.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/wait.h>
+
+#include "pprof/vocabulary.h"
 
 size_t wp_comment_parse(const char *comment, int64_t *number) {
     size_t key = strspn(comment, "abcdefghijklmnopqrstuvwxyz_");
@@ -54,4 +57,11 @@ void wp_comments_set_id(struct wp_profile *profile, const char *key, uint64_t id
     profile->comments.count = kept;
     if (id)
         wp_profile_add_comment(profile, "%s=%" PRIu64, key, id);
+}
+
+void wp_comments_note_ending(struct wp_profile *profile, int wait_status) {
+    if (WIFSIGNALED(wait_status))
+        wp_profile_add_comment(profile, WP_COMMENT_SIGNAL "=%d", WTERMSIG(wait_status));
+    else
+        wp_profile_add_comment(profile, WP_COMMENT_EXIT_STATUS "=%d", WEXITSTATUS(wait_status));
 }

@@ -16,3 +16,6 @@ uint64_t wp_comments_id(const struct wp_profile *profile, const char *key);
 void wp_comments_set_id(struct wp_profile *profile, const char *key, uint64_t id);
 /* Whether a comment has this key and a number. */
 bool wp_comment_has_key(const char *comment, const char *key);
+
+/* Says how the program ended, from the status that waitpid gives. */
+void wp_comments_note_ending(struct wp_profile *profile, int wait_status);

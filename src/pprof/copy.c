@@ -131,3 +131,25 @@ int64_t *wp_copy_sample(struct wp_copy *copy, size_t sample) {
     wp_copy_load(copy, sample);
     return wp_copy_store(copy);
 }
+
+int wp_column_add_like(struct wp_profile *to, const struct wp_profile *from, size_t column) {
+    int added = wp_profile_add_column(to, wp_profile_string(from, from->columns[column].type),
+                                      wp_profile_string(from, from->columns[column].unit));
+    if (added >= 0)
+        to->columns_with_errors |= (uint32_t)wp_column_has_errors(from, column) << added;
+    return added;
+}
+
+void wp_copy_value(struct wp_copy *copy, size_t sample, size_t column, int64_t *sum) {
+    int64_t value = wp_sample_values(copy->from, sample)[column];
+    if (!value)
+        return;
+    if (__builtin_add_overflow(*sum, value, sum))
+        *sum = value < 0 ? INT64_MIN : INT64_MAX;
+    wp_profile_add_variance(copy->to, sum, wp_sample_variance(copy->from, sample, column));
+}
+
+void wp_copy_values(struct wp_copy *copy, size_t sample, int64_t *sums) {
+    for (size_t column = 0; sums && column < copy->from->column_count; column++)
+        wp_copy_value(copy, sample, column, &sums[column]);
+}

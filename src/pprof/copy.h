@@ -43,3 +43,12 @@ void wp_copy_load(struct wp_copy *copy, size_t sample);
 int64_t *wp_copy_store(struct wp_copy *copy);
 /* Both. No values are copied: the caller adds to those returned, unless NULL. */
 int64_t *wp_copy_sample(struct wp_copy *copy, size_t sample);
+
+/* Adds a column like one of `from`, and returns its position as wp_profile_add_column does. */
+int wp_column_add_like(struct wp_profile *to, const struct wp_profile *from, size_t column);
+
+/* Adds a sample's value, with its error, to `sum`, which is one of the values of `to`. A sum stops
+ * at the ends of its range. */
+void wp_copy_value(struct wp_copy *copy, size_t sample, size_t column, int64_t *sum);
+/* The same for each column, where `to` has the same ones. `sums` may be NULL. */
+void wp_copy_values(struct wp_copy *copy, size_t sample, int64_t *sums);

@@ -1,6 +1,7 @@
 /* A file's tables come in any order, so each gets a pass of its own, after those it refers to. */
 #include <errno.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
@@ -114,7 +115,7 @@ static void read_outline(struct decoder *decoder) {
             reject(decoder, EINVAL, "several profiles were joined; give them as separate files");
         else if (field.number == WP_FIELD_STRING)
             read_string(decoder, &field);
-        else if (!in_table && field.number <= WP_FIELD_LAST)
+        else if (!in_table && (field.number <= WP_FIELD_LAST || field.number == WP_FIELD_ERRORS))
             wp_buffer_append(&decoder->header, decoder->at, (size_t)(next - decoder->at));
         has_time |= field.number == WP_FIELD_TIME;
         decoder->at = next;
@@ -145,6 +146,8 @@ static void read_header(struct decoder *decoder) {
         to->columns[to->column_count] = value_type(decoder, from->sample_type[to->column_count]);
     if (from->period_type)
         to->period_type = value_type(decoder, from->period_type);
+    to->columns_with_errors =
+        from->types_with_errors & (uint32_t)((UINT64_C(1) << to->column_count) - 1);
     to->period = from->period;
     to->time_nanos = from->time_nanos;
     to->duration_nanos = from->duration_nanos;
@@ -196,6 +199,23 @@ static void read_location(struct decoder *decoder, const void *message) {
                                    from->n_line));
 }
 
+/* Another tool may have changed the values and kept what it did not know. Then the errors are lost.
+ */
+static void read_variances(struct wp_profile *profile, const Pprof__Sample *from, int64_t *values) {
+    size_t used = 0;
+    for (size_t i = 0; i < from->n_value; i++) {
+        if (!from->value[i])
+            continue;
+        if (used < from->n_variance && isfinite(from->variance[used]))
+            wp_profile_add_variance(profile, &values[i], from->variance[used]);
+        else
+            profile->columns_with_errors = 0;
+        used++;
+    }
+    if (used != from->n_variance)
+        profile->columns_with_errors = 0;
+}
+
 static void read_sample(struct decoder *decoder, const void *message) {
     const Pprof__Sample *from = message;
     struct wp_profile *profile = decoder->profile;
@@ -226,6 +246,9 @@ static void read_sample(struct decoder *decoder, const void *message) {
     for (size_t i = 0; i < from->n_value; i++)
         if (!wp_totals_add(&decoder->totals, values, i, from->value[i]))
             reject(decoder, EOVERFLOW, "the values add up to more than 63 bits");
+    if (from->n_variance)
+        read_variances(profile, from, values);
+    allocated(decoder, true);
 }
 
 static void read_table(struct decoder *decoder, enum wp_field_number number,

@@ -1,4 +1,6 @@
 #include <errno.h>
+#include <float.h>
+#include <math.h>
 #include <stdlib.h>
 
 #include "base/text.h"
@@ -69,10 +71,24 @@ static bool put_header(struct encoder *encoder) {
     header.comment = (int64_t *)encoder->numbers.items;
     header.default_sample_type = profile->default_column;
     header.doc_url = profile->doc_url;
+    header.types_with_errors = profile->columns_with_errors;
     char *room = wp_buffer_reserve(encoder->out, pprof__profile__get_packed_size(&header));
     if (room)
         wp_buffer_commit(encoder->out, pprof__profile__pack(&header, (uint8_t *)room));
     return room;
+}
+
+static size_t list_variances(const struct wp_profile *profile, size_t sample, float *variances) {
+    size_t count = 0;
+    bool is_exact = true;
+    for (size_t i = 0; profile->columns_with_errors && i < profile->column_count; i++) {
+        if (!wp_sample_values(profile, sample)[i])
+            continue;
+        variances[count] =
+            (float)fmin(fmax(wp_sample_variance(profile, sample, i), -FLT_MAX), FLT_MAX);
+        is_exact &= variances[count++] == 0;
+    }
+    return is_exact ? 0 : count;
 }
 
 static bool put_sample(struct encoder *encoder, size_t index) {
@@ -98,7 +114,11 @@ static bool put_sample(struct encoder *encoder, size_t index) {
     to.value = wp_sample_values(profile, index);
     to.n_label = from->label_count;
     to.label = encoder->label_list.items;
-    return put(encoder, WP_FIELD_SAMPLE, &to.base, to.n_location_id + to.n_value, to.n_label);
+    float variances[WP_MAX_COLUMNS];
+    to.n_variance = list_variances(profile, index, variances);
+    to.variance = variances;
+    return put(encoder, WP_FIELD_SAMPLE, &to.base, to.n_location_id + to.n_value + to.n_variance,
+               to.n_label);
 }
 
 static bool put_mapping(struct encoder *encoder, size_t id) {

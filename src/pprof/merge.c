@@ -28,6 +28,8 @@ static const struct unit {
     {"bytes", "bytes", 1},
     {"kilobytes", "bytes", 1 << 10},
     {"megabytes", "bytes", 1 << 20},
+    {WP_UNIT_MILLIONTHS, WP_UNIT_MILLIONTHS, 1},
+    {"count", WP_UNIT_MILLIONTHS, WP_MILLIONTHS},
 };
 
 static const struct unit *find_unit(const char *name) {
@@ -37,6 +39,18 @@ static const struct unit *find_unit(const char *name) {
     return NULL;
 }
 
+const char *wp_common_unit(const char *a, const char *b, int64_t *a_factor, int64_t *b_factor) {
+    *a_factor = *b_factor = 1;
+    if (!strcmp(a, b))
+        return a;
+    const struct unit *first = find_unit(a), *second = find_unit(b);
+    if (!first || !second || strcmp(first->base, second->base) != 0)
+        return NULL;
+    *a_factor = first->size;
+    *b_factor = second->size;
+    return first->base;
+}
+
 static int too_large(struct wp_error *error) {
     return wp_fail(error, EOVERFLOW, "the values add up to more than 63 bits");
 }
@@ -44,7 +58,8 @@ static int too_large(struct wp_error *error) {
 /* Gives every sample one more value, a zero. */
 static void widen_samples(struct wp_profile *sum) {
     size_t width = sum->column_count;
-    if (!wp_vec_extend_to(&sum->values, sum->samples.count * width)) {
+    if (!wp_vec_extend_to(&sum->values, sum->samples.count * width) ||
+        (sum->variances.count && !wp_vec_extend_to(&sum->variances, sum->values.count))) {
         sum->failed = true;
         return;
     }
@@ -52,6 +67,11 @@ static void widen_samples(struct wp_profile *sum) {
         int64_t *values = wp_sample_values(sum, i);
         memmove(values, sum->values.items + i * (width - 1), (width - 1) * sizeof *values);
         values[width - 1] = 0;
+        if (!sum->variances.count)
+            continue;
+        double *variances = sum->variances.items + i * width;
+        memmove(variances, variances - i, (width - 1) * sizeof *variances);
+        variances[width - 1] = 0;
     }
 }
 
@@ -62,18 +82,20 @@ static int convert_units(struct wp_merge *merge, const char *unit, struct route 
     const char *present = wp_profile_string(sum, column->unit);
     if (!strcmp(present, unit))
         return 0;
-    const struct unit *ours = find_unit(present), *theirs = find_unit(unit);
-    if (!ours || !theirs || strcmp(ours->base, theirs->base) != 0)
+    int64_t factor;
+    const char *common = wp_common_unit(present, unit, &factor, &route->factor);
+    if (!common)
         return wp_fail(error, EINVAL, "its %s is in %s, and cannot be added to %s",
                        wp_profile_string(sum, column->type), unit, present);
-    route->factor = theirs->size;
     uint64_t *total = &merge->totals.magnitudes[route->column];
-    if (*total > (uint64_t)(INT64_MAX / ours->size))
+    if (*total > (uint64_t)(INT64_MAX / factor))
         return too_large(error);
-    *total *= (uint64_t)ours->size;
-    for (size_t i = 0; ours->size > 1 && i < sum->samples.count; i++)
-        wp_sample_values(sum, i)[route->column] *= ours->size;
-    column->unit = wp_profile_add_string(sum, ours->base);
+    *total *= (uint64_t)factor;
+    for (size_t i = 0; factor > 1 && i < sum->samples.count; i++)
+        wp_sample_values(sum, i)[route->column] *= factor;
+    for (size_t i = route->column; factor > 1 && i < sum->variances.count; i += sum->column_count)
+        sum->variances.items[i] *= (double)factor * (double)factor;
+    column->unit = wp_profile_add_string(sum, common);
     return 0;
 }
 
@@ -87,10 +109,12 @@ static int route_columns(struct wp_merge *merge, const struct wp_profile *from,
             return wp_fail(error, EINVAL, "it has two sample types named '%s'", type);
         int column = wp_profile_find_column(sum, type);
         if (column < 0) {
-            if ((column = wp_profile_add_column(sum, type, unit)) < 0)
+            if ((column = wp_column_add_like(sum, from, i)) < 0)
                 return wp_fail(error, EFBIG, "over the limit of %d sample types", WP_MAX_COLUMNS);
             widen_samples(sum);
         }
+        if (!wp_column_has_errors(from, i))
+            sum->columns_with_errors &= ~(1u << column);
         routes[i] = (struct route){(size_t)column, 1};
         int result = sum->failed ? 0 : convert_units(merge, unit, &routes[i], error);
         if (result)
@@ -202,10 +226,17 @@ static int merge_samples(struct wp_merge *merge, struct wp_copy *copy, const str
         else if (!portion->load(portion, copy, i, taken))
             continue;
         int64_t *values = wp_copy_store(copy), value;
-        for (size_t j = 0; values && j < from->column_count; j++)
+        for (size_t j = 0; values && j < from->column_count; j++) {
             if (__builtin_mul_overflow(taken[j], routes[j].factor, &value) ||
                 !wp_totals_add(&merge->totals, values, routes[j].column, value))
                 return too_large(error);
+            /* What a portion takes away again, it takes with its error. */
+            double variance = value ? wp_sample_variance(from, i, j) : 0;
+            if (variance != 0)
+                wp_profile_add_variance(copy->to, &values[routes[j].column],
+                                        variance * (double)routes[j].factor * (double)value /
+                                            (double)wp_sample_values(from, i)[j]);
+        }
     }
     return 0;
 }

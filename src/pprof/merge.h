@@ -35,3 +35,6 @@ int wp_merge_add_portion(struct wp_merge *merge, const struct wp_profile *profil
 /* Gives the sum to the caller and leaves the merge empty. */
 struct wp_profile *wp_merge_finish(struct wp_merge *merge);
 void wp_merge_free(struct wp_merge *merge);
+
+/* The unit in which two can be added up, and what each must be multiplied by; NULL if none. */
+const char *wp_common_unit(const char *a, const char *b, int64_t *a_factor, int64_t *b_factor);

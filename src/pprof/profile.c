@@ -39,10 +39,10 @@ void wp_profile_free(struct wp_profile *profile) {
     for (size_t i = 0; i < profile->string_blocks.count; i++)
         free(profile->string_blocks.items[i]);
     void *tables[] = {
-        profile->comments.items,  profile->mappings.items,     profile->functions.items,
-        profile->locations.items, profile->lines.items,        profile->samples.items,
-        profile->frames.items,    profile->labels.items,       profile->values.items,
-        profile->strings.items,   profile->string_blocks.items};
+        profile->comments.items,  profile->mappings.items,      profile->functions.items,
+        profile->locations.items, profile->lines.items,         profile->samples.items,
+        profile->frames.items,    profile->labels.items,        profile->values.items,
+        profile->strings.items,   profile->string_blocks.items, profile->variances.items};
     for (size_t i = 0; i < WP_COUNT(tables); i++)
         free(tables[i]);
     struct wp_index *indexes[] = {&profile->string_index,   &profile->mapping_index,
@@ -58,7 +58,8 @@ size_t wp_profile_size(const struct wp_profile *profile) {
 #define SIZE(table, extra) (profile->table.count * (sizeof *profile->table.items + (extra)))
     return SIZE(mappings, INDEXED) + SIZE(functions, INDEXED) + SIZE(locations, INDEXED) +
            SIZE(samples, INDEXED) + SIZE(strings, INDEXED) + SIZE(lines, 0) + SIZE(frames, 0) +
-           SIZE(labels, 0) + SIZE(values, 0) + SIZE(string_blocks, STRING_BLOCK);
+           SIZE(labels, 0) + SIZE(values, 0) + SIZE(variances, 0) +
+           SIZE(string_blocks, STRING_BLOCK);
 #undef SIZE
 }
 
@@ -271,6 +272,16 @@ int64_t *wp_profile_add_sample(struct wp_profile *profile, const uint32_t *frame
         memcpy(&profile->frames.items[profile->frames.count], frames, size);
     profile->frames.count += depth;
     return wp_sample_values(profile, count - 1);
+}
+
+void wp_profile_add_variance(struct wp_profile *profile, const int64_t *value, double variance) {
+    size_t position = (size_t)(value - profile->values.items);
+    if (variance == 0)
+        return;
+    if (wp_vec_extend_to(&profile->variances, position + 1))
+        profile->variances.items[position] += variance;
+    else
+        out_of_memory(profile);
 }
 
 const struct wp_label *wp_sample_label(const struct wp_profile *profile, size_t sample,

@@ -71,6 +71,10 @@ struct wp_profile {
     WP_VEC(uint32_t) frames; /* locations */
     WP_VEC(struct wp_label) labels;
     WP_VEC(int64_t) values; /* column_count for each sample */
+    /* Each value's sampling error, squared, so that errors add up as values do. Those that are
+     * missing at the end are 0. They mean something only in the columns that have a bit here. */
+    WP_VEC(double) variances;
+    uint32_t columns_with_errors;
     WP_VEC(const char *) strings;
     bool failed;
 
@@ -137,6 +141,19 @@ WP_INLINE const struct wp_label *wp_sample_labels(const struct wp_profile *profi
 WP_INLINE int64_t *wp_sample_values(const struct wp_profile *profile, size_t sample) {
     return profile->values.items + sample * profile->column_count;
 }
+
+WP_INLINE bool wp_column_has_errors(const struct wp_profile *profile, size_t column) {
+    return profile->columns_with_errors >> column & 1;
+}
+
+WP_INLINE double wp_sample_variance(const struct wp_profile *profile, size_t sample,
+                                    size_t column) {
+    size_t position = sample * profile->column_count + column;
+    return position < profile->variances.count ? profile->variances.items[position] : 0;
+}
+
+/* `value` points into the profile's values. */
+void wp_profile_add_variance(struct wp_profile *profile, const int64_t *value, double variance);
 
 WP_INLINE const struct wp_line *wp_location_lines(const struct wp_profile *profile,
                                                   uint32_t location) {

@@ -161,9 +161,7 @@ static bool choose_cuts(const struct wp_profile *profile, struct small *smalls, 
 static void store(struct wp_copy *copy, uint32_t sample, struct wp_fate *fate) {
     struct wp_profile *to = copy->to;
     int64_t *sums = wp_copy_store(copy);
-    for (size_t column = 0; sums && column < to->column_count; column++)
-        sums[column] = (int64_t)((uint64_t)sums[column] +
-                                 (uint64_t)wp_sample_values(copy->from, sample)[column]);
+    wp_copy_values(copy, sample, sums);
     if (sums && to->column_count)
         fate->position = (uint32_t)((size_t)(sums - to->values.items) / to->column_count);
 }
@@ -239,8 +237,7 @@ size_t wp_prune_into(struct wp_copy *copy, const double *weights, size_t limit,
     const struct wp_profile *from = copy->from;
     wp_copy_header(copy);
     for (size_t i = 0; i < from->column_count; i++)
-        wp_profile_add_column(copy->to, wp_profile_string(from, from->columns[i].type),
-                              wp_profile_string(from, from->columns[i].unit));
+        wp_column_add_like(copy->to, from, i);
     size_t count = from->samples.count, lost = 0;
     limit = WP_MAX(limit, (size_t)1);
     size_t whole = count <= limit ? count : limit * 3 / 4;

@@ -44,6 +44,10 @@
 #define WP_FRAME_UNSAMPLED "[unsampled]" /* CPU time that no timer saw */
 #define WP_FRAME_UNKNOWN "[unknown]"     /* also the name of code that belongs to no file */
 
+/* The unit of counts that had fractions. */
+#define WP_UNIT_MILLIONTHS "millionths"
+enum { WP_MILLIONTHS = 1000000 };
+
 /* Comments. A warning is a whole sentence with its remedy, and every view shows it. Figures read
  * "key=number": hz, heap_rate, cpu_samples, heap_samples, mutex_samples, block_samples,
  * wall_samples, dropped_samples, truncated_samples, too_deep_samples (those of the truncated that
@@ -51,5 +55,8 @@
  * lockstep_samples, ended_heaps_left_out. Profiles with the same "run" are of one recording. */
 #define WP_COMMENT_WARNING "warning: "
 #define WP_COMMENT_RUN "run"
+/* How the program that `wickprof run` started ended: one of these, in its last profile. */
+#define WP_COMMENT_EXIT_STATUS "exit_status"
+#define WP_COMMENT_SIGNAL "killed_by_signal"
 #define WP_COMMENT_SELECTION "selection" /* a hash of the filters that dropped samples */
 #define WP_COMMENT_END "end_nanos"       /* only in a merge of several runs, or across gaps */

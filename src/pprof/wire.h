@@ -14,7 +14,8 @@ enum wp_field_number {
     WP_FIELD_FUNCTION = 5,
     WP_FIELD_STRING = 6,
     WP_FIELD_TIME = 9,
-    WP_FIELD_LAST = 15,
+    WP_FIELD_LAST = 15, /* of pprof's own */
+    WP_FIELD_ERRORS = 1900,
 };
 
 enum { WP_VARINT_MAX = 10 };

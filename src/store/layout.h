@@ -17,7 +17,7 @@
 #define WP_STORE_MAGIC UINT64_C(0x726f74736b636977) /* "wickstor" */
 #define WP_STORE_NAME "wickprof-store"              /* of the memfd, as /proc/PID/maps shows it */
 
-enum { WP_STORE_VERSION = 3, WP_STORE_MIN_SIZE = 64 << 10, WP_STORE_MAX_SIZE = 1 << 30 };
+enum { WP_STORE_VERSION = 4, WP_STORE_MIN_SIZE = 64 << 10, WP_STORE_MAX_SIZE = 1 << 30 };
 
 /* An entry's offset in the region; 0 is none. */
 typedef uint32_t wp_ref;
@@ -121,6 +121,7 @@ struct wp_counter_key {
 /* Already un-sampled, and they only grow. */
 struct wp_counter {
     _Atomic uint64_t count, amount;
+    _Atomic uint64_t variances[2]; /* of those two, as in store/variance.h; they may wrap */
 };
 
 struct wp_module_key {

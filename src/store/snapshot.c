@@ -6,6 +6,7 @@
 
 #include "base/vec.h"
 #include "store/live.h"
+#include "store/variance.h"
 
 static uint64_t live_pages(const struct wp_store_extents *extents) {
     return ((uint64_t)extents->live_buckets * sizeof(struct wp_live_bucket) + WP_LIVE_PAGE - 1) /
@@ -87,6 +88,8 @@ bool wp_snapshot_counter(const struct wp_snapshot *snapshot, wp_ref ref,
     counter->key.group %= WP_GROUPS;
     counter->values[0] = ((const struct wp_counter *)entry.payload)->count;
     counter->values[1] = ((const struct wp_counter *)entry.payload)->amount;
+    for (size_t i = 0; i < 2; i++)
+        counter->variances[i] = ((const struct wp_counter *)entry.payload)->variances[i];
     return true;
 }
 
@@ -127,13 +130,27 @@ bool wp_snapshot_each(const struct wp_snapshot *snapshot, uint32_t segment, enum
     return ok;
 }
 
+/* Thinning kept it with a chance of one in `scale`, which adds an error of its own. */
+static struct wp_snapshot_block block_of(const struct wp_live_sample *sample, double scale,
+                                         uint32_t rate) {
+    struct wp_variances sampling = wp_heap_variances(sample->objects, sample->bytes, rate);
+    struct wp_snapshot_block block = {
+        sample->counter, {sample->objects, (double)sample->bytes}, {0}};
+    for (size_t i = 0; i < 2; i++) {
+        block.variances[i] =
+            scale * (wp_variance_in_units(i ? sampling.amount : sampling.count, i) +
+                     (scale - 1) * block.values[i] * block.values[i]);
+        block.values[i] *= scale;
+    }
+    return block;
+}
+
 void wp_snapshot_each_live(const struct wp_snapshot *snapshot,
-                           void (*visit)(wp_handle counter, double objects, double bytes,
-                                         void *context),
+                           void (*visit)(const struct wp_snapshot_block *block, void *context),
                            void *context) {
     if (!snapshot->store->live_count)
         return;
-    uint32_t floor = snapshot->store->live_floor % 64;
+    uint32_t floor = snapshot->store->live_floor % 64, rate = snapshot->store->heap_rate;
     double least_bytes = floor ? (double)(UINT64_C(1) << floor) : 0;
     for (uint32_t index = 0; index < snapshot->extents.live_buckets; index++) {
         const struct wp_live_bucket *bucket =
@@ -144,7 +161,8 @@ void wp_snapshot_each_live(const struct wp_snapshot *snapshot,
                 continue;
             double weight = (double)(sample.bytes | 1); /* as wp_live_rank sees it */
             double scale = weight < least_bytes ? least_bytes / weight : 1;
-            visit(sample.counter, sample.objects * scale, (double)sample.bytes * scale, context);
+            struct wp_snapshot_block block = block_of(&sample, scale, rate);
+            visit(&block, context);
         }
     }
 }

@@ -31,7 +31,7 @@ bool wp_snapshot_entry(const struct wp_snapshot *snapshot, wp_ref ref, size_t ke
 
 struct wp_snapshot_counter {
     struct wp_counter_key key; /* its group is in range */
-    uint64_t values[2];
+    uint64_t values[2], variances[2];
 };
 
 bool wp_snapshot_counter(const struct wp_snapshot *snapshot, wp_ref ref,
@@ -50,10 +50,14 @@ WP_INLINE bool wp_is_drained(uint64_t state) {
 bool wp_snapshot_each(const struct wp_snapshot *snapshot, uint32_t segment, enum wp_entry_kind kind,
                       void (*visit)(wp_ref ref, void *context), void *context);
 
-/* Visits each live block, with what it stands for. */
+/* What a live block stands for: objects, and then bytes. */
+struct wp_snapshot_block {
+    wp_handle counter;
+    double values[2], variances[2];
+};
+
 void wp_snapshot_each_live(const struct wp_snapshot *snapshot,
-                           void (*visit)(wp_handle counter, double objects, double bytes,
-                                         void *context),
+                           void (*visit)(const struct wp_snapshot_block *block, void *context),
                            void *context);
 
 struct wp_snapshot_event {

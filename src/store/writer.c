@@ -198,6 +198,13 @@ wp_handle wp_store_finish(struct wp_writing *writing, struct wp_counter_key key)
 
 wp_handle wp_store_count(struct wp_store *store, wp_handle counter, uint64_t count,
                          uint64_t amount) {
+    uint32_t rate = atomic_load_explicit(&store->heap_rate, memory_order_relaxed);
+    return wp_store_count_sum(store, counter, count, amount,
+                              wp_variances_of(wp_handle_group(counter), count, amount, rate));
+}
+
+wp_handle wp_store_count_sum(struct wp_store *store, wp_handle counter, uint64_t count,
+                             uint64_t amount, struct wp_variances variances) {
     if (!count && !amount)
         return counter;
     bool holds = hold(store, counter);
@@ -208,6 +215,10 @@ wp_handle wp_store_count(struct wp_store *store, wp_handle counter, uint64_t cou
     struct wp_counter *values =
         (struct wp_counter *)((char *)wp_entry_key(store, wp_handle_ref(counter)) +
                               sizeof(struct wp_counter_key));
+    if (variances.count)
+        atomic_fetch_add_explicit(&values->variances[0], variances.count, memory_order_relaxed);
+    if (variances.amount)
+        atomic_fetch_add_explicit(&values->variances[1], variances.amount, memory_order_relaxed);
     if (count)
         atomic_fetch_add_explicit(&values->count, count, memory_order_relaxed);
     if (amount)

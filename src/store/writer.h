@@ -15,6 +15,7 @@
 #include "base/frame.h"
 #include "store/layout.h"
 #include "store/trie.h"
+#include "store/variance.h"
 
 /* Lays a store out in `size` zeroed bytes, between WP_STORE_MIN_SIZE and WP_STORE_MAX_SIZE. The
  * ring holds `ring_capacity` events, or as many as fit in a quarter of the region. */
@@ -62,6 +63,10 @@ wp_ref wp_store_find(const struct wp_writing *writing, enum wp_entry_kind kind,
  * stands in. */
 wp_handle wp_store_count(struct wp_store *store, wp_handle counter, uint64_t count,
                          uint64_t amount);
+
+/* The same for what is not one sample. */
+wp_handle wp_store_count_sum(struct wp_store *store, wp_handle counter, uint64_t count,
+                             uint64_t amount, struct wp_variances variances);
 
 /* Whether the entry's segment is still open. For a handle that has been kept for long. */
 bool wp_store_has(const struct wp_store *store, wp_handle handle);

@@ -166,6 +166,19 @@ Test(drivers, an_empty_profile_says_why) {
     assert_contains(shell_ok("wickprof run --driver py-spy -- sleep 0.3").err, "took no samples");
 }
 
+/* As with Python 3.10, the first round has no kernel ids, and so has the sleeping thread. */
+Test(drivers, py_spy_never_counts_sleeping_as_cpu) {
+    shell_ok("mkdir bin; cat >bin/py-spy <<'END'\n#!/bin/sh\n"
+             "case $* in *--gil*) f=hot ;; *) f=nap ;; esac\n"
+             "echo \"process 1:\\\"python\\\";thread (0x7F00);$f (a.py:1) 5\" >&3; touch $f\n"
+             "END\nchmod +x bin/py-spy");
+    struct outcome outcome = shell_ok("PATH=$PWD/bin:$PATH wickprof run -q --driver py-spy -- "
+                                      "sh -c 'until [ -e hot ]; do sleep 0.05; done'");
+    assert_contains(outcome.err, "hold the GIL");
+    assert_some(load_profile("wickprof.pb.gz"), "cpu", .function = "hot");
+    assert_none(load_profile("wickprof.pb.gz"), "cpu", .function = "nap");
+}
+
 static void assert_refused(const char *command, const char *message) {
     struct outcome outcome = shell("%s", command);
     cr_assert_neq(outcome.status, 0, "%s", command);

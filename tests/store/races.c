@@ -63,9 +63,10 @@ static void add_counter(wp_ref ref, void *total) {
     *(uint64_t *)total += ((const struct wp_counter *)counter.payload)->amount;
 }
 
-static void check_block(wp_handle counter, double objects, double bytes, void *unused) {
+static void check_block(const struct wp_snapshot_block *block, void *unused) {
     (void)unused;
-    check(counter && objects == 1 && bytes == 8, "a live block is whole");
+    check(block->counter && block->values[0] == 1 && block->values[1] == 8,
+          "a live block is whole");
 }
 
 static uint64_t read_total(void) {

@@ -5,6 +5,7 @@
 #include <sys/stat.h>
 #include <unistd.h>
 
+#include "reader/formats/drop_frames.h"
 #include "reader/formats/heap.h"
 #include "reader/symbol/symbolizer.h"
 
@@ -45,11 +46,11 @@ int wp_inputs_name(struct wp_inputs *inputs, const char *path, struct wp_profile
                    struct wp_error *error) {
     bool was_bare = has_bare_addresses(*profile);
     if (!was_bare && !inputs->completes && !inputs->options->debug_dir.size)
-        return 0;
+        return wp_apply_drop_frames(profile, error);
     int result = symbolize(inputs, *profile, path, error);
     if (!result && was_bare && wp_profile_find_column(*profile, "inuse_space") >= 0)
         result = wp_heap_drop_allocator_frames(profile, error);
-    return result;
+    return result ?: wp_apply_drop_frames(profile, error);
 }
 
 void wp_inputs_end(struct wp_inputs *inputs) {

@@ -165,6 +165,8 @@ int wp_driver_run(struct wp_invocation *invocation) {
         wp_net_stop(run.publishing.net);
         return wp_command_fail(status, &error);
     }
+    if (run.child.has_ended)
+        wp_driver_source_note_ending(run.source, run.child.status);
     bool written = wp_publishing_finish(&run.publishing);
     wp_dumper_free(run.publishing.dumper);
     wp_net_state_clear(&run.publishing.net_state);

@@ -52,7 +52,7 @@ pid_t wp_spawn_recorder(const struct wp_tool *tool, struct wp_tool_files files) 
         return spawn((const char *[]){
             "py-spy", "record", "--pid", pid, "--rate", rate, "--subprocesses", "--nonblocking",
             "--threads", "--full-filenames", "--format", "raw", "--output", "/proc/self/fd/3",
-            tool->type != WP_CPU ? "--idle" : NULL, NULL}, files);
+            tool->type != WP_CPU ? "--idle" : tool->gil_only ? "--gil" : NULL, NULL}, files);
     if (options->driver == WP_DRIVER_RBSPY)
         return spawn((const char *[]){
             "rbspy", "record", "--pid", pid, "--rate", rate, "--subprocesses", "--nonblocking",

@@ -12,6 +12,7 @@
 #include "base/clock.h"
 #include "base/log.h"
 #include "cli/driver/driver_total.h"
+#include "pprof/comments.h"
 #include "pprof/vocabulary.h"
 
 enum { GLANCE_MS = 100, TEXT_BATCH = 1 << 20 };
@@ -37,7 +38,8 @@ struct driver {
 
     pthread_mutex_t lock;
     pthread_cond_t changed;
-    bool started, finishing, finished;
+    bool started, finishing, finished, has_ending;
+    int wait_status;
     int start_result;
     struct wp_error start_error;
     uint64_t asked, answered; /* requests to bring the total up to date */
@@ -161,6 +163,8 @@ static int read_profile(struct wp_source *source, struct wp_cursor *cursor, uint
     *profile = NULL;
     if (!cursor || wp_driver_total_mark(&driver->total, cursor))
         *profile = wp_driver_total_since(&driver->total, wp_cursor_passed(cursor), types);
+    if (*profile && driver->has_ending)
+        wp_comments_note_ending(*profile, driver->wait_status);
     if (*profile && driver->finished && !has_samples(driver))
         wp_profile_add_comment(*profile,
                                WP_COMMENT_WARNING "%s took no samples. The program may have been "
@@ -218,6 +222,14 @@ void wp_driver_source_finish(struct wp_source *source) {
     pthread_mutex_unlock(&driver->lock);
     if (driver->started)
         pthread_join(driver->thread, NULL);
+}
+
+void wp_driver_source_note_ending(struct wp_source *source, int wait_status) {
+    struct driver *driver = (struct driver *)source;
+    pthread_mutex_lock(&driver->lock);
+    driver->has_ending = true;
+    driver->wait_status = wait_status;
+    pthread_mutex_unlock(&driver->lock);
 }
 
 void wp_driver_source_free(struct wp_source *source) {

@@ -16,5 +16,7 @@ int wp_driver_source_start(struct wp_source *source, struct wp_error *error);
 
 /* Stops the tool and takes its last samples; they can still be read. */
 void wp_driver_source_finish(struct wp_source *source);
+/* Profiles from now on say that the program ended with this status, as waitpid gives it. */
+void wp_driver_source_note_ending(struct wp_source *source, int wait_status);
 /* Only after it has finished. */
 void wp_driver_source_free(struct wp_source *source);

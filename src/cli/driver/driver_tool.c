@@ -12,6 +12,8 @@
 
 #include "cli/common/programs.h"
 #include "cli/driver/driver_commands.h"
+#include "cli/driver/sleepers.h"
+#include "pprof/vocabulary.h"
 #include "reader/formats/readers.h"
 
 enum { CHUNK = 65536, LAST_WORDS = 600, PATIENCE_MS = 30000, PERF_PIPE_BYTES = 1 << 20 };
@@ -64,7 +66,13 @@ void wp_tool_free(struct wp_tool *tool) {
     wp_buffer_free(&tool->last_words);
 }
 
+static bool must_know_sleepers(const struct wp_tool *tool) {
+    return tool->options->driver == WP_DRIVER_PY_SPY && tool->type == WP_CPU && !tool->gil_only;
+}
+
 static int start_spy(struct wp_tool *tool, int messages) {
+    if (must_know_sleepers(tool))
+        tool->gil_only = wp_sleepers_would_count(tool->target);
     if ((tool->samples = memfd_create("wickprof-driver", MFD_CLOEXEC)) < 0)
         return -errno;
     tool->recorder =
@@ -215,6 +223,19 @@ static void weigh(const struct wp_tool *tool, struct wp_profile *profile) {
     profile->period = period;
 }
 
+static void keep_sleepers_out(struct wp_tool *tool, struct wp_profile *profile) {
+    if (must_know_sleepers(tool) && (tool->gil_only = wp_sleepers_remove(profile)))
+        wp_profile_add_comment(
+            profile, WP_COMMENT_WARNING
+            "The first samples of a child process are left out, since py-spy took its sleeping for "
+            "running: give wickprof that Python itself to run.");
+    if (tool->gil_only)
+        wp_profile_add_comment(profile, WP_COMMENT_WARNING
+                               "Only threads that hold the GIL count, since py-spy cannot see "
+                               "which ones sleep before Python 3.11 or in another pid namespace. "
+                               "For native code that releases it, use --driver perf.");
+}
+
 int wp_tool_take(struct wp_tool *tool, struct wp_profile **profile, struct wp_error *error) {
     size_t size = whole_samples(&tool->text);
     bool in_file = !wp_tool_streams(tool) && tool->samples >= 0;
@@ -236,7 +257,9 @@ int wp_tool_take(struct wp_tool *tool, struct wp_profile **profile, struct wp_er
         memmove(tool->text.data, tool->text.data + size, tool->text.size + 1);
     }
     int result = wp_parser_end(&parser, profile);
-    if (!result)
+    if (!result) {
+        keep_sleepers_out(tool, *profile);
         weigh(tool, *profile);
+    }
     return result;
 }

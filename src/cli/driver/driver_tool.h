@@ -18,6 +18,7 @@ struct wp_tool {
     uint64_t hz;
     pid_t target;
     bool user_frames_only; /* perf was refused the kernel's */
+    bool gil_only;         /* py-spy cannot tell which threads sleep */
 
     /* While it runs. perf's samples come down a pipe as it goes; a spy's are in a file at its end.
      */

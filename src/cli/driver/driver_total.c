@@ -27,8 +27,10 @@ static void copy_change(struct wp_copy *copy, const struct wp_mark *mark, const 
         int64_t change =
             sum->values.items[i] - (i < mark->values.count ? mark->values.items[i] : 0);
         int64_t *value = change ? wp_copy_sample(copy, i) : NULL;
-        if (value)
+        if (value) {
             *value += change;
+            wp_profile_add_variance(copy->to, value, (double)change * (double)sum->period);
+        }
         time += change;
     }
     if (sum->period)
@@ -50,6 +52,7 @@ struct wp_profile *wp_driver_total_since(const struct wp_driver_total *total,
             copy_change(&copy, mark, type->name);
     }
     wp_copy_end(&copy);
+    profile->columns_with_errors = (uint32_t)profile->column_count;
     profile->default_column = profile->columns[0].type;
     profile->time_nanos = mark->time ? mark->time : total->began;
     profile->duration_nanos = total->until - profile->time_nanos;

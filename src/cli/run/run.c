@@ -240,6 +240,7 @@ int wp_run_preloaded(struct wp_invocation *invocation) {
             wp_collector_warn(run.collector, error.text);
         warn_of_hidden_allocator(&run, &facts);
         wp_collector_add_reaped(run.collector, run.child.cpu_used, true);
+        wp_collector_note_ending(run.collector, run.child.status);
         written = wp_publishing_finish(&run.publishing);
     } else {
         wp_net_stop(run.publishing.net);

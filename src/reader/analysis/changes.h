@@ -4,11 +4,7 @@
 #include "options/options.h"
 #include "reader/analysis/diff_join.h"
 #include "reader/analysis/function_totals.h"
-
-/* The values before are scaled, when normalizing or comparing per second. */
-struct wp_pair {
-    double before, after;
-};
+#include "reader/analysis/margins.h"
 
 struct wp_changed {
     uint32_t site;
@@ -24,12 +20,15 @@ struct wp_changes {
     struct wp_measure measure;
     struct wp_label_groups parts;
     double scale;
+    bool has_errors; /* both sides know theirs */
     bool per_second; /* the diff is, and this is no gauge: before is scaled to after's length */
 
     /* Set by wp_changes_split and wp_changes_tally. */
     struct wp_part before, after;
     struct wp_pair whole;
-    WP_VEC(struct wp_changed) rows; /* the largest change first */
+    struct wp_chance chance;
+    WP_VEC(struct wp_changed)
+    rows; /* the largest change first, and those within their margin last */
 
     struct wp_function_totals tally;
     uint32_t *row_of_name;
@@ -47,6 +46,8 @@ void wp_changes_split(struct wp_changes *changes, size_t part);
 /* Splits, and fills the rows. */
 void wp_changes_tally(struct wp_changes *changes, size_t part, enum wp_sort sort);
 
-WP_INLINE double wp_growth(struct wp_pair pair) {
-    return pair.after - pair.before;
-}
+/* Sets the margin of a figure of the part that was split last; 0 if its error is unknown. */
+void wp_changes_set_margin(const struct wp_changes *changes, struct wp_pair *pair);
+
+/* An amount of the column: "1.25 s", or per second "20.8 ms/s". */
+struct wp_figure wp_changes_figure(const struct wp_changes *changes, double value, bool is_signed);

@@ -7,11 +7,6 @@
 #include "pprof/copy.h"
 #include "reader/analysis/measures.h"
 
-void wp_column_add_like(struct wp_profile *to, const struct wp_profile *from, size_t column) {
-    wp_profile_add_column(to, wp_profile_string(from, from->columns[column].type),
-                          wp_profile_string(from, from->columns[column].unit));
-}
-
 static void copy_columns(struct wp_copy *copy, const bool *chosen) {
     const struct wp_profile *from = copy->from;
     size_t columns[WP_MAX_COLUMNS], count = 0;
@@ -34,7 +29,7 @@ static void copy_columns(struct wp_copy *copy, const bool *chosen) {
             counts |= old[columns[i]] != 0;
         int64_t *values = counts ? wp_copy_sample(copy, sample) : NULL;
         for (size_t i = 0; values && i < count; i++)
-            wp_add(&values[i], old[columns[i]]);
+            wp_copy_value(copy, sample, columns[i], &values[i]);
     }
 }
 

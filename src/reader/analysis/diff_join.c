@@ -3,7 +3,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "pprof/comments.h"
 #include "pprof/copy.h"
+#include "pprof/merge.h"
 #include "pprof/outline.h"
 #include "pprof/vocabulary.h"
 #include "reader/analysis/diff_join.h"
@@ -26,7 +28,11 @@ static int shared_column(const struct wp_profile *profile, size_t column,
     int found = wp_profile_find_column(other, measure.name);
     if (found < 0 || wp_profile_find_column(profile, measure.name) != (int)column)
         return -1;
-    return strcmp(wp_measure_of(other, (size_t)found).unit_name, measure.unit_name) ? -1 : found;
+    int64_t factor;
+    return wp_common_unit(wp_measure_of(other, (size_t)found).unit_name, measure.unit_name, &factor,
+                          &factor)
+               ? found
+               : -1;
 }
 
 static void list_types(const struct wp_profile *profile, const char *lead, struct wp_error *error) {
@@ -48,6 +54,17 @@ static void warn_of_unshared(struct side *side, const struct wp_profile *other) 
                              wp_measure_of(profile, i).name);
     if (out->size > start)
         wp_warn(out, ".");
+}
+
+static void warn_of_unknown_errors(struct side *side) {
+    const struct wp_profile *profile = side->stacks.profile;
+    for (size_t i = 0; i < profile->column_count; i++) {
+        if (!wp_column_has_errors(profile, i) && shared_column(profile, i, side->other) >= 0) {
+            wp_warn(&side->warnings, "The sampling error is unknown, as in older and other tools' "
+                                     "files, so a change may be chance.");
+            return;
+        }
+    }
 }
 
 static const char *program_of(const struct side *side, const struct wp_part *part) {
@@ -87,6 +104,8 @@ static const char *copy_column(struct side *side, size_t column, const char *pro
     uint32_t ended = wp_profile_add_string(to, WP_LABEL_ENDED);
     struct wp_label mark = {.key = wp_profile_add_string(to, "wickprof::side"),
                             .number = side->is_before};
+    int64_t factor, one;
+    wp_common_unit(measure.unit_name, wp_measure_of(to, column).unit_name, &factor, &one);
     for (size_t i = 0; part && i < part->sample_count; i++) {
         wp_copy_load(&side->copy, part->samples[i]);
         for (size_t k = 0; k < side->copy.labels.count; k++)
@@ -94,8 +113,15 @@ static const char *copy_column(struct side *side, size_t column, const char *pro
                 side->copy.labels.items[k] = mark;
         to->failed |= !wp_vec_push(&side->copy.labels, mark);
         int64_t *values = wp_copy_store(&side->copy);
-        if (values)
-            wp_add(&values[column], wp_sample_values(from, part->samples[i])[source]);
+        int64_t value = wp_sample_values(from, part->samples[i])[source], scaled;
+        if (!values)
+            break;
+        if (__builtin_mul_overflow(value, factor, &scaled))
+            scaled = value < 0 ? INT64_MIN : INT64_MAX;
+        wp_add(&values[column], scaled);
+        wp_profile_add_variance(to, &values[column],
+                                wp_sample_variance(from, part->samples[i], (size_t)source) *
+                                    (double)factor * (double)factor);
     }
     program = part ? program_of(side, part) : NULL;
     wp_label_groups_free(&parts);
@@ -122,8 +148,11 @@ static void add_warnings(struct wp_profile *to, const struct side *side, const s
 static void join(struct wp_diff *diff, struct side *before, struct side *after, bool live) {
     struct wp_profile *to = diff->profile;
     const char *programs[WP_MAX_COLUMNS];
-    if (!live)
+    if (!live) {
         wp_put_warnings(&before->warnings, &before->stacks, live);
+        warn_of_unknown_errors(before);
+        warn_of_unknown_errors(after);
+    }
     wp_put_warnings(&after->warnings, &after->stacks, live);
     warn_of_unshared(before, after->stacks.profile);
     warn_of_unshared(after, before->stacks.profile);
@@ -149,7 +178,14 @@ static bool end_side(struct side *side) {
 static struct wp_diff_side times_of(const struct wp_profile *profile) {
     int64_t start = WP_MAX(profile->time_nanos, 0);
     return (struct wp_diff_side){start, start ? wp_profile_end(profile) : 0,
-                                 WP_MAX(profile->duration_nanos, 0)};
+                                 WP_MAX(profile->duration_nanos, 0), wp_ending_of(profile)};
+}
+
+static bool is_nested(const struct wp_profile *a, const struct wp_profile *b) {
+    uint64_t run = wp_comments_id(a, WP_COMMENT_RUN);
+    return run && run == wp_comments_id(b, WP_COMMENT_RUN) && a->time_nanos == b->time_nanos &&
+           wp_profile_end(a) != wp_profile_end(b) &&
+           wp_comments_id(a, WP_COMMENT_SELECTION) == wp_comments_id(b, WP_COMMENT_SELECTION);
 }
 
 bool wp_diff_lengths_differ(const struct wp_diff *diff) {
@@ -159,12 +195,22 @@ bool wp_diff_lengths_differ(const struct wp_diff *diff) {
 int wp_diff_join(struct wp_diff *diff, const struct wp_profile *before,
                  const struct wp_profile *after, bool live, struct wp_error *error) {
     struct wp_profile *to = wp_profile_new();
-    *diff = (struct wp_diff){.profile = to, .before = times_of(before), .after = times_of(after)};
+    *diff = (struct wp_diff){.profile = to,
+                             .before = times_of(before),
+                             .after = times_of(after),
+                             .is_nested = is_nested(before, after)};
     for (size_t i = 0; to && i < after->column_count; i++) {
         struct wp_measure measure = wp_measure_of(after, i);
-        if (shared_column(after, i, before) < 0)
+        int other = shared_column(after, i, before);
+        if (other < 0)
             continue;
-        int column = wp_profile_add_column(to, measure.name, measure.unit_name);
+        int64_t factor;
+        int column = wp_profile_add_column(
+            to, measure.name,
+            wp_common_unit(measure.unit_name, wp_measure_of(before, (size_t)other).unit_name,
+                           &factor, &factor));
+        if (!live && wp_column_has_errors(after, i) && wp_column_has_errors(before, (size_t)other))
+            to->columns_with_errors |= 1u << column;
         if (i == wp_main_column(after))
             to->default_column = to->columns[column].type;
     }

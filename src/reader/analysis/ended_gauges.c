@@ -3,7 +3,6 @@
 #include <string.h>
 
 #include "pprof/copy.h"
-#include "reader/analysis/columns.h"
 #include "reader/analysis/label_groups.h"
 
 static void copy_part(struct wp_copy *copy, const struct wp_part *part, size_t column) {
@@ -14,7 +13,7 @@ static void copy_part(struct wp_copy *copy, const struct wp_part *part, size_t c
         copy->to->failed |= !wp_vec_push(&copy->frames, root);
         int64_t *values = wp_copy_store(copy);
         if (values)
-            wp_add(values, wp_sample_values(copy->from, part->samples[i])[column]);
+            wp_copy_value(copy, part->samples[i], column, values);
     }
 }
 

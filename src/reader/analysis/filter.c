@@ -10,7 +10,6 @@
 #include "pprof/comments.h"
 #include "pprof/copy.h"
 #include "pprof/vocabulary.h"
-#include "reader/analysis/columns.h"
 #include "reader/analysis/label_groups.h"
 #include "reader/text/text.h"
 
@@ -162,9 +161,7 @@ static void keep_sample(struct filter *filter, size_t sample) {
         copy->to->failed |= text->failed;
         add_root(copy, text->failed ? "" : text->data);
     }
-    int64_t *values = wp_copy_store(copy);
-    for (size_t i = 0; values && i < copy->from->column_count; i++)
-        wp_add(&values[i], wp_sample_values(copy->from, sample)[i]);
+    wp_copy_values(copy, sample, wp_copy_store(copy));
 }
 
 static void warn_of_missing_label(const struct filter *filter, const char *key, bool is_grouping) {

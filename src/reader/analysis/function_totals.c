@@ -28,6 +28,7 @@ static void add_sample(struct wp_function_totals *tally, struct wp_stacks *stack
                        const struct wp_measure *measure, uint32_t sample) {
     const int64_t *values = wp_sample_values(stacks->profile, sample);
     int64_t value = values[measure->column];
+    double variance = wp_sample_variance(stacks->profile, sample, measure->column);
     size_t depth = wp_stacks_load(stacks, sample);
     size_t leaf = wp_stacks_skip(stacks, depth, measure->wrapper);
     if (depth > 1 && wp_site_name(stacks, stacks->stack[depth - 1])->is_group)
@@ -39,10 +40,12 @@ static void add_sample(struct wp_function_totals *tally, struct wp_stacks *stack
         tally->names[name].last_sample = sample + 1;
         struct wp_row *row = row_of(tally, site, name);
         wp_add(&row->total, value);
+        row->total_variance += variance;
         wp_add(&tally->sites[site].total, value);
         if (i > leaf)
             continue;
         wp_add(&row->self, value);
+        row->self_variance += variance;
         wp_add(&tally->sites[site].self, value);
         if (measure->count_column >= 0) {
             wp_add(&row->count, values[measure->count_column]);

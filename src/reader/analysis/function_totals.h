@@ -10,6 +10,7 @@ struct wp_row {
     uint32_t name;
     uint32_t site; /* its costliest line: by self, or by total if it has no self */
     int64_t self, total;
+    double self_variance, total_variance;
     int64_t count; /* self in the measure's count_column */
 };
 

@@ -123,6 +123,8 @@ static void name_parts(struct wp_label_groups *parts, struct wp_stacks *stacks,
         parts->list.items[id].name = wp_profile_string(parts->texts, id);
         parts->list.items[id].sample_count++;
         wp_add(&parts->list.items[id].total, measure ? values[measure->column] : 1);
+        parts->list.items[id].magnitude +=
+            measure ? __builtin_fabs((double)values[measure->column]) : 1;
         part_of[sample] = id + 1;
     }
     wp_buffer_free(&name);

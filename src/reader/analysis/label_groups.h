@@ -19,6 +19,7 @@ struct wp_part {
     int64_t total;
     const uint32_t *samples;
     size_t sample_count;
+    double magnitude; /* what shares are of: the total, were gains and losses not to cancel */
 };
 
 struct wp_label_groups {

@@ -118,7 +118,7 @@ static void add_part(struct ranker *ranker, const struct wp_measure *measure,
             charge(ranker, ranker->row_of[sample], sample, value);
     }
     if (!has_ended)
-        list->wholes[measure->column] = part->total;
+        list->wholes[measure->column] = part->magnitude;
     while (ranker->touched.count) {
         uint32_t row = ranker->touched.items[--ranker->touched.count];
         int64_t sum = ranker->tallies.items[row].sum;

@@ -6,8 +6,6 @@
 #include "pprof/copy.h"
 #include "pprof/outline.h"
 #include "pprof/vocabulary.h"
-#include "reader/analysis/columns.h"
-#include "reader/text/units.h"
 
 static void cut_span(struct wp_profile *profile, struct wp_time_range range) {
     int64_t start = WP_MAX(range.from, profile->time_nanos), end = wp_profile_end(profile);
@@ -39,9 +37,7 @@ static size_t copy_range(struct wp_copy *copy, struct wp_time_range range) {
         int64_t time = WP_MAX(stamp->number, WP_MAX(from->time_nanos, 0));
         if (time < range.from || time >= range.until)
             continue;
-        int64_t *values = wp_copy_sample(copy, sample);
-        for (size_t i = 0; values && i < from->column_count; i++)
-            wp_add(&values[i], wp_sample_values(from, sample)[i]);
+        wp_copy_values(copy, sample, wp_copy_sample(copy, sample));
     }
     return timed;
 }

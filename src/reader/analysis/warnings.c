@@ -9,6 +9,7 @@
 
 #include "pprof/comments.h"
 #include "pprof/vocabulary.h"
+#include "reader/analysis/endings.h"
 #include "reader/analysis/label_groups.h"
 #include "reader/analysis/states.h"
 #include "reader/text/text.h"
@@ -396,6 +397,9 @@ void wp_put_warnings(struct wp_buffer *out, struct wp_stacks *stacks, bool live)
     bool said = out->size && memmem(out->data, out->size, SYMBOLIZE, strlen(SYMBOLIZE));
     struct wp_measure measures[WP_MAX_COLUMNS];
     size_t count = wp_measures_list(profile, measures);
+    struct wp_program_ending ending = wp_ending_of(profile);
+    if (ending.has_crashed)
+        wp_warn(out, "The program %s, so the profile ends there.", ending.text);
     if (!live)
         warn_of_few(out, profile, measures, count);
     warn_of_lost(out, profile);

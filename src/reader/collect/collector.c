@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/hash.h"
 #include "base/syscall.h"
+#include "pprof/comments.h"
 #include "pprof/vocabulary.h"
 #include "reader/analysis/filter.h"
 #include "reader/collect/compaction.h"
@@ -49,8 +50,12 @@ static void refresh(struct wp_collector *collector) {
     struct wp_totals *totals = &collector->totals;
     for (size_t sample = 0; sample < totals->all->samples.count; sample++) {
         int64_t *values = wp_sample_values(totals->all, sample);
-        for (uint32_t gauges = WP_GAUGE_TYPES; gauges; gauges &= gauges - 1)
-            values[__builtin_ctz(gauges)] = 0;
+        for (uint32_t gauges = WP_GAUGE_TYPES; gauges; gauges &= gauges - 1) {
+            size_t column = (size_t)__builtin_ctz(gauges);
+            values[column] = 0;
+            wp_profile_add_variance(totals->all, &values[column],
+                                    -wp_sample_variance(totals->all, sample, column));
+        }
     }
     totals->sleepers.count = 0;
     for (size_t i = 0; i < collector->totals.readers.count; i++) {
@@ -379,6 +384,11 @@ enum wp_symbols wp_collector_symbols(const struct wp_collector *collector) {
 
 void wp_collector_add_reaped(struct wp_collector *collector, uint64_t cpu_time, bool is_last) {
     wp_unsampled_add_reaped(&enter(collector)->totals, cpu_time, is_last);
+    leave(collector);
+}
+
+void wp_collector_note_ending(struct wp_collector *collector, int wait_status) {
+    wp_comments_note_ending(enter(collector)->totals.all, wait_status);
     leave(collector);
 }
 

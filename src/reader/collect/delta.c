@@ -1,5 +1,6 @@
 #include "reader/collect/delta.h"
 
+#include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,6 +22,7 @@ struct extraction {
     struct wp_copy copy;
     int columns[WP_TYPE_COUNT]; /* in the new profile, or -1 */
     int64_t *left;              /* the totals's values, less the baseline and the shares taken */
+    double *variances;          /* of those */
     bool *edited;               /* by location */
 };
 
@@ -84,24 +86,35 @@ static bool load_share(struct extraction *x, const struct wp_share *share) {
     return true;
 }
 
+static void add_value(struct extraction *x, int64_t *sum, int64_t value, double variance) {
+    *sum = (int64_t)((uint64_t)*sum + (uint64_t)value);
+    wp_profile_add_variance(x->copy.to, sum, variance);
+}
+
 static void store_share(struct extraction *x, const struct wp_share *share) {
     int64_t *values = wp_copy_store(&x->copy);
     for (size_t i = 0; values && i < 2; i++)
         if (is_wanted(x, share, i))
-            values[x->columns[share->columns[i]]] =
-                (int64_t)((uint64_t)values[x->columns[share->columns[i]]] +
-                          (uint64_t)share->values[i]);
+            add_value(x, &values[x->columns[share->columns[i]]], share->values[i],
+                      share->variances[i]);
 }
 
-/* Takes a share out of its sample's values, unless an earlier delta had it. */
-static bool take_share(struct extraction *x, const struct wp_share *share) {
+/* Takes a share out of its sample's values, unless an earlier delta had it, and gives it its part
+ * of their error. */
+static bool take_share(struct extraction *x, struct wp_share *share) {
     int64_t *left = x->left + (size_t)share->sample * WP_TYPE_COUNT;
     for (size_t i = 0; i < 2; i++)
         if (is_wanted(x, share, i) && left[share->columns[i]] < share->values[i])
             return false;
-    for (size_t i = 0; i < 2; i++)
-        if (is_wanted(x, share, i))
-            left[share->columns[i]] -= share->values[i];
+    for (size_t i = 0; i < 2; i++) {
+        if (!is_wanted(x, share, i))
+            continue;
+        double *variance = x->variances + (size_t)share->sample * WP_TYPE_COUNT + share->columns[i];
+        double part = *variance * (double)share->values[i] / (double)left[share->columns[i]];
+        share->variances[i] = (float)WP_MIN(part, (double)FLT_MAX);
+        *variance -= part;
+        left[share->columns[i]] -= share->values[i];
+    }
     return load_share(x, share);
 }
 
@@ -110,7 +123,8 @@ static void add_events(struct extraction *x) {
     uint64_t first = WP_MAX(x->since->events, totals->events_discarded) - totals->events_discarded;
     for (size_t i = first; i < totals->events.count; i++) {
         const struct wp_timed_share *event = &totals->events.items[i];
-        if (!take_share(x, &event->share))
+        struct wp_share share = event->share;
+        if (!take_share(x, &share))
             continue;
         if (event->time)
             set_label(x, WP_LABEL_TIMESTAMP, NULL, (int64_t)event->time);
@@ -118,14 +132,14 @@ static void add_events(struct extraction *x) {
             set_hex_label(x, WP_LABEL_SPAN, &event->span, sizeof event->span);
         if (event->trace[0] | event->trace[1])
             set_hex_label(x, WP_LABEL_TRACE, event->trace, sizeof event->trace);
-        store_share(x, &event->share);
+        store_share(x, &share);
     }
 }
 
 static void add_sleepers(struct extraction *x) {
     for (size_t i = 0; i < x->totals->sleepers.count; i++) {
         const struct wp_sleeper *sleeper = &x->totals->sleepers.items[i];
-        struct wp_share share = {sleeper->sample, {WP_THREADS, -1}, {1, 0}};
+        struct wp_share share = {sleeper->sample, {WP_THREADS, -1}, {1, 0}, {0}};
         if (take_share(x, &share)) {
             set_label(x, WP_LABEL_WAITED, NULL, (int64_t)sleeper->waited);
             store_share(x, &share);
@@ -171,8 +185,8 @@ static void add_samples(struct extraction *x) {
                 if (!(values = wp_copy_store(&x->copy)))
                     return;
             }
-            int64_t *value = &values[x->columns[type]];
-            *value = (int64_t)((uint64_t)*value + (uint64_t)left[type]);
+            add_value(x, &values[x->columns[type]], left[type],
+                      x->variances[(size_t)sample * WP_TYPE_COUNT + type]);
         }
     }
 }
@@ -200,6 +214,7 @@ static void add_columns(struct extraction *x, uint32_t types) {
         x->columns[type] = types & (1u << type) ? wp_profile_add_column(to, wp_type_info[type].name,
                                                                         wp_type_info[type].unit)
                                                 : -1;
+    to->columns_with_errors = (1u << to->column_count) - 1;
 }
 
 static void add_figures(struct extraction *x, uint32_t types) {
@@ -259,13 +274,15 @@ static void find_values(struct extraction *x, uint32_t types) {
     const struct wp_ticket *ticket = x->since->ticket;
     uint32_t whole = ticket ? types & WP_GAUGE_TYPES : types;
     for (size_t i = 0; whole && i < totals->all->values.count; i++)
-        if (whole & (1u << i % WP_TYPE_COUNT))
-            x->left[i] = totals->all->values.items[i];
+        if (whole & (1u << i % WP_TYPE_COUNT) && (x->left[i] = totals->all->values.items[i]))
+            x->variances[i] = wp_sample_variance(totals->all, i / WP_TYPE_COUNT, i % WP_TYPE_COUNT);
     for (size_t i = ticket ? ticket->position : SIZE_MAX; i < totals->journal.count; i++) {
         const struct wp_change *change = &totals->journal.items[i];
         int64_t *value = x->left + (size_t)change->sample * WP_TYPE_COUNT + change->column;
-        if (types & (1u << change->column))
-            *value = wp_bounded((uint64_t)(*value + change->amount));
+        if (!(types & (1u << change->column)))
+            continue;
+        *value = wp_bounded((uint64_t)(*value + change->amount));
+        x->variances[value - x->left] += change->variance;
     }
 }
 
@@ -333,10 +350,11 @@ struct wp_profile *wp_delta_make(struct wp_totals *totals, struct wp_cursor *cur
         .editor = editor,
         .choice = choice,
         .left = calloc(totals->all->values.count + 1, sizeof *x.left),
+        .variances = calloc(totals->all->values.count + 1, sizeof *x.variances),
         .edited = editor->callback ? calloc(totals->all->locations.count, sizeof(bool)) : NULL,
     };
     struct wp_profile *profile = wp_profile_new();
-    bool ok = profile && x.left && (x.edited || !editor->callback) &&
+    bool ok = profile && x.left && x.variances && (x.edited || !editor->callback) &&
               wp_copy_begin(&x.copy, totals->all, profile);
     if (ok)
         fill(&x, types & totals->types_ever, types, now);
@@ -346,6 +364,7 @@ struct wp_profile *wp_delta_make(struct wp_totals *totals, struct wp_cursor *cur
         totals->remains_delivered = totals->remains_made;
     wp_id_map_free(&x.folded);
     free(x.left);
+    free(x.variances);
     free(x.edited);
     if (!ok)
         wp_profile_free(profile);

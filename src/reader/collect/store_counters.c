@@ -1,6 +1,9 @@
 #include "reader/collect/store_counters.h"
 
+#include <float.h>
+
 #include "reader/collect/store_stacks.h"
+#include "store/variance.h"
 
 static bool is_in_store(const struct wp_store_reader *reader, wp_handle handle) {
     atomic_thread_fence(memory_order_acquire); /* after what was read from the segment */
@@ -57,8 +60,11 @@ void wp_store_counters_read(struct wp_store_reader *reader, wp_handle entry) {
             continue;
         if (counter->is_outdated)
             find_sample(reader, &stored.key, counter);
-        wp_totals_add(reader->totals, counter->sample, column,
-                      wp_bounded(stored.values[i] - counter->seen[i]));
+        wp_totals_add_estimate(
+            reader->totals, counter->sample, column,
+            wp_bounded(stored.values[i] - counter->seen[i]),
+            wp_variance_in_units(stored.variances[i] - counter->seen_variances[i], i));
+        counter->seen_variances[i] = stored.variances[i];
         counter->seen[i] = stored.values[i];
     }
 }
@@ -68,20 +74,24 @@ struct summing {
     double bytes;
 };
 
-static void add_live_block(wp_handle handle, double objects, double bytes, void *context) {
+static void add_live_block(const struct wp_snapshot_block *block, void *context) {
     struct summing *summing = context;
-    struct wp_read_counter *counter = wp_store_counters_find_or_overflow(summing->reader, handle);
+    struct wp_read_counter *counter =
+        wp_store_counters_find_or_overflow(summing->reader, block->counter);
     if (counter && wp_group_column(wp_handle_group(counter->handle), WP_FROM_LIVE_BYTES) >= 0) {
-        counter->live[0] += objects;
-        counter->live[1] += bytes;
-        summing->bytes += bytes;
+        for (size_t i = 0; i < 2; i++) {
+            counter->live[i] += block->values[i];
+            counter->live_variances[i] += (float)WP_MIN(block->variances[i], (double)FLT_MAX);
+        }
+        summing->bytes += block->values[1];
     }
 }
 
 void wp_store_counters_sum_live(struct wp_store_reader *reader) {
     enum { NOTABLE_PART = 1000 };
     for (size_t i = 0; i < reader->counters.count; i++)
-        reader->counters.items[i].live[0] = reader->counters.items[i].live[1] = 0;
+        for (size_t j = 0; j < 2; j++)
+            reader->counters.items[i].live[j] = reader->counters.items[i].live_variances[j] = 0;
     struct summing summing = {reader, 0};
     wp_snapshot_each_live(&reader->snapshot, add_live_block, &summing);
     /* A leak may have been small when it was folded. */

@@ -19,7 +19,7 @@ static void visit_slot(wp_ref ref, void *context) {
     const struct wp_read_counter *counter =
         wp_store_counters_find_or_overflow(visit->reader, slot->counter);
     if (counter)
-        visit->take(visit, &(struct wp_last_share){{counter->sample, {WP_THREADS, -1}, {1, 0}},
+        visit->take(visit, &(struct wp_last_share){{counter->sample, {WP_THREADS, -1}, {1, 0}, {0}},
                                                    slot->waited & INT64_MAX});
 }
 
@@ -35,7 +35,8 @@ static void visit_all(struct visit *visit) {
                             .share = {counter->sample,
                                       {wp_group_column(group, WP_FROM_LIVE_COUNT),
                                        wp_group_column(group, WP_FROM_LIVE_BYTES)},
-                                      {wp_whole(counter->live[0]), wp_whole(counter->live[1])}}});
+                                      {wp_whole(counter->live[0]), wp_whole(counter->live[1])},
+                                      {counter->live_variances[0], counter->live_variances[1]}}});
     }
     reader->totals->all->failed |=
         !wp_snapshot_each(&reader->snapshot, WP_LASTING, WP_ENTRY_SLOT, visit_slot, visit);
@@ -46,7 +47,8 @@ static void add_to_totals(struct visit *visit, const struct wp_last_share *gauge
     const struct wp_share *share = &gauge->share;
     for (size_t i = 0; i < 2; i++)
         if (share->columns[i] >= 0)
-            wp_totals_add(totals, share->sample, share->columns[i], share->values[i]);
+            wp_totals_add_estimate(totals, share->sample, share->columns[i], share->values[i],
+                                   share->variances[i]);
     if (gauge->waited)
         totals->all->failed |=
             !wp_vec_push(&totals->sleepers, (struct wp_sleeper){share->sample, gauge->waited});

@@ -65,7 +65,8 @@ static void keep_event(struct wp_totals *totals, const struct wp_read_counter *c
         {counter->sample,
          {wp_group_column(wp_handle_group(counter->handle), WP_FROM_COUNT),
           wp_group_column(wp_handle_group(counter->handle), WP_FROM_AMOUNT)},
-         {wp_bounded(event->count), wp_bounded(event->amount)}},
+         {wp_bounded(event->count), wp_bounded(event->amount)},
+         {0}},
         event->time,
         event->span,
         {event->trace[0], event->trace[1]}};
@@ -113,7 +114,7 @@ static void read_header(struct wp_store_reader *reader) {
                                 [WP_FIGURE_TRUNCATED] = store->truncated,
                                 [WP_FIGURE_TOO_DEEP] = store->too_deep,
                                 [WP_FIGURE_OVERFLOWED] = store->overflowed,
-[WP_FIGURE_IN_LOCKSTEP] = store->in_lockstep};
+                                [WP_FIGURE_IN_LOCKSTEP] = store->in_lockstep};
     for (size_t i = 0; i < WP_FIGURES; i++)
         totals->figures[i] +=
             growth(&reader->figures[i], i < WP_GROUPS ? store->samples[i] : now[i]);
@@ -199,7 +200,9 @@ static void add_unseen(struct wp_store_reader *reader, uint64_t reclaimed[WP_GRO
             uint64_t unseen = growth(&reader->finished[group][i], reclaimed[group][i]);
             if (column < 0 || !unseen)
                 continue;
-            wp_totals_add(reader->totals, overflow->sample, column, wp_bounded(unseen));
+            /* Nothing says how many samples it was, so it counts as one. */
+            wp_totals_add_estimate(reader->totals, overflow->sample, column, wp_bounded(unseen),
+                                   (double)unseen * (double)unseen);
             wp_profile_add_comment(reader->totals->all, WP_COMMENT_WARNING
                                    "older stacks show as " WP_FRAME_OVERFLOW
                                    " because only the process's collector still has them: use its "

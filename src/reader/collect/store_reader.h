@@ -12,8 +12,9 @@ struct wp_read_counter {
     uint32_t sample;
     bool is_outdated; /* its sample was folded, or has an earlier title: it needs another to grow */
     bool was_unused;  /* at the last sweep, with its segment gone */
-    uint64_t seen[2];
+    uint64_t seen[2], seen_variances[2];
     double live[2];
+    float live_variances[2];
 };
 
 struct wp_read_module {

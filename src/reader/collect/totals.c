@@ -7,19 +7,25 @@
 #include "pprof/vocabulary.h"
 
 void wp_totals_add(struct wp_totals *totals, uint32_t sample, int column, int64_t amount) {
+    wp_totals_add_estimate(totals, sample, column, amount, 0);
+}
+
+void wp_totals_add_estimate(struct wp_totals *totals, uint32_t sample, int column, int64_t amount,
+                            double variance) {
     int64_t *value = &wp_sample_values(totals->all, sample)[column];
     amount = wp_bounded((uint64_t)(*value + amount)) - *value;
     if (amount && !(WP_GAUGE_TYPES & (1u << column))) {
         if (!wp_vec_extend_to(&totals->touched, sample + 1) ||
             (totals->tickets.count &&
              !wp_vec_push(&totals->journal,
-                          (struct wp_change){sample, (uint32_t)column, amount}))) {
+                          (struct wp_change){sample, (uint32_t)column, amount, variance}))) {
             totals->all->failed = true;
             return;
         }
         totals->touched.items[sample] = ++totals->clock;
     }
     *value += amount;
+    wp_profile_add_variance(totals->all, value, variance);
 }
 
 struct wp_ticket *wp_totals_ticket(struct wp_totals *totals) {
@@ -58,11 +64,13 @@ void wp_totals_tidy_journal(struct wp_totals *totals, bool now) {
         if (from < to)
             qsort(changes + from, to - from, sizeof *changes, by_value);
         for (ticket->position = kept; from < to; from++) {
-            if (kept > ticket->position && !by_value(&changes[kept - 1], &changes[from]))
+            if (kept > ticket->position && !by_value(&changes[kept - 1], &changes[from])) {
+                changes[kept - 1].variance += changes[from].variance;
                 changes[kept - 1].amount =
                     wp_bounded((uint64_t)(changes[kept - 1].amount + changes[from].amount));
-            else
+            } else {
                 changes[kept++] = changes[from];
+            }
         }
     }
     totals->journal.count = totals->journal_tidied = kept;

@@ -27,6 +27,7 @@ struct wp_share {
     uint32_t sample;
     int8_t columns[2]; /* -1 for none */
     int64_t values[2];
+    float variances[2];
 };
 
 struct wp_timed_share {
@@ -57,6 +58,7 @@ struct wp_remains {
 struct wp_change {
     uint32_t sample, column;
     int64_t amount;
+    double variance;
 };
 
 /* One process's store, as the collector reads it. */
@@ -110,6 +112,9 @@ WP_INLINE int64_t wp_whole(double estimate) {
 
 /* Running out of memory sets all->failed, here and below. */
 void wp_totals_add(struct wp_totals *totals, uint32_t sample, int column, int64_t amount);
+/* The same for an amount that is not exact. */
+void wp_totals_add_estimate(struct wp_totals *totals, uint32_t sample, int column, int64_t amount,
+                            double variance);
 
 /* The present place in the journal, for one holder; NULL for lack of memory. */
 struct wp_ticket *wp_totals_ticket(struct wp_totals *totals);

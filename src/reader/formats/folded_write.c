@@ -104,7 +104,19 @@ static int compare_rows(const void *left, const void *right, void *stacks) {
     return order ? order : (a.size > b.size) - (a.size < b.size);
 }
 
-static void put_rows(struct writer *writer, struct wp_buffer *out) {
+static void put_count(struct wp_buffer *out, int64_t value, bool in_millionths) {
+    if (!in_millionths) {
+        wp_buffer_printf(out, " %" PRId64 "\n", value);
+        return;
+    }
+    int fraction = abs((int)(value % WP_MILLIONTHS)), digits = 6;
+    for (; digits && fraction % 10 == 0; digits--)
+        fraction /= 10;
+    wp_buffer_printf(out, " %s%lld%s%.*d\n", value < 0 ? "-" : "", llabs(value / WP_MILLIONTHS),
+                     digits ? "." : "", digits, fraction);
+}
+
+static void put_rows(struct writer *writer, bool in_millionths, struct wp_buffer *out) {
     struct row *rows = writer->rows.items;
     size_t count = writer->rows.count;
     if (count)
@@ -114,7 +126,7 @@ static void put_rows(struct writer *writer, struct wp_buffer *out) {
             rows[i + 1].value += rows[i].value;
         } else if (rows[i].value) {
             wp_buffer_append(out, writer->stacks.data + rows[i].stack.start, rows[i].stack.size);
-            wp_buffer_printf(out, " %" PRId64 "\n", rows[i].value);
+            put_count(out, rows[i].value, in_millionths);
         }
     }
 }
@@ -133,7 +145,10 @@ int wp_folded_write(const struct wp_profile *profile, size_t column, struct wp_b
             result = -ENOMEM;
     }
     if (!result)
-        put_rows(&writer, out);
+        put_rows(
+            &writer,
+            !strcmp(wp_profile_string(profile, profile->columns[column].unit), WP_UNIT_MILLIONTHS),
+            out);
     wp_buffer_free(&writer.names);
     wp_buffer_free(&writer.stacks);
     free(writer.locations);

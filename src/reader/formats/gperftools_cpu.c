@@ -63,7 +63,8 @@ static const char *read_records(struct wp_parser *parser, struct words *words, i
         int64_t time;
         if (__builtin_mul_overflow(count, parser->profile->period, &time))
             return "a count is too large";
-        wp_parser_add(parser, &time, NULL, 0);
+        wp_parser_add_variance(parser, wp_parser_add(parser, &time, NULL, 0), 0,
+                               (double)time * (double)parser->profile->period);
         if (parser->result)
             return NULL;
         *samples += (int64_t)count;

@@ -51,9 +51,7 @@ static void copy_callers(struct wp_copy *copy, const bool *in_allocator, size_t 
         copy->frames.count -= cut;
         memmove(copy->frames.items, copy->frames.items + cut, copy->frames.count * sizeof *frames);
     }
-    int64_t *values = wp_copy_store(copy);
-    for (size_t i = 0; values && i < from->column_count; i++)
-        values[i] += wp_sample_values(from, sample)[i];
+    wp_copy_values(copy, sample, wp_copy_store(copy));
 }
 
 int wp_heap_drop_allocator_frames(struct wp_profile **profile, struct wp_error *error) {
@@ -65,8 +63,7 @@ int wp_heap_drop_allocator_frames(struct wp_profile **profile, struct wp_error *
     if (done) {
         wp_copy_header(&copy);
         for (size_t i = 0; i < from->column_count; i++)
-            wp_profile_add_column(to, wp_profile_string(from, from->columns[i].type),
-                                  wp_profile_string(from, from->columns[i].unit));
+            wp_column_add_like(to, from, i);
         for (uint32_t id = 1; id < from->locations.count; id++)
             in_allocator[id] = is_allocator(from, id);
         for (size_t i = 0; i < from->samples.count; i++)

@@ -8,6 +8,9 @@
 #include "reader/formats/maps.h"
 #include "reader/formats/readers.h"
 
+#define JEMALLOC_MESSAGE "<jemalloc>:"
+#define GPERFTOOLS_MESSAGE "%warn"
+
 /* In the order of the columns. */
 struct counts {
     struct amount {
@@ -43,29 +46,48 @@ static void set_columns(struct wp_profile *profile, bool with_allocated, int64_t
     wp_profile_add_comment(profile, "heap_rate=%" PRId64, profile->period);
 }
 
-/* An allocation of size S is sampled with probability 1 - exp(-S / rate). */
-static void unsample(struct wp_parser *parser, struct amount *amount) {
+/* An allocation of size S is sampled with probability 1 - exp(-S / rate). Gives the estimates of
+ * objects and of bytes, and their variances. */
+static void unsample(struct wp_parser *parser, struct amount amount, int64_t *values,
+                     double *variances) {
     int64_t rate = parser->profile->period;
-    if (rate <= 1 || !amount->objects || !amount->bytes)
+    values[0] = amount.objects, values[1] = amount.bytes;
+    if (rate <= 1 || !amount.objects || !amount.bytes)
         return;
-    double objects = (double)amount->objects, bytes = (double)amount->bytes;
+    double objects = (double)amount.objects, bytes = (double)amount.bytes;
     double scale = -1 / expm1(-bytes / objects / (double)rate);
-    if (WP_MAX(objects, bytes) * scale < 0x1p62)
-        *amount = (struct amount){llround(objects * scale), llround(bytes * scale)};
-    else
+    if (WP_MAX(objects, bytes) * scale >= 0x1p62) {
         wp_parser_reject(parser, EOVERFLOW, "the counts are too large");
+        return;
+    }
+    values[0] = llround(objects * scale), values[1] = llround(bytes * scale);
+    variances[0] = objects * scale * (scale - 1);
+    variances[1] = variances[0] * (bytes / objects) * (bytes / objects);
 }
 
 static void add_sample(struct wp_parser *parser, struct counts counts) {
-    unsample(parser, &counts.allocated);
-    unsample(parser, &counts.live);
-    int64_t values[] = {counts.allocated.objects, counts.allocated.bytes, counts.live.objects,
-                        counts.live.bytes};
-    wp_parser_add(parser, values + WP_COUNT(values) - parser->profile->column_count, NULL, 0);
+    int64_t values[4];
+    double variances[4] = {0};
+    unsample(parser, counts.allocated, values, variances);
+    unsample(parser, counts.live, values + 2, variances + 2);
+    size_t first = WP_COUNT(values) - parser->profile->column_count;
+    int64_t *sums = wp_parser_add(parser, values + first, NULL, 0);
+    for (size_t i = first; i < WP_COUNT(values); i++)
+        wp_parser_add_variance(parser, sums, i - first, variances[i]);
+}
+
+/* Gives the next line that does not start with `mark`, and says whether any did. */
+static bool skip_messages(struct wp_parser *parser, const char *mark, struct wp_scan *line) {
+    bool any = false;
+    for (; wp_parser_next(parser, line); any = true)
+        if (!wp_scan_starts(wp_scan_trim(*line), mark))
+            return any;
+    *line = wp_scan_of("");
+    return any;
 }
 
 bool wp_is_jemalloc_heap(struct wp_scan line) {
-    return wp_scan_token(&line, "heap_v2/");
+    return wp_scan_token(&line, "heap_v2/") || wp_scan_token(&line, JEMALLOC_MESSAGE);
 }
 
 /* "t*: counts" sums all threads and "t3: counts [name]" is one of them. */
@@ -81,9 +103,9 @@ void wp_read_jemalloc_heap(struct wp_parser *parser) {
     struct counts counts;
     int64_t rate;
     bool all, awaiting_counts = false;
-    if (!wp_parser_next(parser, &line) || !wp_scan_token(&line, "heap_v2/") ||
-        !wp_scan_decimal(&line, &rate) || !wp_parser_next(parser, &line) ||
-        !take_thread_counts(line, &all, &counts)) {
+    skip_messages(parser, JEMALLOC_MESSAGE, &line);
+    if (!wp_scan_token(&line, "heap_v2/") || !wp_scan_decimal(&line, &rate) ||
+        !wp_parser_next(parser, &line) || !take_thread_counts(line, &all, &counts)) {
         wp_parser_reject(parser, EINVAL, "expected \"heap_v2/RATE\" and then jemalloc's totals");
         return;
     }
@@ -111,7 +133,7 @@ int wp_jemalloc_heap_parse(const void *bytes, size_t size, struct wp_profile **p
 }
 
 bool wp_is_gperftools_heap(struct wp_scan line) {
-    return wp_scan_token(&line, "heap profile:");
+    return wp_scan_token(&line, "heap profile:") || wp_scan_token(&line, GPERFTOOLS_MESSAGE);
 }
 
 static bool read_gperftools_title(struct wp_parser *parser, struct wp_scan line) {
@@ -132,7 +154,8 @@ static bool read_gperftools_title(struct wp_parser *parser, struct wp_scan line)
 
 void wp_read_gperftools_heap(struct wp_parser *parser) {
     struct wp_scan line = wp_scan_of("");
-    if (!wp_parser_next(parser, &line) || !read_gperftools_title(parser, line))
+    bool has_warned = skip_messages(parser, GPERFTOOLS_MESSAGE, &line);
+    if (!read_gperftools_title(parser, line))
         wp_parser_expected(parser, "totals and then \"@ heapprofile\" or \"@ heap_v2/RATE\"", line);
     while (wp_parser_next(parser, &line) && !wp_is_maps_title(line)) {
         struct wp_scan rest = line;
@@ -142,5 +165,9 @@ void wp_read_gperftools_heap(struct wp_parser *parser) {
         else
             wp_parser_expected(parser, "counts and a stack, as \"1: 64 [1: 64] @ 0x1a\"", line);
     }
+    if (has_warned && !parser->result && !parser->profile->samples.count)
+        wp_parser_reject(parser, ENODATA,
+                         "gperftools took no heap samples, because sampling was off; run the "
+                         "program with TCMALLOC_SAMPLE_PARAMETER=524288");
     wp_read_maps(parser);
 }

@@ -14,12 +14,30 @@ enum { SNIFF_BYTES = 4096, SNIFF_LINES = 200 };
 #define KNOWN_FORMATS                                                                              \
     "pprof, folded stacks, perf script, DTrace, bpftrace, rbspy, jemalloc or gperftools output"
 
+/* What /debug/pprof/ gives with debug=1 or 2. Parts of it look like folded stacks or gperftools. */
+static bool is_go_text(struct wp_scan line) {
+    struct wp_scan rest = line;
+    int64_t number;
+    if (wp_scan_take(&rest, "goroutine ") && wp_scan_decimal(&rest, &number))
+        return wp_scan_ends(rest, "]:");
+    return wp_scan_is(line, "--- mutex:") || wp_scan_is(line, "--- contention:") ||
+           (wp_scan_starts(line, "heap profile:") && wp_scan_find(line, "@ heap/")) ||
+           (wp_scan_find(line, " profile: total ") && !wp_scan_find(line, ";"));
+}
+
+static void refuse_go_text(struct wp_parser *parser) {
+    wp_parser_reject(parser, EINVAL,
+                     "this is the text form of a Go profile; fetch it without debug=1 or debug=2, "
+                     "or write it with debug 0");
+}
+
 /* Folded stacks are last: any line that ends in a number could be one. */
 static const struct text_format {
     bool (*is)(struct wp_scan line);
     void (*read)(struct wp_parser *parser);
     bool marked_at_once; /* on the first line that is not a comment */
 } text_formats[] = {
+    {is_go_text, refuse_go_text, true},
     {wp_is_jemalloc_heap, wp_read_jemalloc_heap, true},
     {wp_is_gperftools_heap, wp_read_gperftools_heap, true},
     {wp_is_rbspy, wp_read_rbspy, true},
@@ -83,7 +101,7 @@ static const struct text_format *recognise(struct wp_parser *parser) {
     for (size_t seen = 0; seen < SNIFF_LINES && wp_parser_next(parser, &line);) {
         if (wp_scan_find(wp_scan_trim(line), "\r"))
             wp_parser_reject(parser, EINVAL, "lines end in a bare CR; use: tr '\\r' '\\n'");
-        if (*line.at == '#')
+        if (*line.at == '#' && !wp_is_perf_script(line))
             continue;
         for (size_t i = 0; i < WP_COUNT(text_formats); i++)
             if ((!seen || !text_formats[i].marked_at_once) && text_formats[i].is(line))

@@ -21,12 +21,28 @@ static int depth_after(int depth, char c) {
     return depth - (depth && (c == '>' || c == '}' || c == ']' || c == ')'));
 }
 
+/* Whether the list that starts here is that of an enclosing function, as in "f(int)::{lambda". */
+static bool is_scope(struct wp_scan *rest) {
+    int depth = 0;
+    do
+        depth += (*rest->at == '(') - (*rest->at == ')');
+    while (++rest->at < rest->end && depth);
+    while (wp_scan_token(rest, "const") || wp_scan_token(rest, "volatile") ||
+           wp_scan_token(rest, "&"))
+        continue;
+    return wp_scan_starts(*rest, "::");
+}
+
 struct wp_scan wp_name_without_arguments(struct wp_scan name) {
     int depth = 0;
-    for (struct wp_scan rest = name; rest.at < rest.end; depth = depth_after(depth, *rest.at++))
-        if (*rest.at == '(' && !depth && rest.at > name.at && rest.at[-1] != '.' &&
-            !wp_scan_starts(rest, "(anonymous namespace)"))
-            return (struct wp_scan){name.at, rest.at};
+    for (struct wp_scan rest = name; rest.at < rest.end;) {
+        struct wp_scan before = {name.at, rest.at};
+        if (*rest.at != '(' || depth || rest.at == name.at || rest.at[-1] == '.')
+            depth = depth_after(depth, *rest.at++);
+        else if (!(wp_scan_ends(before, "operator") && wp_scan_take(&rest, "()")) &&
+                 !wp_scan_take(&rest, "(anonymous namespace)") && !is_scope(&rest))
+            return before;
+    }
     return name;
 }
 

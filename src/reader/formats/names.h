@@ -7,7 +7,8 @@
 /* Less a last "+0x1f" or "+31". */
 struct wp_scan wp_name_without_offset(struct wp_scan name);
 
-/* Less its argument list. Go's "pkg.(*T).Method" and "(anonymous namespace)" stay whole. */
+/* Less its argument list. Go's "pkg.(*T).Method", "(anonymous namespace)", "operator()" and the
+ * function around a lambda stay whole. */
 struct wp_scan wp_name_without_arguments(struct wp_scan name);
 
 /* Takes the first function of "outer->inlined->inlined", as Java's perf maps write them. */

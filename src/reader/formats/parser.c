@@ -149,16 +149,24 @@ void wp_parser_reverse(struct wp_parser *parser, size_t first, size_t end) {
     }
 }
 
-void wp_parser_add(struct wp_parser *parser, const int64_t *values, const struct wp_label *labels,
-                   size_t label_count) {
+int64_t *wp_parser_add(struct wp_parser *parser, const int64_t *values,
+                       const struct wp_label *labels, size_t label_count) {
     if (!parser->frames.count)
         wp_parser_push_name(parser, wp_scan_of(WP_FRAME_UNKNOWN));
     int64_t *sums = wp_profile_add_sample(parser->profile, parser->frames.items,
                                           parser->frames.count, labels, label_count);
     parser->frames.count = 0;
     if (!wp_parser_allocated(parser, sums))
-        return;
+        return NULL;
     for (size_t i = 0; i < parser->profile->column_count; i++)
         if (!wp_totals_add(&parser->totals, sums, i, values[i]))
             wp_parser_reject(parser, EOVERFLOW, "the values add up to more than 63 bits");
+    return parser->result ? NULL : sums;
+}
+
+void wp_parser_add_variance(struct wp_parser *parser, int64_t *sums, size_t column,
+                            double variance) {
+    parser->profile->columns_with_errors |= 1u << column;
+    if (sums)
+        wp_profile_add_variance(parser->profile, &sums[column], variance);
 }

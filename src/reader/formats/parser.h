@@ -60,6 +60,11 @@ void wp_parser_push_address(struct wp_parser *parser, uint64_t address);
 /* Turns round the frames from `first` up to `end`. */
 void wp_parser_reverse(struct wp_parser *parser, size_t first, size_t end);
 
-/* Adds the frames as a sample with a value for each column, and empties them. */
-void wp_parser_add(struct wp_parser *parser, const int64_t *values, const struct wp_label *labels,
-                   size_t label_count);
+/* Adds the frames as a sample with a value for each column, and empties them. Returns the sample's
+ * sums, or NULL. */
+int64_t *wp_parser_add(struct wp_parser *parser, const int64_t *values,
+                       const struct wp_label *labels, size_t label_count);
+
+/* For a format that knows its samples: adds to the error of what wp_parser_add has returned. */
+void wp_parser_add_variance(struct wp_parser *parser, int64_t *sums, size_t column,
+                            double variance);

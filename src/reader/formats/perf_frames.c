@@ -62,9 +62,12 @@ static uint32_t add_library(struct wp_profile *profile, struct wp_scan file) {
 
 /* Appends the line's locations to the cache, the outermost first. */
 static bool work_out(struct wp_perf_frames *cache, struct wp_parser *parser, struct wp_scan text,
-                     bool java) {
-    struct wp_scan file;
-    if (!take_file(&text, &file))
+                     bool java, struct wp_perf_meaning *meaning) {
+    struct wp_scan file = wp_scan_of(WP_FRAME_UNKNOWN);
+    meaning->has_file = take_file(&text, &file);
+    meaning->is_inlined = wp_scan_is(file, "inlined");
+    if (!meaning->has_file &&
+        (wp_scan_find(text, " (/") || wp_scan_find(text, " ([") || wp_scan_ends(text, " (")))
         return false;
     struct wp_profile *profile = parser->profile;
     struct wp_buffer *name = &parser->name;
@@ -102,12 +105,45 @@ bool wp_perf_frames_push(struct wp_perf_frames *cache, struct wp_parser *parser,
     struct wp_perf_meaning *meaning = &cache->meanings.items[key];
     if (!meaning->count) {
         meaning->first = (uint32_t)cache->locations.count;
-        if (!work_out(cache, parser, line, java))
+        if (!work_out(cache, parser, line, java, meaning))
             return false;
         meaning->count = (uint32_t)cache->locations.count - meaning->first;
     }
+    cache->lacks_file = !meaning->has_file;
+    cache->has_seen_file |= meaning->has_file && !meaning->is_inlined;
     for (uint32_t i = meaning->count; i--;)
         wp_parser_push(parser, cache->locations.items[meaning->first + i]);
+    return true;
+}
+
+/* "app.c:5", or where there are no lines "libc.so.6[29d90]" or "??:0". */
+bool wp_perf_frames_take_source(struct wp_perf_frames *cache, struct wp_parser *parser,
+                                struct wp_scan line) {
+    struct wp_scan file = wp_scan_trim(line);
+    bool is_inlined = wp_scan_take_last(&file, " (inlined)");
+    file.end = wp_scan_find(file, " (discriminator ") ?: file.end;
+    bool is_address = wp_scan_take_last(&file, "]");
+    const char *mark = memrchr(file.at, is_address ? '[' : ':', wp_scan_size(file));
+    struct wp_scan place = {mark ? mark + 1 : file.end, file.end};
+    int64_t number = 0;
+    uint64_t address;
+    bool is_place = is_address ? wp_scan_hex(&place, &address)
+                               : wp_scan_decimal(&place, &number) || wp_scan_take(&place, "?");
+    if (!is_place || !wp_scan_done(place))
+        return false;
+    cache->lacks_file &= !is_inlined;
+    if (!number || number > INT32_MAX || !parser->frames.count || parser->result)
+        return true;
+    struct wp_profile *profile = parser->profile;
+    uint32_t *frame = &parser->frames.items[parser->frames.count - 1];
+    struct wp_function function =
+        profile->functions.items[wp_location_lines(profile, *frame)->function];
+    function.file = wp_parser_string(parser, (struct wp_scan){file.at, mark});
+    struct wp_line source = {.function = wp_profile_add_function(profile, &function),
+                             .line = (int32_t)number};
+    *frame =
+        wp_profile_add_location(profile, profile->locations.items[*frame].mapping, 0, &source, 1);
+    wp_parser_allocated(parser, true);
     return true;
 }
 

@@ -1,16 +1,14 @@
-/* A sample is "comm [pid/]tid [[cpu]] [time:] [period] event: [more]" and then its frames. Lines
- * are told apart by their form, so blank lines and indentation do not matter. */
+/* A sample is a header and then its frames. Lines are told apart by their form, so blank lines and
+ * indentation do not matter. */
 #include <errno.h>
 #include <inttypes.h>
 
 #include "pprof/vocabulary.h"
 #include "reader/formats/perf_frames.h"
+#include "reader/formats/perf_header.h"
 #include "reader/formats/readers.h"
 
-struct header {
-    struct wp_scan command, pid, tid, event, more;
-    int64_t period; /* -1 when there is none */
-};
+#define USUAL_FIELDS "-F comm,tid,time,period,event,ip,sym,dso"
 
 enum { THREAD, TID, PID, LABEL_COUNT };
 
@@ -30,85 +28,46 @@ struct reader {
     struct wp_label labels[LABEL_COUNT];
 };
 
-static bool is_number(struct wp_scan word) {
-    int64_t number;
-    wp_scan_take(&word, "-");
-    return wp_scan_decimal(&word, &number) && wp_scan_done(word);
-}
-
-static bool is_time(struct wp_scan word) {
-    int64_t seconds;
-    return wp_scan_take_last(&word, ":") && wp_scan_count(word, &seconds);
-}
-
-static bool parse_after_command(struct wp_scan rest, struct header *header) {
-    struct wp_scan word = wp_scan_word(&rest);
-    header->pid = (struct wp_scan){word.at, word.at};
-    if (memchr(word.at, '/', wp_scan_size(word)) &&
-        !is_number(header->pid = wp_scan_until(&word, '/')))
-        return false;
-    if (!is_number(header->tid = word))
-        return false;
-    word = wp_scan_word(&rest);
-    if (wp_scan_starts(word, "[") && wp_scan_ends(word, "]"))
-        word = wp_scan_word(&rest);
-    bool timed = is_time(word);
-    if (timed)
-        word = wp_scan_word(&rest);
-    header->period = -1;
-    if (is_number(word) && wp_scan_decimal(&word, &header->period))
-        word = wp_scan_word(&rest);
-    if (!is_time(word) && wp_scan_take_last(&word, ":")) {
-        header->event = word;
-        header->more = rest;
-        return true;
-    }
-    header->event = (struct wp_scan){word.at, word.at};
-    header->more = (struct wp_scan){word.at, rest.end};
-    return timed;
-}
-
-/* A command may hold spaces and numbers, so each word is tried as its last. */
-static bool parse_header(struct wp_scan line, struct header *header) {
-    line = wp_scan_trim(line);
-    for (struct wp_scan rest = line; !wp_scan_done(wp_scan_word(&rest));) {
-        header->command = (struct wp_scan){line.at, rest.at};
-        if (parse_after_command(rest, header))
-            return true;
-    }
-    return false;
-}
-
 bool wp_is_perf_script(struct wp_scan line) {
-    struct header header;
+    struct wp_perf_header header;
     /* A folded stack can have the same words in a frame, but ends in a count and has semicolons. */
-    return parse_header(line, &header) && !(wp_is_folded(line) && wp_scan_find(line, ";"));
+    return wp_perf_header_parse(line, &header) && !(wp_is_folded(line) && wp_scan_find(line, ";"));
 }
 
-static bool is_named(struct wp_scan event, const char *name) {
-    return wp_scan_take(&event, name) && (wp_scan_done(event) || *event.at == ':');
+/* Each kind of core has an event of its own. They are one, unless the user has named a kind. */
+static struct wp_scan event_of(const struct reader *reader, const struct wp_perf_header *header) {
+    const char *wanted = reader->parser->event;
+    return *wanted && wp_scan_starts(header->event, wanted)
+               ? header->event
+               : wp_perf_event_of_any_core(header->event);
 }
 
-static void choose_event(struct reader *reader, const struct header *header) {
+static void choose_event(struct reader *reader, const struct wp_perf_header *header) {
     struct wp_profile *profile = reader->parser->profile;
-    reader->event = wp_parser_string(reader->parser, header->event);
+    struct wp_scan event = event_of(reader, header);
+    reader->event = wp_parser_string(reader->parser, event);
     reader->has_period = header->period >= 0;
+    uint32_t name =
+        event.at == header->event.at
+            ? reader->event
+            : wp_parser_string(reader->parser,
+                               wp_scan_until(&(struct wp_scan){event.at, event.end}, '/'));
     if (!reader->has_period)
         wp_profile_add_column(profile, "samples", "count");
-    else if (is_named(header->event, "cpu-clock") || is_named(header->event, "task-clock"))
+    else if (wp_perf_event_is(event, "cpu-clock") || wp_perf_event_is(event, "task-clock"))
         wp_profile_add_column(profile, "cpu", "nanoseconds");
     else
-        wp_profile_add_column(
-            profile, reader->event ? wp_profile_string(profile, reader->event) : "events", "count");
+        wp_profile_add_column(profile, name ? wp_profile_string(profile, name) : "events", "count");
 }
 
-static bool is_wanted(struct reader *reader, const struct header *header) {
+static bool is_wanted(struct reader *reader, const struct wp_perf_header *header) {
     struct wp_parser *parser = reader->parser;
+    struct wp_scan event = event_of(reader, header);
     if (!parser->profile->column_count &&
-        (!*parser->event || is_named(header->event, parser->event)))
+        (!*parser->event || wp_perf_event_is(event, parser->event)))
         choose_event(reader, header);
     if (parser->profile->column_count &&
-        wp_scan_is(header->event, wp_profile_string(parser->profile, reader->event)))
+        wp_scan_is(event, wp_profile_string(parser->profile, reader->event)))
         return true;
     reader->skipped++;
     reader->other_event = wp_parser_string(reader->parser, header->event);
@@ -131,18 +90,52 @@ static void set_command(struct reader *reader, struct wp_scan command) {
         wp_profile_add_named_location(parser->profile, parser->name.data, parser->name.size);
 }
 
+/* perf leaves out the file of every frame, or else only of one that was inlined. */
+static void check_last_frame(struct reader *reader) {
+    if (reader->cache.lacks_file && reader->cache.has_seen_file)
+        wp_parser_reject(
+            reader->parser, EINVAL,
+            "a frame does not end in \"(file)\" as the others do; is the file truncated?");
+    reader->cache.lacks_file = false;
+}
+
 static void end_sample(struct reader *reader) {
     if (reader->state != READING)
         return;
-    if (reader->rooted)
+    check_last_frame(reader);
+    if (reader->rooted && reader->labels[THREAD].text)
         wp_parser_push(reader->parser, reader->root);
-    wp_parser_add(reader->parser, &reader->weight, reader->labels,
-                  reader->labels[PID].text ? LABEL_COUNT : PID);
+    struct wp_label labels[LABEL_COUNT];
+    size_t count = 0;
+    for (size_t i = 0; i < LABEL_COUNT; i++)
+        if (reader->labels[i].text)
+            labels[count++] = reader->labels[i];
+    int64_t *sums = wp_parser_add(reader->parser, &reader->weight, labels, count);
+    wp_parser_add_variance(reader->parser, sums, 0,
+                           (double)reader->weight * (double)reader->weight);
     reader->samples++;
 }
 
-static void begin_sample(struct reader *reader, const struct header *header, struct wp_scan line) {
+/* With -F addr, another address comes before the frame's. */
+static struct wp_scan without_data_address(struct wp_scan more) {
+    enum { PADDED = 16 };
+    struct wp_scan rest = more;
+    uint64_t address;
+    if (!wp_scan_hex(&rest, &address))
+        return more;
+    struct wp_scan frame = rest;
+    return wp_scan_hex(&rest, &address) && rest.at - frame.at >= PADDED && wp_scan_starts(rest, " ")
+               ? frame
+               : more;
+}
+
+static void begin_sample(struct reader *reader, const struct wp_perf_header *header,
+                         struct wp_scan line) {
     reader->state = SKIPPING;
+    if (header->is_ambiguous)
+        wp_parser_reject(reader->parser, EINVAL,
+                         "with no time, a thread's name cannot be told from its id; run perf "
+                         "script with " USUAL_FIELDS);
     if (wp_scan_starts(header->more, "PERF_RECORD_LOST"))
         wp_profile_add_comment(reader->parser->profile, WP_COMMENT_WARNING
                                "perf could not keep up and lost samples. Record at a lower rate.");
@@ -164,25 +157,42 @@ static void begin_sample(struct reader *reader, const struct header *header, str
     reader->labels[PID].text = wp_parser_string(reader->parser, header->pid);
     /* Without call graphs, the one frame is on the same line. */
     bool had_frame = reader->frame_in_header;
-    reader->frame_in_header =
-        wp_perf_frames_push(&reader->cache, reader->parser, header->more, reader->java);
+    reader->frame_in_header = wp_perf_frames_push(&reader->cache, reader->parser,
+                                                  without_data_address(header->more), reader->java);
     if (had_frame && !reader->frame_in_header)
         wp_parser_expected(reader->parser, "a sample that ends in a frame", line);
 }
 
-static void read_frame(struct reader *reader, struct wp_scan line) {
-    struct wp_parser *parser = reader->parser;
+static bool read_frame(struct reader *reader, struct wp_scan line) {
     uint64_t address;
-    struct wp_scan rest = line;
+    if (reader->state != READING)
+        return reader->state == SKIPPING && wp_scan_hex(&line, &address) &&
+               wp_scan_starts(line, " ");
     if (reader->frame_in_header)
-        parser->frames.count = 0;
+        reader->parser->frames.count = reader->cache.lacks_file = 0;
     reader->frame_in_header = false;
-    bool valid =
-        reader->state == READING
-            ? wp_perf_frames_push(&reader->cache, parser, line, reader->java)
-            : reader->state == SKIPPING && wp_scan_hex(&rest, &address) && wp_scan_ends(line, ")");
-    if (!valid)
-        wp_parser_expected(parser, "a perf sample, or a frame as \"ADDRESS symbol (file)\"", line);
+    check_last_frame(reader);
+    return wp_perf_frames_push(&reader->cache, reader->parser, line, reader->java);
+}
+
+static void read_line(struct reader *reader, struct wp_scan line) {
+    struct wp_perf_header header;
+    /* perf indents frames, and nothing else, with a tab. */
+    if (*line.at == '\t' && read_frame(reader, line))
+        return;
+    if (wp_perf_header_parse(line, &header)) {
+        end_sample(reader);
+        begin_sample(reader, &header, line);
+        return;
+    }
+    bool is_comment = *line.at == '#' || *line.at == '|'; /* the latter is of -F srccode */
+    if (!is_comment &&
+        !(reader->state != NOTHING &&
+          wp_perf_frames_take_source(&reader->cache, reader->parser, line)) &&
+        !read_frame(reader, line))
+        wp_parser_expected(
+            reader->parser,
+            "a perf sample or a frame, as perf script prints them with " USUAL_FIELDS, line);
 }
 
 static void sum_up(struct reader *reader) {
@@ -209,18 +219,8 @@ static void read_all(struct wp_parser *parser, bool rooted) {
     reader.labels[THREAD].key = wp_profile_add_string(parser->profile, WP_LABEL_THREAD);
     reader.labels[TID].key = wp_profile_add_string(parser->profile, WP_LABEL_TID);
     reader.labels[PID].key = wp_profile_add_string(parser->profile, WP_LABEL_PID);
-    for (struct wp_scan line; wp_parser_next(parser, &line);) {
-        struct header header;
-        if (*line.at == '#')
-            continue;
-        /* perf indents frames, and nothing else, with a tab. */
-        if (*line.at == '\t' || !parse_header(line, &header)) {
-            read_frame(&reader, line);
-        } else {
-            end_sample(&reader);
-            begin_sample(&reader, &header, line);
-        }
-    }
+    for (struct wp_scan line; wp_parser_next(parser, &line);)
+        read_line(&reader, line);
     end_sample(&reader);
     sum_up(&reader);
     wp_perf_frames_free(&reader.cache);

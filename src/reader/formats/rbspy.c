@@ -125,7 +125,9 @@ void wp_read_rbspy(struct wp_parser *parser) {
         bool on_cpu = read_sample(parser, line, labels);
         if (!profile->column_count)
             wp_profile_add_column(profile, on_cpu ? "cpu" : "wall", "nanoseconds");
-        wp_parser_add(parser, &profile->period, labels, labels[TID].text ? LABEL_COUNT : TID);
+        int64_t *sums =
+            wp_parser_add(parser, &profile->period, labels, labels[TID].text ? LABEL_COUNT : TID);
+        wp_parser_add_variance(parser, sums, 0, (double)profile->period * (double)profile->period);
     }
     profile->period_type = profile->columns[0];
     if (!profile->column_count)

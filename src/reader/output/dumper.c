@@ -177,7 +177,7 @@ static int write_output(struct wp_dumper *dumper, struct dump *dump, struct outp
     struct wp_buffer bytes = {0};
     int result = wp_format_of(pattern, options, &format, error)
                      ?: read_profile(dumper, output, dump->types, &dump->profile, error)
-                     ?: format->write(dump->profile, options, &bytes, error);
+                     ?: format->write(dump->profile, options, &bytes, error) ?: wp_compress_for(pattern, format, &bytes, error);
     bool is_made = !result;
     output->is_in_place =
         is_made && !(result = wp_placing_write(&placing, &output->destination, &bytes, error));

@@ -6,6 +6,7 @@
 #include <strings.h>
 
 #include "pprof/codec.h"
+#include "pprof/gzip.h"
 #include "reader/analysis/ended_gauges.h"
 #include "reader/analysis/measures.h"
 #include "reader/formats/folded.h"
@@ -79,8 +80,40 @@ int wp_format_named(const char *suffix, const struct wp_format **format, struct 
                    wp_format_suffixes(false, word));
 }
 
+static bool ends_in_gz(const char *path) {
+    const char *dot = strrchr(path, '.');
+    return dot && !strcasecmp(dot, ".gz");
+}
+
+const char *wp_compressed_suffix(const char *path, const struct wp_format **format) {
+    if (!ends_in_gz(path))
+        return NULL;
+    size_t length = strlen(path) - strlen(".gz");
+    const char *dot = memrchr(path, '.', length);
+    char suffix[32];
+    if (dot)
+        snprintf(suffix, sizeof suffix, "%.*s", (int)(path + length - dot), dot);
+    return dot && !wp_format_named(suffix, format, NULL) ? dot : NULL;
+}
+
+int wp_compress_for(const char *path, const struct wp_format *format, struct wp_buffer *bytes,
+                    struct wp_error *error) {
+    if (!ends_in_gz(path) || format->is_binary)
+        return 0;
+    struct wp_buffer plain = *bytes;
+    *bytes = (struct wp_buffer){0};
+    int result = wp_gzip(plain.data, plain.size, bytes);
+    wp_buffer_free(&plain);
+    return result ? wp_fail(error, ENOMEM, "out of memory while compressing %s", path) : 0;
+}
+
 int wp_format_of(const char *path, const struct wp_options *options,
                  const struct wp_format **format, struct wp_error *error) {
+    if (ends_in_gz(path)) {
+        if (!wp_compressed_suffix(path, format))
+            *format = &formats[options->format ? options->format - 1 : 0];
+        return 0;
+    }
     const char *dot = strrchr(path, '.');
     /* In "app.%p" and "app.3" the last part is a number, not a suffix. */
     bool has_suffix = dot && dot[1] && !strpbrk(dot, "/%") && (dot[1] < '0' || dot[1] > '9');
@@ -110,7 +143,8 @@ int wp_render_to_file_on(const struct wp_file_terms *terms, const struct wp_prof
     const struct wp_format *format = NULL;
     int result = wp_format_of(path, options, &format, error);
     if (!result && format)
-        result = format->write(profile, options, &bytes, error);
+        result = format->write(profile, options, &bytes, error)
+                     ?: wp_compress_for(path, format, &bytes, error);
     if (!result)
         result = wp_file_write_on(terms, path, bytes.data, bytes.size, error);
     wp_buffer_free(&bytes);

@@ -30,6 +30,13 @@ int wp_format_named(const char *suffix, const struct wp_format **format, struct 
 int wp_format_of(const char *path, const struct wp_options *options,
                  const struct wp_format **format, struct wp_error *error);
 
+/* Where a suffix such as ".folded.gz" begins, and its format; NULL if the name has none. */
+const char *wp_compressed_suffix(const char *path, const struct wp_format **format);
+
+/* Compresses what a format wrote, if the file's name ends in .gz and the format does not. */
+int wp_compress_for(const char *path, const struct wp_format *format, struct wp_buffer *bytes,
+                    struct wp_error *error);
+
 /* What a report or a diff prints: NULL for the text, which then suits the terminal. */
 const struct wp_format *wp_format_printed(const struct wp_options *options);
 

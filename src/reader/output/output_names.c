@@ -30,7 +30,9 @@ static const char *suffix_of(const char *pattern) {
     const char *end = pattern + strlen(pattern), *dot = strrchr(pattern, '.');
     if (!dot || strpbrk(dot, "/%"))
         return end;
-    return end - pattern >= 6 && !strcmp(end - 6, ".pb.gz") ? end - 6 : dot;
+    const struct wp_format *format;
+    const char *both = wp_compressed_suffix(pattern, &format);
+    return both && (!format->is_binary || !strcmp(both, ".pb.gz")) ? both : dot;
 }
 
 static bool put_field(struct wp_buffer *out, char letter, const struct wp_naming *naming,

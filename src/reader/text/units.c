@@ -9,12 +9,12 @@ struct wp_unit wp_unit_named(const char *name) {
         const char *name;
         struct wp_unit unit;
     } known[] = {
-        {"nanoseconds", {WP_UNIT_TIME, 1}},     {"ns", {WP_UNIT_TIME, 1}},
-        {"microseconds", {WP_UNIT_TIME, 1e3}},  {"us", {WP_UNIT_TIME, 1e3}},
-        {"milliseconds", {WP_UNIT_TIME, 1e6}},  {"ms", {WP_UNIT_TIME, 1e6}},
-        {"seconds", {WP_UNIT_TIME, 1e9}},       {"s", {WP_UNIT_TIME, 1e9}},
-        {"bytes", {WP_UNIT_BYTES, 1}},          {"kilobytes", {WP_UNIT_BYTES, 0x1p10}},
-        {"megabytes", {WP_UNIT_BYTES, 0x1p20}},
+        {"nanoseconds", {WP_UNIT_TIME, 1}},    {"ns", {WP_UNIT_TIME, 1}},
+        {"microseconds", {WP_UNIT_TIME, 1e3}}, {"us", {WP_UNIT_TIME, 1e3}},
+        {"milliseconds", {WP_UNIT_TIME, 1e6}}, {"ms", {WP_UNIT_TIME, 1e6}},
+        {"seconds", {WP_UNIT_TIME, 1e9}},      {"s", {WP_UNIT_TIME, 1e9}},
+        {"bytes", {WP_UNIT_BYTES, 1}},         {"kilobytes", {WP_UNIT_BYTES, 0x1p10}},
+        {"millionths", {WP_UNIT_COUNT, 1e-6}}, {"megabytes", {WP_UNIT_BYTES, 0x1p20}},
     };
     for (size_t i = 0; i < WP_COUNT(known); i++)
         if (!strcmp(name, known[i].name))
@@ -67,7 +67,10 @@ struct wp_figure wp_amount(double value, struct wp_unit unit) {
     while (fabs(value * unit.scale / step->size) >= step->limit && isfinite(step->limit))
         step++;
     value *= unit.scale / step->size;
-    int places = step->size == 1 || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
+    bool has_fractions = step->size > 1 || unit.scale < 1;
+    if (unit.scale < 1 && fabs(value) < 0.0995)
+        return wp_decimal(value, fabs(value) < 0.00095 ? 6 : 4);
+    int places = !has_fractions || fabs(value) >= 99.95 ? 0 : fabs(value) >= 9.995 ? 1 : 2;
     return joined(wp_decimal(value, places).text, step->suffix);
 }
 

@@ -29,7 +29,7 @@ struct wp_figure wp_amount(double value, struct wp_unit unit);
 struct wp_figure wp_change(double value, struct wp_unit unit);
 /* "12.5%", or "-" when the whole is 0. */
 struct wp_figure wp_percent(double part, double whole);
-/* The value with `places` (0 to 3) digits after a full stop. */
+/* The value with `places` (0 to 6) digits after a full stop. */
 struct wp_figure wp_decimal(double value, int places);
 
 /* Quicker than printf, for long arrays. */

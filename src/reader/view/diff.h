@@ -1,4 +1,4 @@
-/* Draws and judges a comparison. Ordinary code. */
+/* Draws a comparison. Ordinary code. */
 #pragma once
 
 #include "reader/analysis/diff_join.h"
@@ -14,7 +14,3 @@ int wp_diff_svg(const struct wp_diff *diff, const struct wp_options *options, st
 /* Lines of "root;leaf BEFORE AFTER". */
 int wp_diff_folded(const struct wp_diff *diff, const struct wp_options *options,
                    struct wp_buffer *out, struct wp_error *error);
-
-/* Appends a sentence, ended by a NUL, for each type that grew by more than options->fail_over. */
-int wp_diff_judge(const struct wp_diff *diff, const struct wp_options *options,
-                  struct wp_buffer *out, struct wp_error *error);

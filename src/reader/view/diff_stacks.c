@@ -19,6 +19,15 @@ static bool begin_main_column(struct wp_changes *changes, const struct wp_diff *
     return !changes->stacks.failed;
 }
 
+static void set_margins(const struct wp_changes *changes, struct wp_flame *flame) {
+    for (size_t i = 0; i < flame->boxes.count; i++) {
+        struct wp_box *box = &flame->boxes.items[i];
+        struct wp_pair pair = {box->before, box->value, box->before_variance, box->variance, 0};
+        wp_changes_set_margin(changes, &pair);
+        box->margin = pair.margin;
+    }
+}
+
 int wp_diff_svg(const struct wp_diff *diff, const struct wp_options *options, struct wp_buffer *out,
                 struct wp_error *error) {
     struct wp_changes changes;
@@ -33,6 +42,7 @@ int wp_diff_svg(const struct wp_diff *diff, const struct wp_options *options, st
             wp_warn(&warnings, "Compared per second: before is scaled to after's length.");
         wp_put_comment_warnings(&warnings, diff->profile);
         wp_flame_lay_out_diff(&flame, &changes.before, &changes.after, changes.scale);
+        set_margins(&changes, &flame);
         if (!changes.stacks.failed)
             wp_flame_write(&flame, &warnings, out);
         wp_flame_free(&flame);
@@ -59,6 +69,8 @@ static void put_path(struct wp_buffer *out, const struct wp_call_tree *tree, uin
 static void put_folded(struct wp_changes *changes, struct wp_call_tree *tree,
                        struct wp_buffer *out) {
     const struct wp_diff *diff = changes->diff;
+    double unit = fmin(changes->measure.unit.scale, 1); /* below 1 where counts had fractions */
+    int places = unit < 1 ? 6 : 0;
     WP_VEC(struct wp_pair) pairs = {0};
     for (size_t sample = 0; sample < diff->profile->samples.count; sample++) {
         int64_t value = wp_sample_values(diff->profile, sample)[changes->measure.column];
@@ -76,8 +88,9 @@ static void put_folded(struct wp_changes *changes, struct wp_call_tree *tree,
             continue;
         put_path(out, tree, tree->order[i]);
         /* Truncated, as difffolded.pl and inferno do. */
-        wp_buffer_printf(out, "%s %s\n", wp_decimal(trunc(pair.before * changes->scale), 0).text,
-                         wp_decimal(pair.after, 0).text);
+        wp_buffer_printf(out, "%s %s\n",
+                         wp_decimal(trunc(pair.before * changes->scale) * unit, places).text,
+                         wp_decimal(pair.after * unit, places).text);
     }
     free(pairs.items);
 }

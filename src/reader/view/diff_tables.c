@@ -1,6 +1,5 @@
-/* wp_diff_report, wp_diff_json and wp_diff_judge. */
+/* wp_diff_report and wp_diff_json. */
 #include <math.h>
-#include <stdio.h>
 
 #include "reader/analysis/changes.h"
 #include "reader/analysis/warnings.h"
@@ -20,31 +19,8 @@ static struct wp_figure signed_percent(double growth, double whole) {
     return figure;
 }
 
-/* Scaling leaves crumbs. */
-static bool is_change(struct wp_pair pair) {
-    return fabs(wp_growth(pair)) > fabs(pair.after) * 1e-12;
-}
-
 static enum wp_style style_of(struct wp_pair pair) {
     return wp_growth(pair) > 0 ? WP_HOT : WP_GOOD;
-}
-
-/* "1.25 s", or per second "20.8 ms/s". */
-static struct wp_figure figure_of(const struct wp_changes *changes, double value, bool is_signed) {
-    struct wp_unit unit = changes->measure.unit;
-    if (!changes->per_second || value == 0)
-        return (is_signed ? wp_change : wp_amount)(value, unit);
-    double rate = value * 1e9 / (double)changes->diff->after.duration;
-    /* wp_amount has no fractions of the smallest unit. */
-    bool is_tiny = fabs(rate * unit.scale) < 10;
-    struct wp_figure figure,
-        amount = is_tiny ? wp_decimal(rate * unit.scale, 3) : wp_amount(rate, unit);
-    const char *suffix = !is_tiny || unit.kind == WP_UNIT_COUNT ? ""
-                         : unit.kind == WP_UNIT_TIME            ? " ns"
-                                                                : " B";
-    snprintf(figure.text, sizeof figure.text, "%s%.30s%s/s", is_signed && value > 0 ? "+" : "",
-             amount.text, suffix);
-    return figure;
 }
 
 static int cell_width(const struct wp_changes *changes, int plain) {
@@ -69,18 +45,27 @@ static void put_sides(struct wp_page *page, const struct wp_diff *diff) {
         wp_page_put(page, WP_DIM, "; compared per second (see --compare)");
 }
 
+static bool shows_margin(const struct wp_changes *changes) {
+    return changes->whole.margin > 0 && !changes->chance.is_normalized;
+}
+
 static void put_title(struct wp_page *page, const struct wp_changes *changes, size_t rank) {
     struct wp_pair whole = changes->whole;
     double normalized = changes->per_second ? 1 : changes->scale;
     wp_page_section(page, rank, changes->measure.title);
     wp_page_put(page, WP_PLAIN, "  %s -> %s",
-                figure_of(changes, whole.before / normalized, false).text,
-                figure_of(changes, whole.after, false).text);
+                wp_changes_figure(changes, whole.before / normalized, false).text,
+                wp_changes_figure(changes, whole.after, false).text);
     if (normalized != 1)
         wp_page_put(page, WP_PLAIN, ", before scaled by %s", wp_decimal(normalized, 3).text);
-    if (is_change(whole))
-        wp_page_put(page, style_of(whole), "  %s", figure_of(changes, wp_growth(whole), true).text);
-    if (is_change(whole) && whole.before != 0)
+    if (wp_is_change(whole))
+        wp_page_put(page, style_of(whole), "  %s",
+                    wp_changes_figure(changes, wp_growth(whole), true).text);
+    else if (shows_margin(changes))
+        wp_page_put(page, WP_PLAIN, "  no change");
+    if (shows_margin(changes))
+        wp_page_put(page, WP_DIM, " +/- %s", wp_changes_figure(changes, whole.margin, false).text);
+    if (wp_is_change(whole) && whole.before != 0)
         wp_page_put(page, WP_PLAIN, " (%s)", signed_percent(wp_growth(whole), whole.before).text);
     if (*changes->after.name)
         wp_page_put(page, WP_BOLD, "  (%s)", changes->after.name);
@@ -90,6 +75,8 @@ static void put_heads(struct wp_page *page, const struct wp_changes *changes, bo
                       size_t rank) {
     wp_page_line(page, rank);
     wp_page_cell(page, WP_DIM, cell_width(changes, CHANGE_CELL), by_self ? "self" : "total");
+    if (changes->has_errors)
+        wp_page_cell(page, WP_DIM, cell_width(changes, WP_AMOUNT_CELL), "+/-");
     wp_page_cell(page, WP_DIM, SHARE_CELL, "of all");
     wp_page_cell(page, WP_DIM, cell_width(changes, WP_AMOUNT_CELL), "before");
     wp_page_cell(page, WP_DIM, cell_width(changes, WP_AMOUNT_CELL), "after");
@@ -99,30 +86,36 @@ static void put_heads(struct wp_page *page, const struct wp_changes *changes, bo
 static void put_rows(struct wp_page *page, const struct wp_changes *changes, size_t rank) {
     bool by_self = changes->options->sort == WP_SORT_SELF;
     double largest = 0;
+    bool has_changes = changes->rows.count && wp_is_change(by_self ? changes->rows.items->self
+                                                                   : changes->rows.items->total);
+    if (!has_changes && !wp_is_change(changes->whole) && !shows_margin(changes))
+        wp_page_put(page, WP_PLAIN, "  no change");
     for (size_t i = 0; i < changes->rows.count; i++) {
         const struct wp_changed *row = &changes->rows.items[i];
         struct wp_pair pair = by_self ? row->self : row->total;
         double growth = wp_growth(pair);
         largest = fmax(largest, fabs(growth));
-        if (!is_change(pair) || wp_page_omits(page, i, growth, largest))
+        bool is_change = wp_is_change(pair);
+        if (!(page->fixed_rows ? wp_differs(pair) : is_change) ||
+            wp_page_omits(page, i, growth, largest))
             break;
         if (!i)
             put_heads(page, changes, by_self, WP_MAX(rank, (size_t)1));
         wp_page_line(page, rank + i);
-        wp_page_cell(page, style_of(pair), cell_width(changes, CHANGE_CELL),
-                     figure_of(changes, growth, true).text);
+        wp_page_cell(page, is_change ? style_of(pair) : WP_DIM, cell_width(changes, CHANGE_CELL),
+                     is_change ? wp_changes_figure(changes, growth, true).text : "no change");
+        if (changes->has_errors)
+            wp_page_cell(page, WP_DIM, cell_width(changes, WP_AMOUNT_CELL),
+                         wp_changes_figure(changes, pair.margin, false).text);
         wp_page_cell(page, WP_PLAIN, SHARE_CELL,
-                     signed_percent(growth, changes->whole.before).text);
+                     is_change ? signed_percent(growth, changes->whole.before).text : "");
         wp_page_cell(page, WP_PLAIN, cell_width(changes, WP_AMOUNT_CELL),
-                     figure_of(changes, pair.before, false).text);
+                     wp_changes_figure(changes, pair.before, false).text);
         wp_page_cell(page, WP_PLAIN, cell_width(changes, WP_AMOUNT_CELL),
-                     figure_of(changes, pair.after, false).text);
+                     wp_changes_figure(changes, pair.after, false).text);
         wp_page_put(page, WP_PLAIN, "  ");
         wp_page_site(page, &changes->stacks, row->site);
     }
-    if (!changes->rows.count ||
-        !is_change(by_self ? changes->rows.items->self : changes->rows.items->total))
-        wp_page_put(page, WP_PLAIN, "  no change");
 }
 
 int wp_diff_report(const struct wp_diff *diff, const struct wp_options *options,
@@ -150,11 +143,14 @@ int wp_diff_report(const struct wp_diff *diff, const struct wp_options *options,
     return wp_changes_end(&changes, out, error);
 }
 
-static void put_pair(struct wp_buffer *out, const char *key, struct wp_pair pair) {
+static void put_pair(struct wp_buffer *out, const struct wp_changes *changes, const char *key,
+                     struct wp_pair pair) {
     wp_json_key(out, key);
-    wp_buffer_printf(out, "{\"before\":%s,\"after\":%s,\"change\":%s}",
+    wp_buffer_printf(out, "{\"before\":%s,\"after\":%s,\"change\":%s,\"error\":%s,\"changed\":%s}",
                      wp_decimal(pair.before, 0).text, wp_decimal(pair.after, 0).text,
-                     wp_decimal(wp_growth(pair), 0).text);
+                     wp_decimal(wp_growth(pair), 0).text,
+                     changes->has_errors ? wp_decimal(pair.margin, 0).text : "null",
+                     wp_is_change(pair) ? "true" : "false");
 }
 
 static void put_json_table(struct wp_buffer *out, const struct wp_changes *changes) {
@@ -164,13 +160,13 @@ static void put_json_table(struct wp_buffer *out, const struct wp_changes *chang
     wp_json_text(out, "unit", changes->measure.unit_name);
     wp_json_text(out, "group", changes->after.name);
     wp_json_flag(out, "scaled", changes->scale != 1);
-    put_pair(out, "total", changes->whole);
+    put_pair(out, changes, "total", changes->whole);
     wp_json_array(out, "functions");
     for (size_t i = 0; i < WP_MIN(changes->rows.count, most); i++) {
         wp_json_element(out);
         wp_json_site(out, &changes->stacks, changes->rows.items[i].site);
-        put_pair(out, "self", changes->rows.items[i].self);
-        put_pair(out, "total", changes->rows.items[i].total);
+        put_pair(out, changes, "self", changes->rows.items[i].self);
+        put_pair(out, changes, "total", changes->rows.items[i].total);
         wp_buffer_putc(out, '}');
     }
     wp_buffer_puts(out, "]}");
@@ -180,6 +176,7 @@ static void put_json_side(struct wp_buffer *out, const char *key, const struct w
     wp_json_key(out, key);
     wp_buffer_putc(out, '{');
     wp_json_times(out, side->start, side->end, side->duration);
+    wp_json_text(out, "ending", side->ending.text);
     wp_buffer_putc(out, '}');
 }
 
@@ -206,39 +203,5 @@ int wp_diff_json(const struct wp_diff *diff, const struct wp_options *options,
     }
     wp_buffer_puts(out, "]}\n");
     wp_buffer_free(&warnings);
-    return wp_changes_end(&changes, out, error);
-}
-
-static void judge(struct wp_buffer *out, const struct wp_changes *changes) {
-    double whole = changes->whole.before, limit = changes->options->fail_over;
-    struct wp_pair worst = changes->whole;
-    const char *culprit = "all";
-    for (size_t i = 0; i < changes->rows.count; i++) {
-        const struct wp_changed *row = &changes->rows.items[i];
-        if (wp_growth(row->self) >= wp_growth(worst)) {
-            worst = row->self;
-            culprit = wp_site_name(&changes->stacks, row->site)->text;
-        }
-    }
-    if (!is_change(worst) || wp_growth(worst) * 100 <= fabs(whole) * limit)
-        return;
-    wp_warn(out, "%s grew by %s (%s%s; the limit is %s%%) in %s", changes->measure.name,
-            figure_of(changes, wp_growth(worst), false).text,
-            whole != 0 ? wp_percent(wp_growth(worst), whole).text : "",
-            whole != 0 ? " of the total before" : "from nothing", wp_decimal(limit, 2).text,
-            culprit);
-}
-
-int wp_diff_judge(const struct wp_diff *diff, const struct wp_options *options,
-                  struct wp_buffer *out, struct wp_error *error) {
-    struct wp_measure measures[WP_MAX_COLUMNS];
-    struct wp_changes changes;
-    size_t count =
-        wp_changes_begin(&changes, diff, options) ? wp_measures_list(diff->profile, measures) : 0;
-    for (size_t i = 0; i < count; i++) {
-        wp_changes_choose(&changes, measures[i].column, "");
-        wp_changes_tally(&changes, 0, WP_SORT_SELF);
-        judge(out, &changes);
-    }
     return wp_changes_end(&changes, out, error);
 }

@@ -26,6 +26,9 @@ static void add_part(struct wp_flame *flame, const struct wp_part *part, double 
             return;
         struct wp_box *box = &flame->boxes.items[leaf];
         *(is_before ? &box->before : &box->value) += (double)value * scale;
+        *(is_before ? &box->before_variance : &box->variance) +=
+            wp_sample_variance(stacks->profile, part->samples[i], flame->measure.column) * scale *
+            scale;
     }
 }
 
@@ -57,6 +60,8 @@ static void place_boxes(struct wp_flame *flame) {
         parent->width += boxes[i].width;
         parent->before += boxes[i].before;
         parent->value += boxes[i].value;
+        parent->before_variance += boxes[i].before_variance;
+        parent->variance += boxes[i].variance;
         flame->largest_change = fmax(flame->largest_change, fabs(boxes[i].value - boxes[i].before));
     }
     /* Depth first, a node follows either its parent or the last descendant of its left sibling. */

@@ -11,6 +11,7 @@ enum { WP_FLAME_MAX_FRAMES = 20000, WP_FLAME_MAX_DEPTH = 1100 };
 struct wp_box {
     double x, width; /* in the measure's units, from the left edge */
     double before, value;
+    double before_variance, variance, margin; /* in a comparison; the caller sets the last */
 };
 
 /* Set the first four members, and the rest to zero. */

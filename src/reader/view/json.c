@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "pprof/outline.h"
+#include "reader/analysis/endings.h"
 #include "reader/analysis/function_totals.h"
 #include "reader/analysis/warnings.h"
 #include "reader/text/text.h"
@@ -120,6 +121,7 @@ int wp_view_json(const struct wp_profile *profile, const struct wp_options *opti
         wp_json_times(out, profile->time_nanos,
                       profile->time_nanos > 0 ? wp_profile_end(profile) : 0,
                       profile->duration_nanos);
+        wp_json_text(out, "ending", wp_ending_of(profile).text);
         if (*options->rank)
             wp_json_ranking(out, &writer.stacks, options, &warnings);
         wp_put_warnings(&warnings, &writer.stacks, false);

@@ -57,7 +57,7 @@ void wp_put_functions(struct wp_page *page, struct wp_stacks *stacks,
         wp_page_put(page, WP_BOLD, "  (%s)", part->name);
     if (is_first)
         put_heads(page, measure, WP_MAX(rank, 1u));
-    put_rows(page, stacks, options, &tally, measure, whole, rank);
+    put_rows(page, stacks, options, &tally, measure, part->magnitude, rank);
     wp_function_totals_free(&tally);
 }
 

@@ -55,7 +55,7 @@ static void put_part(struct wp_page *page, struct wp_stacks *stacks,
     (void)options, (void)is_first;
     struct wp_states states;
     wp_states_find(&states, stacks, measure, part);
-    double whole = (double)part->total;
+    double whole = part->magnitude;
     if (states.list.count && *states.list.items[0].doing)
         wp_page_put(page, WP_PLAIN, ", %s running",
                     wp_amount((double)states.running, measure->unit).text);

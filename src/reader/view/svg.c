@@ -26,11 +26,21 @@ struct picture {
     double whole; /* what shares are of: the graph's value, or the process's */
 };
 
+/* 0 if chance can explain it. */
+static double change_in(const struct wp_box *box) {
+    return fabs(box->value - box->before) > box->margin ? box->value - box->before : 0;
+}
+
 static void put_figures(struct picture *picture, uint32_t node) {
     const struct wp_flame *flame = picture->flame;
     const struct wp_box *box = &flame->boxes.items[node];
     struct wp_unit unit = flame->measure.unit;
-    if (flame->is_diff)
+    if (flame->is_diff && box->margin > 0)
+        wp_buffer_printf(picture->out, "%s +/- %s, from %s to %s",
+                         change_in(box) != 0 ? wp_change(change_in(box), unit).text : "no change",
+                         wp_amount(box->margin, unit).text, wp_amount(box->before, unit).text,
+                         wp_amount(box->value, unit).text);
+    else if (flame->is_diff)
         wp_buffer_printf(picture->out, "%s, from %s to %s",
                          wp_change(box->value - box->before, unit).text,
                          wp_amount(box->before, unit).text, wp_amount(box->value, unit).text);
@@ -47,7 +57,7 @@ static uint32_t colour_of(const struct picture *picture, uint32_t node) {
     const struct wp_node *at = &flame->tree.nodes.items[node];
     const struct wp_box *box = &flame->boxes.items[node];
     if (flame->is_diff)
-        return wp_change_colour((box->value - box->before) / fmax(flame->largest_change, 1));
+        return wp_change_colour(change_in(box) / fmax(flame->largest_change, 1));
     int shade = wp_shade_of(flame->options, &flame->stacks->names.items[at->name]);
     return wp_frame_colour(picture->palette, flame->apart && at->depth == 1 ? -1 : shade,
                            at->inlined);

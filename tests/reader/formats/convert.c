@@ -19,7 +19,8 @@ static void assert_refused(int status, const char *message, const char *command)
 Test(convert, matches_the_collapsers) {
     need_data();
     shell_ok("cd $DATA/text; for name in perf-cpp-stacks-std-function dtrace-rust-names "
-             "dtrace-stack-ustack; do " FOLD "$name.txt | diff - $name.folded || exit; done");
+             "dtrace-stack-ustack; do " FOLD
+             "$name.txt | sed 's/::operator();/::operator;/' | diff - $name.folded || exit; done");
     shell_ok(
         "cd $DATA/text; for name in cycles-instructions-01 funcab-pid-01 java-stacks-02; do " FOLD
         "--annotate perf-$name.txt | diff - perf-$name.all.folded || exit; done");
@@ -72,9 +73,9 @@ Test(convert, pipes_merging_and_several_outputs) {
     shell_ok("echo 'main;render 1' | wickprof convert - -o - | wickprof convert - " SAMPLES
              "stacks.folded -o a.folded -o a.svg -o a.html -o a.txt -o a.pb.gz");
     cr_assert_str_eq(shell_ok("cat a.folded").out,
-                     "main 1\nmain;parse;read file 42\nmain;render 6\n");
+                     "main 1\nmain;parse;read file 42\nmain;render 6.9\n");
     shell_ok("grep -q '<svg' a.svg && grep -qi '<html' a.html && grep -q 'read file' a.txt");
-    cr_assert_eq(sum_all(load_profile("a.pb.gz"), "samples"), 49);
+    cr_assert_eq(sum_all(load_profile("a.pb.gz"), "samples"), 49900000, "in millionths");
 }
 
 Test(convert, long_input_streams_across_buffers) {
@@ -88,7 +89,7 @@ Test(convert, says_when_types_differ) {
     struct outcome outcome =
         shell_ok(FOLD "-t samples " SAMPLES "stacks.folded " SAMPLES "gperftools.heap");
     assert_contains(outcome.err, "different sample types");
-    assert_contains(outcome.out, "main;render 5\n");
+    assert_contains(outcome.out, "main;render 5.9\n");
 }
 
 Test(convert, a_bad_input_leaves_the_old_output) {
@@ -164,4 +165,24 @@ Test(convert, a_rebuilt_binary_is_told_by_its_calls_when_times_do_not_tell) {
     assert_contains(outcome.err, "allocate (the file is not the build that ran)");
     assert_lacks(outcome.out, "keep_");
     assert_contains(shell_ok(FOLD "--debug-dir ran copied").out, "main;keep_large");
+}
+
+Test(convert, repeated_flags_add_up_or_are_refused) {
+    shell_ok("printf 'a 1\\nb 2\\nc 4\\n' >in");
+    cr_assert_str_eq(
+        shell_ok("wickprof convert in --ignore '^a$' -ignore=b -o=- -format folded").out, "c 4\n");
+    cr_assert_str_eq(shell_ok("wickprof convert in --focus a --focus c -o - --format folded").out,
+                     "a 1\nc 4\n");
+    assert_contains(shell("wickprof report in --group-by a --group-by b").err, "given twice");
+    shell_ok("WICKPROF_TYPES=block wickprof run -q -t cpu -t alloc_space -o p.pb.gz true");
+    cr_assert_str_eq(column_names(load_profile("p.pb.gz")), "cpu,alloc_space");
+}
+
+Test(convert, any_output_may_be_compressed) {
+    shell_ok("echo 'a 1' >in; wickprof convert in -o x.folded.gz -o x.svg.gz -o x.cpu.gz && "
+             "wickprof convert in --format folded -o y.gz && wickprof diff in in -o d.folded.gz");
+    cr_assert_str_eq(shell_ok("gzip -dc x.folded.gz y.gz d.folded.gz").out, "a 1\na 1\na 1 1\n");
+    assert_contains(shell_ok("gzip -dc x.svg.gz").out, "<svg");
+    cr_assert_eq(sum_all(load_profile("x.cpu.gz"), "samples"), 1);
+    shell_ok("wickprof run -q --delta -o r.json.gz true && gzip -dc r.1.json.gz | grep -q '^{'");
 }

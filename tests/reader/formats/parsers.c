@@ -18,8 +18,11 @@ static void choose_event(const char *name) {
 
 #define assert_folds(text, expected) cr_assert_str_eq(folded(parsed(text)), expected)
 
-Test(parsers, folded_stacks_add_up_and_lose_fractions) {
-    assert_folds(sample("stacks.folded"), "main 1\nmain;parse;read file 42\nmain;render 5\n");
+Test(parsers, folded_stacks_add_up_and_keep_fractions) {
+    assert_folds(sample("stacks.folded"), "main 1\nmain;parse;read file 42\nmain;render 5.9\n");
+    assert_folds("a 0.25\nb -0.5\na 0.5\nc 0.000001\n", "a 0.75\nb -0.5\nc 0.000001\n");
+    assert_folds("a 90000000000000.4\na 0.4\n", "a 90000000000001\n");
+    assert_contains(refusal("a 0.0000001\n"), "too small");
     assert_folds("a;b\t-3\n 2\n", "[unknown] 2\na;b -3\n");
 }
 
@@ -69,6 +72,90 @@ Test(parsers, perf_tracepoints) {
                  "\tffff10 schedule+0x1 ([kernel.kallsyms])\n\n"
                  "sh 12 [000] 1.6: PERF_RECORD_EXIT(12:12):(1:1)\n",
                  "sh;schedule 1\n");
+}
+
+#define FRAMES "\t  11b8 work+0x37 (/srv/app)\n\t  1230 main+0x10 (/srv/app)\n\n"
+
+Test(parsers, perf_source_lines_become_places) {
+    struct wp_profile *profile =
+        parsed("app 7 10.000001: 1000 cpu-clock:\n\t 11b8 add+0x37\n  sum.h:3 (inlined)\n"
+               "\t 11b8 work+0x37 (/srv/app)\n  app.c:5 (discriminator 2)\n"
+               "\t 29d90 start+0x1 (/lib/libc.so.6)\n  libc.so.6[29d90]\n"
+               "\t 10 [unknown] ([unknown])\n  ??:0\n\n"
+               "app 7 10.000002: 1 faults:\n\t 11b8 work+0x37 (/srv/app)\n  app.c:5\n");
+    cr_assert_str_eq(folded(profile), "app;[unknown];start;work;add 1000\n");
+    const struct wp_line *line = wp_location_lines(profile, wp_sample_frames(profile, 0)[1]);
+    cr_assert_eq(line->line, 5);
+    cr_assert_str_eq(wp_profile_string(profile, profile->functions.items[line->function].file),
+                     "app.c");
+}
+
+Test(parsers, perf_threads_may_have_any_name) {
+    assert_folds("#1 pool 7/8 10.000001: 1 cpu-clock:\n" FRAMES
+                 "        7/9 10.000002: 2 cpu-clock:\n" FRAMES
+                 "a 1 2.5: b: 7/10 10.000003: 4 cpu-clock:\n" FRAMES
+                 "42 7/11 10.000004: 8 cpu-clock:\n" FRAMES "# a comment: 1 more:\n",
+                 "#1_pool;main;work 1\n42;main;work 8\na_1_2.5:_b:;main;work 4\nmain;work 2\n");
+}
+
+Test(parsers, perf_field_lists_are_read_or_refused) {
+    assert_folds("  700 [001]  10.000001:  1000 cpu-clock:\n" FRAMES, "main;work 1000\n");
+    assert_folds("app  10.000001:  1000 cpu-clock:\n" FRAMES, "app;main;work 1000\n");
+    assert_folds("app 7 1000 cpu-clock:\n" FRAMES, "app;main;work 1000\n");
+    assert_folds("app 7 [001] U 2026-01-02 03:04:05.000006 10.000001: 9 cycles:\n" FRAMES,
+                 "app;main;work 9\n");
+    assert_folds("app 7 10.000001: 9 cycles:\n\t 11b8 work (inlined)\n\t 1230 main\n",
+                 "app;main;work 9\n");
+    assert_folds("app 7 10.000001:  401000 work (/srv/app)\n", "app;work 1\n");
+    assert_folds("app 7 10.000001: 9 faults:     7f0000001000           401000 work (/srv/app)\n",
+                 "app;work 9\n");
+    assert_contains(refusal("700 1000 cpu-clock:\n" FRAMES), "cannot be told from its id");
+    assert_contains(refusal("app 700\n" FRAMES), "add time or event");
+    assert_contains(refusal("app 7 10.000001: 9 cycles:\n" FRAMES " ABI:2 AX:0x1\n"), "-F comm,");
+}
+
+Test(parsers, perf_lambdas_keep_their_names) {
+    assert_folds(
+        "a 7 1.5: 9 cycles:\n\t 1 run(int)::{lambda(int)#2}::operator()(int) const+0x1 (/a)\n"
+        "\t 2 A::f(B (*)()) const::$_0::operator() (/a)\n\t 3 run(int)+0x2 (/a)\n",
+        "a;run;A::f(B (*)()) const::$_0::operator();run(int)::{lambda(int)#2}::operator() 9\n");
+}
+
+Test(parsers, perf_events_of_every_kind_of_core_are_one) {
+    const char *text =
+        "a 7 1.5: 1 cpu_atom/cycles/P:\n" FRAMES "a 7 1.6: 2 cpu_core/cycles/P:\n" FRAMES;
+    cr_assert_str_eq(column_names(parsed(text)), "cycles");
+    assert_folds(text, "a;main;work 3\n");
+    choose_event("cycles");
+    assert_folds(text, "a;main;work 3\n");
+    choose_event("cpu_core/cycles/");
+    assert_folds(text, "a;main;work 2\n");
+}
+
+Test(parsers, perf_event_terms_do_not_hide_a_clock) {
+    struct wp_profile *profile = parsed("a 7 1.5: 1000 cpu-clock/freq=99/:\n" FRAMES);
+    cr_assert_str_eq(column_names(profile), "cpu");
+    cr_assert_eq(wp_sample_variance(profile, 0, 0), 1e6);
+}
+
+Test(parsers, allocators_may_put_messages_first) {
+    assert_folds("<jemalloc>: Leak approximation summary: ~8 bytes, ~1 object, >= 1 context\n"
+                 "heap_v2/1\n t*: 1: 8 [0: 0]\n@ 0x11\n t*: 1: 8 [0: 0]\n"
+                 "MAPPED_LIBRARIES:\n10-20 r-xp 0 0:0 1 /a\n",
+                 "a+0x0 8\n");
+    assert_contains(refusal("<jemalloc>: Run jeprof\n"), "jemalloc's totals");
+    assert_contains(refusal("%warn\n%warn This heap profile does not have any data in it\n"
+                            "heap profile: 0: 0 [0: 0] @ heap_v2/0\n\nMAPPED_LIBRARIES:\n"),
+                    "TCMALLOC_SAMPLE_PARAMETER");
+}
+
+Test(parsers, go_text_is_refused_with_the_remedy) {
+    static const char *const starts[] = {
+        "--- mutex:\ncycles/second=1000\n", "--- contention:\ncycles/second=1000\n",
+        "heap profile: 1: 64 [2: 128] @ heap/1048576\n", "goroutine profile: total 4\n",
+        "goroutine 1 [running]:\nmain.main()\n"};
+    for (size_t i = 0; i < WP_COUNT(starts); i++)
+        assert_contains(refusal(starts[i]), "without debug=1");
 }
 
 Test(parsers, dtrace) {

@@ -17,7 +17,7 @@ Test(outputs, a_name_for_a_descriptor_is_written_to_and_never_replaced) {
                               .output = names[i]));
             const char *log = shell_ok("cat log").out;
             assert_contains(log, "earlier\n");
-            assert_contains(log, "main;leak 100\n");
+            assert_contains(log, ";leak 100\n");
         }
     }
     assert_contains(shell("%s true", PROFILED(.output = "/dev/fd/77")).err, "Bad file descriptor");

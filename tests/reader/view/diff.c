@@ -23,11 +23,13 @@ Test(diff, matches_functions_by_name_across_builds) {
     assert_line(text, "gone", "-3.00 s -30.0% 3.00 s 0 gone server");
     assert_before(text, "gone", "fresh");
     assert_lacks(text, "draw");
+    assert_contains(text, "The sampling error is unknown");
     assert_contains(text, "Not compared, as the other has none: alloc_space");
     assert_line(shell_ok("wickprof diff a.pb a.pb").out, "CPU", "CPU 10.0 s -> 10.0 s no change");
     cr_assert_str_eq(
         query("wickprof diff a.pb b.pb --json", "j['types'][0]['functions'][0]['self']"),
-        "{'before': 4000000000, 'after': 8000000000, 'change': 4000000000}");
+        "{'before': 4000000000, 'after': 8000000000, 'change': 4000000000, 'error': None, "
+        "'changed': True}");
 }
 
 Test(diff, normalizing_compares_shares) {

@@ -349,3 +349,36 @@ Test(report, refusals_name_the_cause) {
         assert_contains(outcome.err, cases[i][1]);
     }
 }
+
+Test(report, gains_and_losses_do_not_cancel_in_shares) {
+    const char *text =
+        shell_ok("printf 'grow 3000\\nshrink -2900\\nsmall 100\\n' | wickprof report -").out;
+    assert_line(text, "grow", "3000 50.0% 3000 50.0% grow");
+    assert_line(text, "shrink", "-2900 -48.3% -2900 -48.3% shrink");
+}
+
+Test(report, fractions_are_shown_and_meet_whole_counts) {
+    shell_ok("printf 'a 0.75\\nb 0.25\\n' >parts; echo 'a 2' >whole");
+    assert_line(shell_ok("wickprof report parts").out, "75.0%", "0.75 75.0% 0.75 75.0% a");
+    cr_assert_str_eq(shell_ok("wickprof convert whole parts -o - --format folded").out,
+                     "a 2.75\nb 0.25\n");
+    assert_line(shell_ok("wickprof diff whole parts").out, "-1.25", "-1.25 -62.5% 2.00 0.75 a");
+}
+
+static void save_with_patterns(const char *drop, const char *keep) {
+    struct wp_profile *p = profile_of("space/bytes");
+    add(p, "main;load;operator new(unsigned long);helper", "", "space=1");
+    add(p, "main;parse;^slow_alloc2;^inner;leaf", "", "space=2");
+    add(p, "slow_alloc1;main;slow_alloc3", "", "space=4");
+    p->drop_frames = wp_profile_add_string(p, drop);
+    p->keep_frames = wp_profile_add_string(p, keep);
+    save(p, "p.pb");
+}
+
+Test(report, a_file_may_name_frames_to_drop) {
+    save_with_patterns("operator new|(?:slow)_alloc\\d|ma", "slow_alloc3");
+    cr_assert_str_eq(shell_ok("wickprof convert p.pb -o - --format folded").out,
+                     "main;load 1\nmain;parse 2\nslow_alloc1;main;slow_alloc3 4\n");
+    save_with_patterns("((a{999}){999}){999}", "");
+    assert_contains(shell_ok("wickprof report p.pb").out, "a pattern that wickprof cannot use");
+}

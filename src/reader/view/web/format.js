@@ -31,6 +31,8 @@ const STEPS = {
 
 /** @param {number} value @param {Unit} unit @returns {string} */
 function amount(value, unit) {
+  if (unit === 'count' && Math.abs(value) < 99.95 && !Number.isInteger(value))
+    return value.toPrecision(3);
   for (const [suffix, size, limit] of STEPS[unit]) {
     const scaled = Math.abs(value / size);
     if (value && scaled < limit)

@@ -82,6 +82,8 @@ class Sums {
     this.total = new Float64Array(data.functions.length);
     const bySite = new Float64Array(data.siteFunctions.length),
       rows = part?.rows ?? [];
+    /** What shares are of: the total, were gains and losses not to cancel. */
+    this.whole = 0;
     for (let i = 0; i < rows.length; i += 4) {
       if (!passes(rows[i])) continue;
       const value = rows[i + 1] * column.scale;
@@ -90,10 +92,10 @@ class Sums {
       this.byNode[node] += value;
       this.self[tree.functions[node]] += value;
       bySite[rows[i + 3]] += Math.abs(value);
+      this.whole += Math.abs(value);
     }
     for (let node = tree.size - 1; node > 0; node--)
       this.byNode[tree.parents[node]] += this.byNode[node];
-    this.whole = this.byNode[0];
     this.addOutermost(this.total, (node) => tree.functions[node]);
 
     /** Each function's place: its costliest line, or only its file if it has no cost of its own. */

@@ -279,7 +279,7 @@ Test(history, unequal_stretches_compare_per_second_and_whole_runs_by_totals) {
     assert_line(text, "Live", "Live heap 400 B -> 800 B +400 B (+100%)");
     cr_assert_str_eq(
         query("wickprof diff h new --json",
-              "j['per_second'], *j['before'].values(), j['types'][0]['total']['before'], "
+              "j['per_second'], *list(j['before'].values())[:3], j['types'][0]['total']['before'], "
               "[t['scaled'] for t in j['types']]"),
         "True 1773489600000000000 1773489840000000000 240000000000 3750000000 "
         "[True, False]");

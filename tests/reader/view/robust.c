@@ -7,6 +7,7 @@
 #include "reader/analysis/ended_gauges.h"
 #include "reader/analysis/filter.h"
 #include "reader/analysis/history_sum.h"
+#include "reader/analysis/verdict.h"
 #include "reader/view/diff.h"
 #include "reader/view/view.h"
 

@@ -28,13 +28,18 @@ extern "C" {
 #define WICK_BLOCK_DURATION 0x100u
 #define WICK_WALL 0x200u
 #define WICK_THREADS 0x400u
+#define WICK_RESIDENT_SPACE 0x800u
+#define WICK_PEAK_SPACE 0x1000u
+#define WICK_TEMPORARY_OBJECTS 0x2000u
+#define WICK_UNREACHABLE_SPACE 0x4000u /* reading it pauses the process, so no group has it */
 
 /* Groups of them. */
 #define WICK_HEAP (WICK_ALLOC_OBJECTS | WICK_ALLOC_SPACE | WICK_INUSE_OBJECTS | WICK_INUSE_SPACE)
 #define WICK_MUTEX (WICK_MUTEX_COUNT | WICK_MUTEX_DURATION)
 #define WICK_BLOCK (WICK_BLOCK_COUNT | WICK_BLOCK_DURATION)
+#define WICK_MEMORY (WICK_RESIDENT_SPACE | WICK_PEAK_SPACE)
 #define WICK_DEFAULT (WICK_CPU | WICK_HEAP | WICK_MUTEX | WICK_BLOCK)
-#define WICK_ALL (WICK_DEFAULT | WICK_WALL | WICK_THREADS)
+#define WICK_ALL (WICK_DEFAULT | WICK_WALL | WICK_THREADS | WICK_MEMORY | WICK_TEMPORARY_OBJECTS)
 
 /* Recording */
 
@@ -43,11 +48,13 @@ extern "C" {
 WICK_API int wick_set(const char *name, const char *value);
 
 /* Starts these types, or none of them: -EALREADY when one is running, -ENOTSUP when one cannot work
- * in this process. 0 stands for the `types` option. */
+ * in this process. 0 stands for the `types` option, whose names of groups then mean only the types
+ * up to WICK_THREADS. */
 WICK_API int wick_start(uint32_t types);
 
 /* Stops those of these types that are running; -EALREADY when none is. What they recorded can
- * still be read. Stopping both inuse types freezes them, and restarting clears them. */
+ * still be read. Stopping both inuse types freezes them, and restarting clears them. It also
+ * stops the types after WICK_THREADS, which follow the same blocks. */
 WICK_API int wick_stop(uint32_t types);
 
 /* Writes every type that was ever started to `path`, which is a pattern as in the `output` option,

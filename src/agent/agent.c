@@ -181,15 +181,17 @@ static int switch_to(uint32_t types, struct wp_error *error) {
 static int chosen_types(uint32_t *types, struct wp_error *error) {
     if (*types)
         return 0;
-    *types = WICK_DEFAULT;
+    *types = WP_DEFAULT_TYPES;
     return wp_agent.options.types[0] ? wp_types_parse(wp_agent.options.types, types, error) : 0;
 }
 
 static int start(uint32_t types, struct wp_error *error) {
     char names[256];
+    uint32_t implied = types ? 0 : wp_types_implied(wp_agent.options.types);
     int result = chosen_types(&types, error);
     if (result)
         return result;
+    types &= ~implied;
     if (types & wp_agent.running)
         return wp_fail(error, EALREADY, "%s is running already",
                        wp_types_format(types & wp_agent.running, names, sizeof names));
@@ -221,6 +223,9 @@ int wp_agent_start(uint32_t types, struct wp_error *error) {
 
 int wp_agent_stop(uint32_t types, struct wp_error *error) {
     wp_lock(&wp_agent.control_lock);
+    if ((types & wp_agent.running & WP_INUSE_TYPES) &&
+        !(wp_agent.running & ~types & WP_INUSE_TYPES))
+        types |= WP_BLOCK_FOLLOWERS;
     int result = types & wp_agent.running
                      ? switch_to(wp_agent.running & ~types, error)
                      : wp_fail(error, EALREADY, "none of these types is running");
@@ -237,6 +242,8 @@ int wp_agent_use_mallctl(wick_mallctl_fn *mallctl, struct wp_error *error) {
     wanted = (wanted | wp_agent.running) & WICK_HEAP;
     if (wp_recorders_need_copying())
         switch_to(wp_agent.running & ~WICK_HEAP, NULL);
+    if (wp_agent.running & WP_BLOCK_FOLLOWERS & ~WICK_RESIDENT_SPACE)
+        switch_to(wp_agent.running & (~WP_BLOCK_FOLLOWERS | WICK_RESIDENT_SPACE), NULL);
     wp_jemalloc_set_mallctl(mallctl);
     struct wp_error why;
     uint32_t unavailable = wp_recorders_unavailable(wanted, true, &why);
@@ -254,6 +261,8 @@ static int start_by_itself(struct wp_error *error) {
     if (result)
         return result;
     struct wp_error why;
+    uint32_t implied = types & wp_types_implied(wp_agent.options.types);
+    types &= ~wp_recorders_unavailable(implied, false, NULL); /* nobody asked, so without a word */
     uint32_t unavailable = wp_recorders_unavailable(types, wp_agent.options.types[0], &why);
     wp_lock(&wp_agent.control_lock);
     wp_agent.started_itself = true;

@@ -96,7 +96,7 @@ int wick_set(const char *name, const char *value) {
 }
 
 static int change(int (*step)(uint32_t types, struct wp_error *error), uint32_t types) {
-    if (types & ~WICK_ALL)
+    if (types & ~WP_EVERY_TYPE)
         return wp_call_refuse(EINVAL, "unknown sample type; use the WICK_ flags of wickprof.h");
     struct wp_call call;
     wp_call_begin(&call);

@@ -25,7 +25,7 @@ struct request {
 };
 
 int wick_reader_open(struct wick_reader **reader, uint32_t types, uint32_t flags) {
-    if (!reader || !types || (types & ~WICK_ALL) ||
+    if (!reader || !types || (types & ~WP_EVERY_TYPE) ||
         (flags & ~(WICK_READER_DELTA | WICK_READER_ADDRESSES)))
         return wp_call_refuse(EINVAL, "a reader needs WICK_ types, and only WICK_READER_ flags");
     struct wp_call call;

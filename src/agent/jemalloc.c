@@ -56,8 +56,10 @@ static wick_mallctl_fn *find_mallctl(void) {
     return handed_over;
 }
 
+#define NEEDING_EACH_BLOCK (WP_BLOCK_FOLLOWERS & ~WICK_RESIDENT_SPACE)
+
 static uint32_t takes(void) {
-    return find_mallctl() ? WICK_HEAP : 0;
+    return find_mallctl() ? WICK_HEAP | NEEDING_EACH_BLOCK : 0;
 }
 
 static bool is_on(wick_mallctl_fn *mallctl, const char *option) {
@@ -77,7 +79,15 @@ static uint32_t unavailable(uint32_t types, bool are_named, struct wp_error *why
             "_RJEM_MALLOC_CONF), in a build with --enable-prof.",
             profiles ? "alloc_objects and alloc_space" : "heap",
             profiles ? "its profiler keeps only live blocks" : "its own profiler is off");
-    return types & ((profiles ? 0 : WP_INUSE_TYPES) | (accumulates ? 0 : WP_ALLOC_TYPES));
+    char names[128];
+    if (accumulates)
+        wp_fail(
+            why, 0,
+            "%s cannot be recorded: jemalloc is inside the executable, and its profiler does not "
+            "tell of single blocks; link it as a shared library.",
+            wp_types_format(types & NEEDING_EACH_BLOCK, names, sizeof names));
+    return types & (NEEDING_EACH_BLOCK | (profiles ? 0 : WP_INUSE_TYPES) |
+                    (accumulates ? 0 : WP_ALLOC_TYPES));
 }
 
 static int apply(uint32_t types, const struct wp_options *options, struct wp_error *error) {
@@ -178,9 +188,11 @@ static void publish(struct wp_store *store, const totals_list *now, bool is_base
                                if_recorded(WP_ALLOC_SPACE, bytes),
                                wp_heap_variances(objects, bytes, store->heap_rate));
         struct wp_live_sample live = {
-            (uint64_t)totals->values[WP_INUSE_SPACE],
-            (uint32_t)WP_MIN(totals->values[WP_INUSE_OBJECTS], UINT32_MAX), totals->counter,
-            KEPT_WHEN_THINNING};
+            .bytes = (uint64_t)totals->values[WP_INUSE_SPACE],
+            .objects = (uint32_t)WP_MIN(totals->values[WP_INUSE_OBJECTS], UINT32_MAX),
+            .counter = totals->counter,
+            .rank = KEPT_WHEN_THINNING,
+            .size = 0};
         if (keeps_live)
             wp_live_remove(store, totals->stack, NULL);
         if (keeps_live && live.bytes)

@@ -143,7 +143,7 @@ struct dump {
 static int dump(const struct wp_reader_module *reading, void *context, struct wp_error *error) {
     const struct dump *wanted = context;
     return reading->module->wp_dumper_write(reading->dumper, wanted->pattern,
-                                            WICK_ALL | wanted->flags, error);
+                                            WP_EVERY_TYPE | wanted->flags, error);
 }
 
 int wp_reader_module_dump(const char *pattern, uint32_t flags, struct wp_error *error) {
@@ -153,7 +153,7 @@ int wp_reader_module_dump(const char *pattern, uint32_t flags, struct wp_error *
 
 static int dump_last(const struct wp_reader_module *reading, void *unused, struct wp_error *error) {
     (void)unused;
-    return reading->module->wp_dumper_write_last(reading->dumper, WICK_ALL, error);
+    return reading->module->wp_dumper_write_last(reading->dumper, WP_EVERY_TYPE, error);
 }
 
 int wp_reader_module_dump_last(struct wp_error *error) {

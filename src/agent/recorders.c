@@ -60,7 +60,7 @@ bool wp_recorders_use(const char *option) {
         return true;
     EACH_SLOT (slot)
         for (const char *const *name = slot->recorder->options; name && *name; name++)
-            if ((slot->types & (slot->recorder->tuned ?: WICK_ALL)) && !strcmp(*name, option))
+            if ((slot->types & (slot->recorder->tuned ?: WP_EVERY_TYPE)) && !strcmp(*name, option))
                 return true;
     return false;
 }

@@ -22,7 +22,8 @@ const struct wp_type_info wp_type_info[WP_TYPE_COUNT] = {
     _Static_assert(WICK_##id == 1u << WP_##id, "the row of " #id " is in its flag's place");
 #include "base/types.def"
 #undef WP_TYPE
-_Static_assert(WICK_ALL == (1u << WP_TYPE_COUNT) - 1, "WICK_ALL has each row's flag");
+_Static_assert((WICK_ALL | WICK_UNREACHABLE_SPACE) == WP_EVERY_TYPE,
+               "WICK_ALL has each row's flag");
 
 uint32_t wp_group_types(enum wp_group group) {
     uint32_t types = 0;
@@ -55,15 +56,19 @@ struct named_set {
     uint32_t types;
 };
 
-enum { MOST_SETS = WP_GROUPS + 2 };
+enum { MOST_SETS = WP_GROUPS + 3 };
 
-/* The names that stand for several types. The groups come first. */
+/* The other names for types. The groups come first. */
 static size_t list_sets(struct named_set sets[static MOST_SETS]) {
     size_t count = 0;
     for (unsigned group = 0; group < WP_GROUPS; group++)
-        if (__builtin_popcount(wp_group_types(group)) > 1)
-            sets[count++] = (struct named_set){wp_group_info[group].name, wp_group_types(group)};
-    sets[count++] = (struct named_set){"default", WICK_DEFAULT};
+        if (strcmp(wp_group_info[group].name,
+                   wp_type_info[__builtin_ctz(wp_group_types(group))].name) != 0)
+            sets[count++] = (struct named_set){wp_group_info[group].name,
+                                               wp_group_types(group) |
+                                                   (group == WP_GROUP_HEAP ? WICK_PEAK_SPACE : 0)};
+    sets[count++] = (struct named_set){"memory", WICK_HEAP | WICK_MEMORY};
+    sets[count++] = (struct named_set){"default", WP_DEFAULT_TYPES};
     sets[count++] = (struct named_set){"all", WICK_ALL};
     return count;
 }
@@ -115,9 +120,18 @@ int wp_types_parse(const char *list, uint32_t *types, struct wp_error *error) {
     return 0;
 }
 
+uint32_t wp_types_implied(const char *list) {
+    uint32_t implied = WP_BLOCK_FOLLOWERS;
+    for (size_t length; (length = strcspn(list += strspn(list, ", "), ", ")); list += length)
+        if (!is_named("heap", list, length) && !is_named("default", list, length) &&
+            !is_named("all", list, length))
+            implied &= ~wp_types_named(list, length);
+    return implied;
+}
+
 const char *wp_types_format(uint32_t types, char *text, size_t size) {
     text[0] = '\0';
-    while (types &= WICK_ALL) {
+    while (types &= WP_EVERY_TYPE) {
         const struct wp_type_info *type = &wp_type_info[__builtin_ctz(types)];
         uint32_t group = wp_group_types(type->group), first = types & -types;
         uint32_t named = (types & group) == group ? group : first;

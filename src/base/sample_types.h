@@ -31,6 +31,9 @@ enum wp_origin {
     WP_FROM_LIVE_COUNT, /* the rest are gauges: the table of live blocks, and the threads' slots */
     WP_FROM_LIVE_BYTES,
     WP_FROM_SLOTS,
+    WP_FROM_PEAK,
+    WP_FROM_PAGES, /* these two are read from the process itself */
+    WP_FROM_SCAN,
     WP_ORIGINS
 };
 
@@ -39,6 +42,10 @@ enum wp_origin {
 enum wp_topic {
     WP_TOPIC_CPU,
     WP_TOPIC_ALLOCATED,
+    WP_TOPIC_TEMPORARY,
+    WP_TOPIC_RESIDENT,
+    WP_TOPIC_UNREACHABLE,
+    WP_TOPIC_PEAK,
     WP_TOPIC_LIVE,
     WP_TOPIC_HOLDING,
     WP_TOPIC_WAITING,
@@ -52,14 +59,25 @@ enum {
     WP_GAUGE_TYPES = 0
 #define WP_TYPE(id, name, unit, group, origin, ...)                                                \
     | (WP_FROM_##origin > WP_FROM_AMOUNT ? WICK_##id : 0)
+#include "base/compiler.h"
 #include "base/types.def"
 #undef WP_TYPE
 };
 
 #define WP_ALLOC_TYPES (WICK_ALLOC_OBJECTS | WICK_ALLOC_SPACE)
 #define WP_INUSE_TYPES (WICK_INUSE_OBJECTS | WICK_INUSE_SPACE)
+#define WP_EVERY_TYPE ((1u << WP_TYPE_COUNT) - 1)
+/* Those that follow the live heap's blocks further. */
+#define WP_BLOCK_FOLLOWERS (WICK_MEMORY | WICK_TEMPORARY_OBJECTS | WICK_UNREACHABLE_SPACE)
+#define WP_LIVE_TABLE_TYPES (WP_INUSE_TYPES | WP_BLOCK_FOLLOWERS)
+/* Under `run` and a preload. */
+#define WP_DEFAULT_TYPES (WICK_DEFAULT | WICK_MEMORY)
 /* Those that look at threads from outside, with the help of the cpu and lock recorders. */
 #define WP_OBSERVED_TYPES (WICK_WALL | WICK_THREADS)
+
+WP_INLINE bool wp_topic_is_memory(enum wp_topic topic) {
+    return topic >= WP_TOPIC_ALLOCATED && topic <= WP_TOPIC_LIVE;
+}
 
 struct wp_group_info {
     const char *name;
@@ -98,6 +116,10 @@ uint32_t wp_types_named(const char *name, size_t length);
 
 /* Reads a list such as "cpu,heap". */
 int wp_types_parse(const char *list, uint32_t *types, struct wp_error *error);
+
+/* The types that a good list has only as part of heap, default or all, and that the API's groups of
+ * those names may lack. An empty list stands for default. */
+uint32_t wp_types_implied(const char *list);
 
 /* Writes the shortest such list and returns `text`. */
 const char *wp_types_format(uint32_t types, char *text, size_t size);

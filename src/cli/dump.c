@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "base/clock.h"
+#include "base/sample_types.h"
 #include "cli/common/command.h"
 #include "cli/common/processes.h"
 #include "cli/common/progress.h"
@@ -27,7 +28,7 @@ static int read_window(struct wp_source *source, const struct wp_options *option
         for (struct timespec left = wp_timespec(options->seconds); nanosleep(&left, &left);) {
         }
         wp_progress_end();
-        result = source->read(source, cursor, WICK_ALL | WP_READ_PATIENTLY, profile, error);
+        result = source->read(source, cursor, WP_EVERY_TYPE | WP_READ_PATIENTLY, profile, error);
     }
     wp_cursor_close(cursor);
     return result;
@@ -41,7 +42,7 @@ static int take(pid_t pid, const struct wp_options *options, struct wp_profile *
         return result;
     result = options->seconds
                  ? read_window(source, options, profile, error)
-                 : source->read(source, NULL, WICK_ALL | WP_READ_PATIENTLY, profile, error);
+                 : source->read(source, NULL, WP_EVERY_TYPE | WP_READ_PATIENTLY, profile, error);
     wp_detach(source);
     return result ?: wp_columns_select(profile, options->types, error)
                   ?: wp_filter_apply(profile, options, error);

@@ -59,13 +59,16 @@ void *wp_heap_record(void *block, size_t size) {
     struct wp_weight weight = wp_poisson_weight(size, sample_rate, random);
     wp_sample_add(store, wp_tls.thread, counter, types & WICK_ALLOC_OBJECTS ? weight.objects : 0,
                   types & WICK_ALLOC_SPACE ? weight.bytes : 0);
-    if (types & WP_INUSE_TYPES) {
+    if (types & WP_LIVE_TABLE_TYPES) {
         /* Still there if its last owner freed it by a way that we do not see. */
         if (wp_filter_may_hold(block))
             wp_heap_forget(block, NULL);
         keep_live(store, block,
-                  &(struct wp_live_sample){weight.bytes, weight.objects, counter,
-                                           wp_live_rank(weight.bytes, wp_random(random))});
+                  &(struct wp_live_sample){.bytes = weight.bytes,
+                                           .objects = weight.objects,
+                                           .counter = counter,
+                                           .rank = wp_live_rank(weight.bytes, wp_random(random)),
+                                           .size = (uint32_t)WP_MIN(size, (size_t)UINT32_MAX)});
     }
     return block;
 }
@@ -73,7 +76,7 @@ void *wp_heap_record(void *block, size_t size) {
 bool wp_heap_forget(void *block, struct wp_live_sample *sample) {
     struct wp_store *store = wp_process_store();
     wp_filter filter = wp_current_filter;
-    if (!store || !block || !(recorded_types & WP_INUSE_TYPES) ||
+    if (!store || !block || !(recorded_types & WP_LIVE_TABLE_TYPES) ||
         !wp_live_remove(store, (uintptr_t)block, sample))
         return false;
     wp_filter_remove(filter, (uintptr_t)block);
@@ -121,7 +124,7 @@ void wp_heap_forget_all(void) {
 }
 
 void wp_heap_set_types(uint32_t types) {
-    if ((types & WP_INUSE_TYPES) && !(recorded_types & WP_INUSE_TYPES))
+    if ((types & WP_LIVE_TABLE_TYPES) && !(recorded_types & WP_LIVE_TABLE_TYPES))
         wp_heap_forget_all(); /* frees were missed meanwhile */
     if (types && !recorded_types)
         restart_countdowns();

@@ -7,11 +7,13 @@
 
 static uint32_t unavailable(uint32_t types, bool are_named, struct wp_error *why) {
     (void)are_named;
-    return wp_recorder_lacks_hook(types, "malloc", why);
+    /* Pages have owners even where blocks cannot be seen. */
+    types &= ~WICK_RESIDENT_SPACE;
+    return types ? wp_recorder_lacks_hook(types, "malloc", why) : 0;
 }
 
 static uint32_t hooks(uint32_t types) {
-    return WP_HOOKS_ALLOCATION | (types & WP_INUSE_TYPES ? WP_HOOKS_FREE : 0);
+    return WP_HOOKS_ALLOCATION | (types & WP_LIVE_TABLE_TYPES ? WP_HOOKS_FREE : 0);
 }
 
 static void publish_rate(uint32_t types, const struct wp_options *options) {
@@ -33,7 +35,7 @@ static int apply(uint32_t types, const struct wp_options *options, struct wp_err
 }
 
 const struct wp_recorder wp_heap_recorder = {
-    .serves = WICK_HEAP,
+    .serves = WICK_HEAP | WP_BLOCK_FOLLOWERS,
     .options = (const char *const[]){"heap_rate", NULL},
     .load = wp_heap_redirect,
     .unavailable = unavailable,

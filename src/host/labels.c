@@ -25,14 +25,15 @@ struct saved_value {
 static struct saved_value *_Atomic saved_values;
 
 static bool is_reserved(const char *key) {
-    static const char *const ours[] = {"",          "program",       "pid",          "thread",
-                                       "tid",       "lock",          "wait",         "state",
-                                       "ended",     "span_id",       "waited",       "trace_id",
-                                       "timestamp", "process_title", "process_input"};
+    static const char *const ours[] = {"",          "program",       "pid",           "thread",
+                                       "tid",       "lock",          "wait",          "state",
+                                       "ended",     "span_id",       "waited",        "trace_id",
+                                       "timestamp", "process_title", "process_input", "before_end"};
     for (size_t i = 0; i < WP_COUNT(ours); i++)
         if (!strcmp(key, ours[i]))
             return true;
-    return !strncmp(key, "pprof::", strlen("pprof::"));
+    return !strncmp(key, "pprof::", strlen("pprof::")) ||
+           !strncmp(key, "resident_", strlen("resident_"));
 }
 
 static WP_NOINLINE int add_key(const struct wp_key *name, wp_ref *key) {

@@ -32,6 +32,26 @@
 /* In a merge, on the gauges of an ended process whose pid another had: when its dump began. */
 #define WP_LABEL_DUMP_START "dump_start"
 
+/* On resident_space: which part of the process's memory a sample is. */
+#define WP_LABEL_RESIDENT_KIND "resident_kind"
+#define WP_KIND_HEAP "heap"           /* live blocks, under the stacks that allocated them */
+#define WP_KIND_ALLOCATOR "allocator" /* its free space and overhead */
+#define WP_KIND_MAPPED "mapped"       /* anonymous or shared, under the stack that mapped it */
+#define WP_KIND_FILE "file"           /* code and other files' pages */
+#define WP_KIND_DATA "data"           /* global variables */
+#define WP_KIND_STACKS "stacks"
+#define WP_KIND_OWN "wickprof"
+#define WP_KIND_UNKNOWN "unknown"
+/* Numeric, and the same on all of a process's resident_space. The first two are the kernel's own
+ * figures in bytes: at the account, and the highest so far. The samples add up to less than the
+ * first only by pages that are shared, and counted under another process. */
+#define WP_LABEL_RESIDENT_TOTAL "resident_total"
+#define WP_LABEL_RESIDENT_PEAK "resident_peak"
+/* Only for a process that has ended or is exiting, whose account is the one nearest to its peak:
+ * how many nanoseconds before the end that was, and the last size that was seen. */
+#define WP_LABEL_BEFORE_END "before_end"
+#define WP_LABEL_RESIDENT_LAST "resident_last"
+
 #define WP_OTHER "[other]"
 
 /* Frames that stand for something other than code. */

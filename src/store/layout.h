@@ -169,8 +169,7 @@ struct wp_live_bucket {
     struct wp_live_block {
         _Atomic uint64_t rank_and_bytes;
         _Atomic wp_handle counter;
-        _Atomic uint32_t objects;
-        uint32_t unused;
+        _Atomic uint32_t objects, size;
     } blocks[WP_LIVE_SLOTS];
 };
 

@@ -69,6 +69,7 @@ bool wp_live_add(struct wp_store *store, uint64_t address, const struct wp_live_
                                   (uint64_t)sample->rank << WP_LIVE_RANK_SHIFT | sample->bytes,
                                   memory_order_release);
             atomic_store_explicit(&block->objects, sample->objects, memory_order_release);
+            atomic_store_explicit(&block->size, sample->size, memory_order_release);
             atomic_store_explicit(&block->counter, sample->counter, memory_order_release);
             store->live_count++;
             bucket->addresses[slot] = address;

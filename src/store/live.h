@@ -15,6 +15,7 @@ struct wp_live_sample {
     uint32_t objects;
     wp_handle counter;
     uint8_t rank;
+    uint32_t size; /* its own, up to UINT32_MAX; 0 if the entry is no single block */
 };
 
 /* The rank for a block that stands for `bytes`, from a uniform random number. */
@@ -62,6 +63,6 @@ WP_INLINE uint64_t wp_live_read(const struct wp_live_bucket *bucket, unsigned sl
     uint64_t rank_and_bytes = block->rank_and_bytes;
     *sample = (struct wp_live_sample){rank_and_bytes & ((UINT64_C(1) << WP_LIVE_RANK_SHIFT) - 1),
                                       block->objects, block->counter,
-                                      (uint8_t)(rank_and_bytes >> WP_LIVE_RANK_SHIFT)};
+                                      (uint8_t)(rank_and_bytes >> WP_LIVE_RANK_SHIFT), block->size};
     return bucket->addresses[slot] == address ? address : 0;
 }

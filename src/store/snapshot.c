@@ -157,11 +157,14 @@ void wp_snapshot_each_live(const struct wp_snapshot *snapshot,
             wp_live_bucket(snapshot->store, &snapshot->extents, index);
         for (unsigned slot = 0; bucket && slot < WP_LIVE_SLOTS; slot++) {
             struct wp_live_sample sample;
-            if (!wp_live_read(bucket, slot, &sample) || sample.rank < floor)
+            uint64_t address = wp_live_read(bucket, slot, &sample);
+            if (!address || sample.rank < floor)
                 continue;
             double weight = (double)(sample.bytes | 1); /* as wp_live_rank sees it */
             double scale = weight < least_bytes ? least_bytes / weight : 1;
             struct wp_snapshot_block block = block_of(&sample, scale, rate);
+            block.address = address;
+            block.size = sample.size == UINT32_MAX ? sample.bytes : sample.size;
             visit(&block, context);
         }
     }

@@ -54,6 +54,7 @@ bool wp_snapshot_each(const struct wp_snapshot *snapshot, uint32_t segment, enum
 struct wp_snapshot_block {
     wp_handle counter;
     double values[2], variances[2];
+    uint64_t address, size; /* the size is 0 if the entry is no single block */
 };
 
 void wp_snapshot_each_live(const struct wp_snapshot *snapshot,

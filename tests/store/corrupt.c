@@ -39,7 +39,9 @@ static struct wp_store *store_with_everything(void) {
                           i % WP_GROUPS, i % WP_WAIT_KINDS, i % WP_STATES, 0});
         wp_store_count(store, counter, 2, 2000);
         wp_store_event(store, counter, 1, 1000, 5, &(struct wp_span){1, {2, 3}});
-        wp_live_add(store, 4096 * (i + 1), &(struct wp_live_sample){100, 1, counter, 9});
+        wp_live_add(
+            store, 4096 * (i + 1),
+            &(struct wp_live_sample){.bytes = 100, .objects = 1, .counter = counter, .rank = 9});
         *wp_store_slot(store, i) = (struct wp_thread_slot){1, counter};
     }
     return store;

@@ -39,7 +39,10 @@ static void *write_samples(void *argument) {
         uint32_t block = wp_random_below(&random, BLOCKS);
         uint64_t address = (number * BLOCKS + block + 1) * 16;
         if ((live[block] = !live[block]))
-            check(wp_live_add(store, address, &(struct wp_live_sample){8, 1, counter, 3}), "add");
+            check(wp_live_add(store, address,
+                              &(struct wp_live_sample){
+                                  .bytes = 8, .objects = 1, .counter = counter, .rank = 3}),
+                  "add");
         else
             check(wp_live_remove(store, address, NULL), "remove");
     }

@@ -52,8 +52,10 @@ Test(store, a_thinned_live_table_keeps_its_totals_and_every_large_block) {
     uint64_t random = 1;
     size_t removals = 0;
     for (uint64_t i = 0; i < SMALL + LARGE; i++) {
-        struct wp_live_sample sample = {i < LARGE ? LARGE_BYTES : 100, 1, i < LARGE ? large : small,
-                                        0};
+        struct wp_live_sample sample = {.bytes = i < LARGE ? LARGE_BYTES : 100,
+                                        .objects = 1,
+                                        .counter = i < LARGE ? large : small,
+                                        .rank = 0};
         sample.rank = wp_live_rank(sample.bytes, wp_random(&random));
         wp_live_add(store, 4096 + 16 * i, &sample);
         if (wp_live_crowded(store))
@@ -134,8 +136,10 @@ Test(collector, only_the_final_profile_has_the_heaps_of_the_dead) {
     for (pid_t pid = 1; pid <= 2; pid++) {
         struct wp_store *store = new_store(1 << 20);
         wp_live_add(store, 4096,
-                    &(struct wp_live_sample){(uint64_t)pid * 1000, 1,
-                                             counter_for(store, WP_GROUP_HEAP, 0, 0), 62});
+                    &(struct wp_live_sample){.bytes = (uint64_t)pid * 1000,
+                                             .objects = 1,
+                                             .counter = counter_for(store, WP_GROUP_HEAP, 0, 0),
+                                             .rank = 62});
         struct wp_store_reader *feed = add_store(collector, store, pid);
         if (pid == 1)
             wp_collector_end(collector, feed, "SIGKILL");
@@ -154,7 +158,10 @@ Test(collector, a_heap_is_gone_with_an_exec_though_the_process_lives_on) {
     struct wp_collector *collector = new_collector("100");
     struct wp_store *store = new_store(1 << 20);
     wp_live_add(store, 4096,
-                &(struct wp_live_sample){1000, 1, counter_for(store, WP_GROUP_HEAP, 0, 0), 62});
+                &(struct wp_live_sample){.bytes = 1000,
+                                         .objects = 1,
+                                         .counter = counter_for(store, WP_GROUP_HEAP, 0, 0),
+                                         .rank = 62});
     add_store(collector, store, 1);
     struct wp_profile *before = read_from(collector, NULL, 0);
     store->ending = WP_EXECUTING;
@@ -184,9 +191,11 @@ Test(collector, after_many_storefuls_totals_hold_and_the_new_and_the_heavy_keep_
     struct wp_cursor *cursor = wp_cursor_open(), *behind = wp_cursor_open();
     wp_profile_free(read_from(collector, behind, 0));
     wp_cursor_advance(behind);
-    wp_live_add(
-        store, 4096,
-        &(struct wp_live_sample){5000, 1, counter_for(store, WP_GROUP_HEAP, 0, 900001), 62});
+    wp_live_add(store, 4096,
+                &(struct wp_live_sample){.bytes = 5000,
+                                         .objects = 1,
+                                         .counter = counter_for(store, WP_GROUP_HEAP, 0, 900001),
+                                         .rank = 62});
     wp_store_count(store, counter_for(store, WP_GROUP_CPU, 0, 900002), 1, 77777);
     int64_t in_deltas = 0;
     for (uint64_t round = 0; round < ROUNDS; round++) {
@@ -257,8 +266,10 @@ Test(collector, an_ended_heap_is_in_the_delta_in_which_it_ended_and_no_later_one
     for (pid_t pid = 1; pid <= 3; pid++) {
         struct wp_store *store = new_store(1 << 20);
         wp_live_add(store, 4096,
-                    &(struct wp_live_sample){(uint64_t)pid, 1,
-                                             counter_for(store, WP_GROUP_HEAP, 0, 0), 62});
+                    &(struct wp_live_sample){.bytes = (uint64_t)pid,
+                                             .objects = 1,
+                                             .counter = counter_for(store, WP_GROUP_HEAP, 0, 0),
+                                             .rank = 62});
         wp_collector_end(collector, add_store(collector, store, pid), "exit");
         struct wp_profile *delta = read_from(collector, cursor, WP_READ_ENDED);
         wp_cursor_advance(cursor);

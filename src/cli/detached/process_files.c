@@ -88,8 +88,8 @@ static int write_dump(struct wp_member *member, bool is_last, struct wp_error *e
     struct wp_process_files *files = member->files;
     if (!files || member->store.header->writes_own_files)
         return 0;
-    return is_last ? wp_dumper_write_last(files->dumper, WICK_ALL | WP_READ_ENDED, error)
-                   : wp_dumper_write(files->dumper, NULL, WICK_ALL, error);
+    return is_last ? wp_dumper_write_last(files->dumper, WP_EVERY_TYPE | WP_READ_ENDED, error)
+                   : wp_dumper_write(files->dumper, NULL, WP_EVERY_TYPE, error);
 }
 
 int wp_process_files_write(struct wp_member *member, struct wp_error *error) {

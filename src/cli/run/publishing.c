@@ -65,8 +65,9 @@ int wp_publishing_set_pid(struct wp_publishing *publishing, pid_t pid, struct wp
 
 static bool dump(struct wp_publishing *publishing, bool is_last) {
     struct wp_error error;
-    int result = is_last ? wp_dumper_write_last(publishing->dumper, WICK_ALL | LAST_READ, &error)
-                         : wp_dumper_write(publishing->dumper, NULL, WICK_ALL, &error);
+    int result = is_last
+                     ? wp_dumper_write_last(publishing->dumper, WP_EVERY_TYPE | LAST_READ, &error)
+                     : wp_dumper_write(publishing->dumper, NULL, WP_EVERY_TYPE, &error);
     if (result)
         wp_log(WP_LOG_ERROR, "%s", error.text);
     return !result;
@@ -94,8 +95,9 @@ static void summarize(struct wp_publishing *publishing) {
     struct wp_buffer text = {0};
     struct wp_error error;
     wp_progress_begin(options, "naming", "the samples");
-    int result = source->read(
-        source, NULL, options->quiet ? WP_READ_ADDRESSES : WICK_ALL | LAST_READ, &profile, &error);
+    int result =
+        source->read(source, NULL, options->quiet ? WP_READ_ADDRESSES : WP_EVERY_TYPE | LAST_READ,
+                     &profile, &error);
     if (!result && !options->quiet)
         result = wp_filter_apply(&profile, options, &error)
                      ?: wp_view_report(profile, options, STDERR_FILENO, &text, &error);

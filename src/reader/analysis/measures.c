@@ -52,7 +52,7 @@ struct wp_measure wp_measure_of(const struct wp_profile *profile, size_t column)
         .count_column = meaning.count ? wp_profile_find_column(profile, meaning.count) : -1,
     };
     measure.unit = wp_unit_named(measure.unit_name);
-    if (topic == WP_TOPIC_ALLOCATED || topic == WP_TOPIC_LIVE)
+    if (wp_topic_is_memory(topic))
         measure.wrapper = WP_TRAIT_HEAP_WRAPPER;
     else if (topic != WP_TOPIC_CPU && topic != WP_TOPIC_OTHER)
         measure.wrapper = WP_TRAIT_LOCK_WRAPPER;

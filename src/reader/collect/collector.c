@@ -82,8 +82,8 @@ static void source_types(struct wp_source *source, uint32_t *ever, uint32_t *run
     *running = 0;
     for (size_t i = 0; i < collector->totals.readers.count; i++) {
         const struct wp_store *store = collector->totals.readers.items[i]->snapshot.store;
-        *ever |= store->types_ever & WICK_ALL;
-        *running |= store->types_running & WICK_ALL;
+        *ever |= store->types_ever & WP_EVERY_TYPE;
+        *running |= store->types_running & WP_EVERY_TYPE;
     }
     leave(collector);
 }

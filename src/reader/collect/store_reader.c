@@ -106,7 +106,7 @@ static void read_note(wp_ref ref, void *context) {
 static void read_header(struct wp_store_reader *reader) {
     struct wp_totals *totals = reader->totals;
     const struct wp_store *store = reader->snapshot.store;
-    totals->types_ever |= store->types_ever & WICK_ALL;
+    totals->types_ever |= store->types_ever & WP_EVERY_TYPE;
     totals->types_ever_off |= store->types_ever_off;
     totals->hz = store->hz ?: totals->hz;
     totals->heap_rate = store->heap_rate ?: totals->heap_rate;

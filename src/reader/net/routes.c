@@ -87,7 +87,7 @@ static int take_totals(struct wp_request *request, struct wp_cursor **cursor,
                        struct wp_served_totals **totals, struct wp_error *error) {
     struct wp_source *source = request->host->source;
     struct wp_profile *recorded,
-        *change = wp_go_profile_new(request->shape, WICK_ALL, request->options);
+        *change = wp_go_profile_new(request->shape, WP_EVERY_TYPE, request->options);
     int result = change && (*cursor || (*cursor = wp_cursor_open()))
                      ? source->read(source, *cursor, request->types, &recorded, error)
                      : wp_fail(error, ENOMEM, "out of memory");
@@ -233,7 +233,7 @@ static bool read_window(struct wp_request *request) {
 static bool read_types(struct wp_request *request, uint32_t ever) {
     char list[256];
     struct wp_error error;
-    request->types = request->shape ? request->shape->types : WICK_ALL;
+    request->types = request->shape ? request->shape->types : WP_EVERY_TYPE;
     if (request->shape)
         return true;
     if (wp_query_value(request->target, "types", list, sizeof list) &&
@@ -253,8 +253,8 @@ static bool begin_profile(struct wp_request *request) {
     if (!read_window(request) || !read_types(request, ever))
         return true;
     bool waits = request->seconds && (request->types & running || !request->shape);
-    if ((request->shape &&
-         !(request->profile = wp_go_profile_new(request->shape, WICK_ALL, request->options))) ||
+    if ((request->shape && !(request->profile = wp_go_profile_new(request->shape, WP_EVERY_TYPE,
+                                                                  request->options))) ||
         (waits && open_window(request, &error))) {
         wp_request_refuse(request, 500, "Could not make the profile: %s", error.text);
         return true;

@@ -15,7 +15,7 @@ struct wp_palette wp_palette_of(const struct wp_options *options, enum wp_topic 
         return palettes[options->palette];
     if (topic == WP_TOPIC_CPU || topic == WP_TOPIC_OTHER)
         return palettes[WARM];
-    return palettes[topic == WP_TOPIC_ALLOCATED || topic == WP_TOPIC_LIVE ? GREEN : BLUE];
+    return palettes[wp_topic_is_memory(topic) ? GREEN : BLUE];
 }
 
 int wp_shade_of(const struct wp_options *options, const struct wp_name *name) {

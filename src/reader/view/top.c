@@ -16,7 +16,7 @@ enum { OVERVIEW, MENU_LINES = 2, HEADING_LINES = 2 };
 static struct view {
     const char *name;
     uint32_t types;
-} views[WP_TYPE_COUNT + 2] = {[OVERVIEW] = {"all", WICK_ALL}};
+} views[WP_TYPE_COUNT + 2] = {[OVERVIEW] = {"all", WP_EVERY_TYPE}};
 static size_t view_count = 1, growth_view;
 
 /* One for each tab that a type names, and after the live heap's, one for how that has grown. */
@@ -56,7 +56,7 @@ static int read_filtered(struct wp_top *live, struct wp_cursor *cursor, uint32_t
 /* Moves a cursor to now. */
 static int catch_up(struct wp_top *live, struct wp_cursor *cursor, struct wp_error *error) {
     struct wp_profile *passed = NULL;
-    int result = read_filtered(live, cursor, WICK_ALL, &passed, error);
+    int result = read_filtered(live, cursor, WP_EVERY_TYPE, &passed, error);
     if (!result)
         wp_cursor_advance(cursor);
     wp_profile_free(passed);
@@ -72,7 +72,7 @@ static int reset(struct wp_top *live, struct wp_error *error) {
 
 int wp_top_begin(struct wp_top *live, struct wp_source *source, struct wp_options *options,
                  struct wp_error *error) {
-    *live = (struct wp_top){source, options, WICK_ALL, .since_update = wp_cursor_open(),
+    *live = (struct wp_top){source, options, WP_EVERY_TYPE, .since_update = wp_cursor_open(),
                             .since_reset = wp_cursor_open()};
     if (!live->since_update || !live->since_reset)
         return wp_fail(error, ENOMEM, "out of memory");
@@ -97,7 +97,7 @@ int wp_top_update(struct wp_top *live, struct wp_error *error) {
     if (live->paused)
         return 0;
     struct wp_cursor *cursor = live->accumulates ? live->since_reset : live->since_update;
-    int result = read_filtered(live, cursor, WICK_ALL, &live->latest, error);
+    int result = read_filtered(live, cursor, WP_EVERY_TYPE, &live->latest, error);
     if (!result && !live->accumulates)
         wp_cursor_advance(cursor);
     if (!result && !live->baseline && types_of(live, growth_view)) /* it was started since */

@@ -134,8 +134,8 @@ bool wp_snapshot_each(const struct wp_snapshot *snapshot, uint32_t segment, enum
 static struct wp_snapshot_block block_of(const struct wp_live_sample *sample, double scale,
                                          uint32_t rate) {
     struct wp_variances sampling = wp_heap_variances(sample->objects, sample->bytes, rate);
-    struct wp_snapshot_block block = {
-        sample->counter, {sample->objects, (double)sample->bytes}, {0}};
+    struct wp_snapshot_block block = {.counter = sample->counter,
+                                      .values = {sample->objects, (double)sample->bytes}};
     for (size_t i = 0; i < 2; i++) {
         block.variances[i] =
             scale * (wp_variance_in_units(i ? sampling.amount : sampling.count, i) +

@@ -69,7 +69,7 @@ static void weigh_chance(struct wp_changes *changes) {
         has_weights ? whole.before_variance / whole.before * whole.after / whole.after_variance
                     : changes->scale;
     chance->drifts = measure->unit.kind == WP_UNIT_TIME;
-    chance->is_normalized = changes->options->normalize && changes->parts.list.count == 1 &&
+    chance->is_normalized = changes->normalizes && changes->parts.list.count == 1 &&
                             whole.before > 0 && whole.after > 0;
     chance->is_nested = changes->diff->is_nested && !measure->is_gauge && changes->scale == 1;
     wp_changes_set_margin(changes, &changes->whole);
@@ -100,24 +100,31 @@ void wp_changes_split(struct wp_changes *changes, size_t position) {
     weigh_chance(changes);
 }
 
+void wp_changes_normalize(struct wp_changes *changes) {
+    struct wp_pair all = {0};
+    changes->normalizes = true;
+    for (size_t i = 0; i < changes->parts.list.count; i++) {
+        wp_changes_split(changes, i);
+        all.before += changes->whole.before;
+        all.after += changes->whole.after;
+    }
+    if (all.before > 0 && all.after > 0)
+        changes->scale *= all.after / all.before;
+}
+
 size_t wp_changes_choose(struct wp_changes *changes, size_t column, const char *key) {
     changes->measure = wp_measure_of(changes->diff->profile, column);
     changes->measure.count_column = -1;
     changes->has_errors = wp_column_has_errors(changes->diff->profile, column);
     wp_label_groups_free(&changes->parts);
     wp_label_groups_divide(&changes->parts, &changes->stacks, &changes->measure, key);
-    struct wp_pair all = {0};
     const struct wp_diff *diff = changes->diff;
     changes->per_second = diff->per_second && !changes->measure.is_gauge;
     changes->scale =
         changes->per_second ? (double)diff->after.duration / (double)diff->before.duration : 1;
-    for (size_t i = 0; changes->options->normalize && i < changes->parts.list.count; i++) {
-        wp_changes_split(changes, i);
-        all.before += changes->whole.before;
-        all.after += changes->whole.after;
-    }
-    if (all.before > 0 && all.after > 0)
-        changes->scale = all.after / all.before;
+    changes->normalizes = false;
+    if (changes->options->normalize)
+        wp_changes_normalize(changes);
     return WP_MAX(changes->parts.list.count, (size_t)1);
 }
 

@@ -20,6 +20,7 @@ struct wp_changes {
     struct wp_measure measure;
     struct wp_label_groups parts;
     double scale;
+    bool normalizes;
     bool has_errors; /* both sides know theirs */
     bool per_second; /* the diff is, and this is no gauge: before is scaled to after's length */
 
@@ -42,6 +43,8 @@ int wp_changes_end(struct wp_changes *changes, const struct wp_buffer *out, stru
 /* Turns to a column, divided by `key` as in wp_label_groups_divide. Returns how many parts there
  * are to split: at least one, which may be empty. */
 size_t wp_changes_choose(struct wp_changes *changes, size_t column, const char *key);
+/* Scales the column before to its total after, as the `normalize` option does. */
+void wp_changes_normalize(struct wp_changes *changes);
 void wp_changes_split(struct wp_changes *changes, size_t part);
 /* Splits, and fills the rows. */
 void wp_changes_tally(struct wp_changes *changes, size_t part, enum wp_sort sort);

@@ -59,6 +59,18 @@ static void doubt(struct wp_profile *profile, const struct wp_changes *changes,
                                margin.text, name);
 }
 
+/* A core whose sibling is busy can be nearly twice as slow. That is far more than the errors allow,
+ * or they would hide most real changes. */
+static bool may_be_the_machine(struct wp_changes *changes) {
+    struct wp_pair whole = changes->whole;
+    if (changes->measure.topic != WP_TOPIC_CPU || !wp_is_change(whole) ||
+        whole.after >= 2 * whole.before || whole.before >= 2 * whole.after)
+        return false;
+    wp_changes_normalize(changes);
+    wp_changes_tally(changes, 0, WP_SORT_SELF);
+    return changes->rows.count && !wp_is_change(changes->rows.items->self);
+}
+
 int wp_diff_add_doubts(struct wp_diff *diff, const struct wp_options *options,
                        struct wp_error *error) {
     struct wp_profile *profile = diff->profile;
@@ -86,8 +98,15 @@ int wp_diff_add_doubts(struct wp_diff *diff, const struct wp_options *options,
                                            whole.before_variance / 2, whole.after_variance / 2, 0});
             changes.chance.is_normalized = false;
         }
-        if (changes.has_errors)
-            doubt(profile, &changes, &few);
+        if (!changes.has_errors)
+            continue;
+        doubt(profile, &changes, &few);
+        if (!diff->is_nested && may_be_the_machine(&changes))
+            wp_profile_add_comment(profile,
+                                   WP_COMMENT_WARNING
+                                   "All functions changed alike in %s, as when the machine is "
+                                   "busier or the input larger: --normalize compares their shares.",
+                                   measures[i].name);
     }
     if (few.size)
         wp_profile_add_comment(

@@ -120,6 +120,17 @@ Test(chance, a_steady_rest_rules_out_the_machine) {
                     "could be the machine's");
 }
 
+Test(chance, growth_that_is_alike_everywhere_fails_with_a_doubt) {
+    save_counts("a.pb", 5000, 5000);
+    save_counts("all.pb", 7500, 7500);
+    save_counts("one.pb", 10000, 5000);
+    struct outcome outcome = shell("wickprof diff a.pb all.pb --fail-over 5");
+    cr_assert_eq(outcome.status, 1);
+    assert_contains(outcome.out, "All functions changed alike");
+    shell_ok("wickprof diff a.pb all.pb --fail-over 5 --normalize");
+    assert_lacks(shell_ok("wickprof diff a.pb one.pb").out, "alike");
+}
+
 Test(chance, a_program_that_failed_is_trouble) {
     shell("ulimit -c 0; for end in 'exit 0' 'exit 1' 'kill -ABRT $$'; do "
           "wickprof run -q -t cpu -o $((n = n + 1)).pb.gz -- sh -c \"$end\"; done");

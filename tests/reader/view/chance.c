@@ -24,7 +24,7 @@ static int poisson(double mean) {
 }
 
 static void add_samples(struct wp_profile *profile, const char *stack, int count, int64_t weight) {
-    add(profile, stack, "", "%s=%lld", column_names(profile), (long long)(count * weight));
+    add(profile, stack, "", "%s=%lld", column_names(profile), (long long)count * weight);
     profile->columns_with_errors = 1;
     wp_profile_add_variance(profile, wp_sample_values(profile, profile->samples.count - 1),
                             count * (double)weight * (double)weight);

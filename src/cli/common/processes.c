@@ -55,18 +55,6 @@ int wp_process_umask(pid_t pid) {
     return mask;
 }
 
-void wp_process_memory_file(pid_t pid, const char *name, char path[static 64]) {
-    struct wp_task_facts facts;
-    snprintf(path, 64, "/proc/%d/task", (int)pid);
-    DIR *threads = wp_process_facts(pid, &facts) && facts.state == 'Z' ? opendir(path) : NULL;
-    long tid = 0;
-    for (const struct dirent *entry; threads && (!tid || tid == pid) && (entry = readdir(threads));)
-        tid = strtol(entry->d_name, NULL, 10);
-    if (threads)
-        closedir(threads);
-    snprintf(path, 64, "/proc/%d/%s", tid ? (int)tid : (int)pid, name);
-}
-
 bool wp_process_descends_from(pid_t pid, pid_t ancestor) {
     struct wp_task_facts facts;
     for (int depth = 0; depth < DEEPEST_TREE && wp_process_facts(pid, &facts); depth++)

@@ -6,13 +6,10 @@
 #include <sys/types.h>
 
 #include "base/task_facts.h"
+#include "base/memory_map.h"
 
 /* Whether it is gone, or only waits to be reaped. */
 bool wp_process_has_ended(pid_t pid);
-
-/* The path of a file that tells of its memory, such as "maps". Those of its first thread are empty
- * once that has ended, and then it is another thread's. */
-void wp_process_memory_file(pid_t pid, const char *name, char path[static 64]);
 
 /* Whether it has a handler for the signal, or blocks it as one who waits for it does. */
 bool wp_process_may_take(pid_t pid, int number);

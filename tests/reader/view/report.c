@@ -171,8 +171,7 @@ Test(report, the_remedy_for_truncated_stacks_fits_the_cause) {
 }
 
 Test(report, shares_in_lockstep_are_not_to_be_trusted) {
-    struct wp_profile *p = wp_profile_new();
-    wp_profile_add_column(p, "cpu", "nanoseconds");
+    struct wp_profile *p = profile_of("cpu");
     add(p, "main", "", "cpu=5e9");
     wp_profile_add_comment(p, "cpu_samples=500");
     assert_lacks(report_of(p, ""), "trusted");

@@ -44,6 +44,7 @@ include src/host/local.am
 include src/host/signals/local.am
 include src/cpu/local.am
 include src/heap/local.am
+include src/mapped/local.am
 include src/lock/local.am
 include src/wall/local.am
 include src/agent/local.am

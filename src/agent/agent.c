@@ -266,6 +266,7 @@ static int start_by_itself(struct wp_error *error) {
     uint32_t unavailable = wp_recorders_unavailable(types, wp_agent.options.types[0], &why);
     wp_lock(&wp_agent.control_lock);
     wp_agent.started_itself = true;
+    wp_agent.is_from_start = !wp_dynamic_rival("mremap");
     const char *obstacle = NULL;
     types &= ~(unavailable | wp_agent.running);
     if ((result = wp_join_collector(&obstacle, error) ?: types ? start(types, error) : 0)) {

@@ -150,7 +150,7 @@ int wick_stats(struct wick_stats *stats, size_t size) {
                                   .memory_used = wp_store_memory_used(store),
                                   .memory_limit = store->extents.size};
         for (size_t group = 0; group < WP_GROUPS; group++)
-            now.samples += store->samples[group];
+            now.samples += group == WP_GROUP_RESIDENT ? 0 : store->samples[group];
     }
     memset(stats, 0, size);
     memcpy(stats, &now, WP_MIN(size, sizeof now));

@@ -42,10 +42,18 @@ void wp_ending_prepare(void) {
     __cxa_atexit(await_collector, NULL, NULL);
 }
 
+/* Only the collector of `wickprof run` would not otherwise see the process before it has gone. */
+static void await_account(void) {
+    const struct wp_store *store = wp_link.kind == WP_LINK_RUN ? note_exit() : NULL;
+    if (store && (store->types_running & WICK_RESIDENT_SPACE))
+        wp_link_await_account(store);
+}
+
 /* A child that calls _exit is in a hurry. Its file is there by the time the first process ends. */
 void wp_ending_at_once(void) {
     if (wp_link.kind == WP_LINK_DETACHED && !wp_agent.is_child)
         await_collector(NULL);
+    await_account();
 }
 
 static void finish(void *unused) {
@@ -60,6 +68,7 @@ static void finish(void *unused) {
 }
 
 __attribute__((destructor)) static void exiting(void) {
+    await_account();
     if (!note_exit() || wp_tls.inside || !wp_sandbox_allows_ordinary_code() ||
         !(wp_background_write_files() || wp_net_thread_is_on() || wp_recorders_need_copying()))
         return;

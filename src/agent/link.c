@@ -3,6 +3,7 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <string.h>
+#include <sys/auxv.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
@@ -10,6 +11,7 @@
 #include "host/process.h"
 
 #define LONGEST_WAIT (30 * WP_SECOND)
+#define LONGEST_ACCOUNT WP_SECOND
 #define LONGEST_STANDSTILL (2 * WP_SECOND)
 
 enum { UNMAPPED_USER = 65534 };
@@ -144,10 +146,10 @@ void wp_link_request_dump(void) {
     close_if_open(socket);
 }
 
-static bool await_reply(int socket, int32_t collector) {
+static bool await_reply(int socket, int32_t collector, uint64_t patience) {
     clockid_t its_clock = (clockid_t)(~(uint32_t)collector << 3 | 2);
     uint64_t start = wp_now(), moved_at = start, used = 0;
-    for (uint64_t now = start; now - moved_at < LONGEST_STANDSTILL && now - start < LONGEST_WAIT;) {
+    for (uint64_t now = start; now - moved_at < LONGEST_STANDSTILL && now - start < patience;) {
         struct pollfd source = {.fd = socket, .events = POLLIN};
         long moment[2] = {0, 20 * WP_MILLISECOND};
         long result = wp_syscall(SYS_ppoll, &source, 1, moment);
@@ -165,11 +167,33 @@ static bool await_reply(int socket, int32_t collector) {
     return false;
 }
 
+static uint64_t own_resident_size(void) {
+    char text[64] = "";
+    int fd = (int)wp_syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/statm", O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        wp_syscall(SYS_read, fd, text, sizeof text - 1);
+    close_if_open(fd);
+    uint64_t pages = 0;
+    for (const char *at = strchr(text, ' '); at && *++at >= '0';)
+        pages = pages * 10 + (uint64_t)(*at - '0');
+    return pages * getauxval(AT_PAGESZ);
+}
+
+void wp_link_await_account(const struct wp_store *store) {
+    if (own_resident_size() <= store->account_above)
+        return;
+    struct ucred peer = {0};
+    int socket = connect_to_collector(&peer);
+    if (!tell(socket, WP_MESSAGE_LAST_ACCOUNT, -1, -1))
+        await_reply(socket, peer.pid == wp_getpid() ? 0 : peer.pid, LONGEST_ACCOUNT);
+    close_if_open(socket);
+}
+
 int wp_link_await_files(enum wp_message_kind kind, struct wp_error *error) {
     struct ucred peer = {0};
     struct wp_reply reply = {.result = -ETIMEDOUT};
     int socket = connect_to_collector(&peer), result = tell(socket, kind, -1, -1);
-    if (!result && await_reply(socket, peer.pid == wp_getpid() ? 0 : peer.pid)) {
+    if (!result && await_reply(socket, peer.pid == wp_getpid() ? 0 : peer.pid, LONGEST_WAIT)) {
         long size = wp_syscall(SYS_read, socket, &reply, sizeof reply);
         result = !size || size == -ECONNRESET ? -ECONNREFUSED : 0;
     }

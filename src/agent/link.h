@@ -3,6 +3,7 @@
 #pragma once
 
 #include "store/handover.h"
+#include "store/layout.h"
 
 enum wp_link_kind { WP_LINK_NONE, WP_LINK_RUN, WP_LINK_DETACHED };
 
@@ -26,6 +27,10 @@ void wp_link_hand_over(int store, bool is_new_program);
 int wp_link_send_library(uint32_t module, uint64_t bias, int file);
 
 void wp_link_request_dump(void);
+
+/* Before an exit: if the process has grown since the collector's last account of its pages, gives
+ * that a second at most to take another. */
+void wp_link_await_account(const struct wp_store *store);
 
 /* Has the collector write this process's files, and waits while it works on that, for half a minute
  * at most. -ECONNREFUSED if it has ended, and -ETIMEDOUT if the files will come later. `error` is

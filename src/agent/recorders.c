@@ -12,7 +12,7 @@
 #include "host/unwind_tables.h"
 
 /* Each NAME is wp_NAME_recorder. One that helps another comes before it. */
-#define RECORDERS(X) X(cpu) X(heap) X(jemalloc) X(lock) X(wall)
+#define RECORDERS(X) X(cpu) X(heap) X(jemalloc) X(mapped) X(lock) X(wall)
 
 #define DECLARE(name) extern WP_HIDDEN const struct wp_recorder wp_##name##_recorder;
 RECORDERS(DECLARE)

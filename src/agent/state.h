@@ -10,6 +10,7 @@ struct wp_agent {
     struct wp_options options;
     _Atomic uint32_t running, ever; /* types */
     bool started_itself;            /* by a preload or the environment, not by wick_start */
+    bool is_from_start;             /* and did so before the program itself began */
     bool signal_was_set;
     bool is_child;      /* of a process that writes to the same outputs */
     bool has_own_files; /* the program has changed how they are made, so no collector writes them */

@@ -17,6 +17,8 @@
 #include "host/signals/dispositions.h"
 #include "host/tls.h"
 
+/* A smaller process is not worth a wait at its exit, unless it is the one that `run` started. */
+enum { LEAST_ACCOUNT = 8 << 20 };
 enum { SPAN_EVENTS = 16384, SHARE_OF_ADDRESS_SPACE = 16 };
 
 /* Outside the page that a fork zeroes, so that a child can let go of its parent's. */
@@ -83,6 +85,8 @@ static void describe(struct wp_store *store) {
     store->start_time = wp_clock(CLOCK_REALTIME);
     store->keeps_times = wp_agent.options.timestamps != 0;
     store->types_ever = wp_agent.ever;
+    store->is_from_start = wp_agent.is_from_start;
+    store->account_above = store->parent == (int32_t)wp_link.address.pid ? 0 : LEAST_ACCOUNT;
     store->writes_own_files = wp_agent.has_own_files;
     wp_dispositions_publish();
     memcpy(store->program, wp_agent.program, sizeof store->program);

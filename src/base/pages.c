@@ -21,6 +21,15 @@ enum { MOST_LISTED = 64, ONE_PAGE = 1, SMALLEST_PAGE = 4096 };
 _Atomic bool wp_pages_are_locked;
 static struct { _Atomic uintptr_t start, size; } listed[MOST_LISTED];
 
+void (*_Atomic wp_pages_observer)(struct wp_range range, bool is_made);
+
+static void *announce(void *pages, size_t size, bool is_made) {
+    void (*observer)(struct wp_range range, bool is_made) = wp_pages_observer;
+    if (pages && observer)
+        observer((struct wp_range){(uintptr_t)pages, (uintptr_t)pages + size}, is_made);
+    return pages;
+}
+
 static void *if_mapped(long result) {
     return (unsigned long)result > -4096UL ? NULL : (void *)result;
 }
@@ -54,7 +63,7 @@ void *wp_pages_map(void *address, size_t size, int protection, int flags, int fd
             break;
         }
     }
-    return pages;
+    return address ? pages : announce(pages, size, true);
 }
 
 struct wp_range wp_pages_next(uintptr_t address) {
@@ -68,7 +77,7 @@ struct wp_range wp_pages_next(uintptr_t address) {
 }
 
 void *wp_pages_unlisted(size_t size) {
-    return map(NULL, size, PROT_READ | PROT_WRITE, PRIVATE, -1);
+    return announce(map(NULL, size, PROT_READ | PROT_WRITE, PRIVATE, -1), size, true);
 }
 
 void *wp_pages_private(void *address, size_t size) {
@@ -92,5 +101,5 @@ void wp_pages_free(void *address, size_t size) {
             listed[i].size = 0;
             listed[i].start = 0;
         }
-    wp_syscall(SYS_munmap, address, size);
+    wp_syscall(SYS_munmap, announce(address, size, false), size);
 }

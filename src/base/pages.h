@@ -29,6 +29,9 @@ struct wp_range {
     uintptr_t start, end;
 };
 
+/* Unless NULL, it is told of each mapping that is made here, and of each that is about to go. */
+extern WP_HIDDEN void (*_Atomic wp_pages_observer)(struct wp_range range, bool is_made);
+
 /* The lowest mapping made here that ends above `address`; its end is 0 if there is none. Only the
  * first few dozen are known, so one of many alike is made by wp_pages_unlisted. */
 struct wp_range wp_pages_next(uintptr_t address);

@@ -108,6 +108,31 @@ const struct link_map *wp_dynamic_next(const char *name) {
     return search.link;
 }
 
+struct function_search {
+    const char *name;
+    bool is_past_us;
+    void *found;
+};
+
+static int look_for_function(struct dl_phdr_info *info, size_t size, void *context) {
+    struct function_search *search = context;
+    struct wp_module module = {info->dlpi_addr, info->dlpi_phdr, info->dlpi_phnum, ""};
+    const ElfW(Phdr) *dynamic = wp_module_header(&module, PT_DYNAMIC);
+    struct link_map link = {.l_addr = module.bias,
+                            .l_ld = dynamic ? (void *)(module.bias + dynamic->p_vaddr) : NULL};
+    const ElfW(Sym) *symbol = search->is_past_us ? wp_dynamic_symbol(&link, search->name) : NULL;
+    if (symbol && (symbol->st_info & 0xf) == STT_FUNC)
+        search->found = (void *)(module.bias + symbol->st_value);
+    search->is_past_us |= link.l_ld == _DYNAMIC;
+    return (void)size, symbol != NULL;
+}
+
+void *wp_dynamic_next_function(const char *name) {
+    struct function_search search = {.name = name};
+    dl_iterate_phdr(look_for_function, &search);
+    return search.found;
+}
+
 bool wp_dynamic_is_under_valgrind(void) {
     static _Atomic enum { UNKNOWN, YES, NO } answer; /* kept: a child may not ask the loader */
     if (!answer)

@@ -21,6 +21,9 @@ const struct link_map *wp_dynamic_definer(const struct link_map *link, const cha
 /* The first module after this library that defines `name`, or NULL. */
 const struct link_map *wp_dynamic_next(const char *name);
 
+/* That module's function, or NULL. It allocates nothing, and works before our constructor. */
+void *wp_dynamic_next_function(const char *name);
+
 /* NULL if the host's calls to this hooked function come to us, else the module that gets them. */
 const struct link_map *wp_dynamic_rival(const char *name);
 

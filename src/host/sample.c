@@ -52,6 +52,16 @@ wp_handle wp_sample_finish(struct wp_sampling *sampling, const struct wp_thread 
     return counter;
 }
 
+static wp_ref stack_of(struct wp_sampling *sampling, const struct wp_subject *subject) {
+    if (subject->instead)
+        return wp_sample_marker(sampling, subject->instead);
+    if (!subject->caller)
+        return wp_sample_stack(sampling);
+    sampling->walk.numbering = sampling->writing.generation;
+    wp_frame frames[] = {wp_unwind_data_frame(&sampling->walk, subject->caller - 1), WP_MARK_EARLY};
+    return wp_store_stack(&sampling->writing, frames, WP_COUNT(frames));
+}
+
 static WP_NOINLINE wp_handle sample_with(struct wp_store *store, struct wp_thread *thread,
                                          const struct wp_subject *subject) {
     struct wp_sampling *sampling = &thread->in_hook;
@@ -66,8 +76,7 @@ static WP_NOINLINE wp_handle sample_with(struct wp_store *store, struct wp_threa
     wp_handle counter;
     wp_sample_begin(sampling, store);
     do
-        key.stack = subject->instead ? wp_sample_marker(sampling, subject->instead)
-                                     : wp_sample_stack(sampling);
+        key.stack = stack_of(sampling, subject);
     while (!(counter = wp_sample_finish(sampling, thread, key, subject->lock,
                                         subject->instead ? NULL : name)));
     return counter;

@@ -10,6 +10,7 @@ struct wp_subject {
     enum wp_wait_kind wait;
     uintptr_t lock;
     enum wp_marker_frame instead; /* not 0: this one frame stands in for the stack and the thread */
+    uintptr_t caller;             /* not 0: all that is known of the stack */
 };
 
 /* The counter for the host code that called the running hook. 0 when nothing is to be recorded:

@@ -48,7 +48,7 @@
 #define WP_LABEL_RESIDENT_TOTAL "resident_total"
 #define WP_LABEL_RESIDENT_PEAK "resident_peak"
 /* Only for a process that has ended or is exiting, whose account is the one nearest to its peak:
- * how many nanoseconds before the end that was, and the last size that was seen. */
+ * how many nanoseconds that was before it was last seen alive, and its size then. */
 #define WP_LABEL_BEFORE_END "before_end"
 #define WP_LABEL_RESIDENT_LAST "resident_last"
 
@@ -60,6 +60,7 @@
                                         */
 #define WP_FRAME_OVERFLOW "[overflow]" /* the store was full */
 #define WP_FRAME_PRUNED "[pruned]"     /* the leaf of small stacks that were folded into a caller */
+#define WP_FRAME_EARLY "[before recording]" /* the callers of a mapping that was made so early */
 #define WP_FRAME_UNKNOWN_HOLDER "[unknown holder]"
 #define WP_FRAME_UNSAMPLED "[unsampled]" /* CPU time that no timer saw */
 #define WP_FRAME_UNKNOWN "[unknown]"     /* also the name of code that belongs to no file */

@@ -41,7 +41,8 @@ enum wp_message_kind {
     WP_MESSAGE_DUMP,      /* the process wants a dump */
     WP_MESSAGE_LAST_DUMP, /* it is exiting */
     WP_MESSAGE_VIEW, /* `wickprof dump` wants profiles of `pid`; see cli/common/view_protocol.h */
-    WP_MESSAGE_LIBRARY, /* with the file of a library that has just been loaded */
+    WP_MESSAGE_LAST_ACCOUNT, /* it is exiting, larger than the collector has seen it */
+    WP_MESSAGE_LIBRARY,      /* with the file of a library that has just been loaded */
 };
 
 struct wp_message {

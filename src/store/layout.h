@@ -1,6 +1,6 @@
 /* The store: one bounded region that recorders write and readers read, maybe in another process.
  *
- *     header | segments of entries | ring of timed events | live heap: page map, then buckets
+ *     header | segments of entries | ring of timed events | mapped ranges | live heap: map, buckets
  *
  * Segment 0 lasts, and holds what there is little of. Samples fill the others one at a time. Each
  * has all that its counters refer to, so once a reader has collected one it can be used again.
@@ -17,7 +17,7 @@
 #define WP_STORE_MAGIC UINT64_C(0x726f74736b636977) /* "wickstor" */
 #define WP_STORE_NAME "wickprof-store"              /* of the memfd, as /proc/PID/maps shows it */
 
-enum { WP_STORE_VERSION = 4, WP_STORE_MIN_SIZE = 64 << 10, WP_STORE_MAX_SIZE = 1 << 30 };
+enum { WP_STORE_VERSION = 5, WP_STORE_MIN_SIZE = 64 << 10, WP_STORE_MAX_SIZE = 1 << 30 };
 
 /* An entry's offset in the region; 0 is none. */
 typedef uint32_t wp_ref;
@@ -173,12 +173,29 @@ struct wp_live_bucket {
     } blocks[WP_LIVE_SLOTS];
 };
 
+/* Owners that are no counter. A handle is even. */
+enum { WP_OWNER_ALLOCATOR = 1, WP_OWNER_WICKPROF = 3 };
+
+/* Addresses that were mapped, and the counter of the stack that did it. */
+struct wp_mapped_range {
+    uint64_t start, end;
+    wp_handle owner;
+};
+
+/* The ranges themselves are sorted, the highest first, and none overlaps another. */
+struct wp_range_table {
+    _Atomic uint32_t changes; /* odd during one */
+    _Atomic uint32_t count;
+    _Atomic uint32_t is_short; /* a range has found no room */
+};
+
 enum wp_ending { WP_RUNNING, WP_EXITING, WP_EXECUTING };
 
 struct wp_store_extents {
     uint32_t size;
     uint32_t lasting_end, segment_size, segment_count; /* the count includes segment 0 */
     uint32_t ring, ring_capacity;
+    uint32_t ranges, range_capacity;
     uint32_t live_map; /* a byte for each WP_LIVE_PAGE of buckets: was it ever written? */
     uint32_t live, live_buckets;
 };
@@ -197,6 +214,10 @@ struct wp_store {
     uint32_t serial; /* tells it from the stores that this memory had before a fork */
     _Atomic uint32_t types_ever, types_running, ending;
     _Atomic uint32_t types_ever_off;
+    _Atomic uint32_t is_from_start; /* recording began before the program's own code */
+    struct wp_range_table range_table;
+    _Atomic uint64_t
+        account_above; /* the collector wants to look at an exit of this resident size */
     _Atomic uint32_t hz, heap_rate, keeps_times, live_floor;
     _Atomic uint32_t takes_dump_signal; /* the host has a use of its own for it */
     _Atomic uint32_t dumps_wanted;      /* counts the requests that no socket could carry */

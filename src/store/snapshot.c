@@ -14,12 +14,15 @@ static uint64_t live_pages(const struct wp_store_extents *extents) {
 }
 
 static bool extents_fit(const struct wp_store_extents *e, size_t size) {
-    return e->size <= size && e->size <= WP_STORE_MAX_SIZE && !((e->ring | e->live) % 8) &&
-           !((e->lasting_end | e->segment_size) % 8) && e->segment_count >= 2 &&
-           e->segment_count <= WP_SEGMENTS && e->segment_size >= sizeof(struct wp_tries) &&
+    return e->size <= size && e->size <= WP_STORE_MAX_SIZE &&
+           !((e->ring | e->ranges | e->live) % 8) && !((e->lasting_end | e->segment_size) % 8) &&
+           e->segment_count >= 2 && e->segment_count <= WP_SEGMENTS &&
+           e->segment_size >= sizeof(struct wp_tries) &&
            e->lasting_end >= sizeof(struct wp_store) + sizeof(struct wp_tries) &&
            e->lasting_end + (uint64_t)(e->segment_count - 1) * e->segment_size <= e->ring &&
-           e->ring + (uint64_t)e->ring_capacity * sizeof(struct wp_event) <= e->live_map &&
+           e->ring + (uint64_t)e->ring_capacity * sizeof(struct wp_event) <= e->ranges &&
+           e->ranges + (uint64_t)e->range_capacity * sizeof(struct wp_mapped_range) <=
+               e->live_map &&
            e->live_map + live_pages(e) <= e->live &&
            e->live + live_pages(e) * WP_LIVE_PAGE <= e->size;
 }
@@ -170,6 +173,38 @@ void wp_snapshot_each_live(const struct wp_snapshot *snapshot,
     }
 }
 
+static int by_start(const void *left, const void *right) {
+    const struct wp_mapped_range *a = left, *b = right;
+    return (a->start > b->start) - (a->start < b->start);
+}
+
+struct wp_mapped_range *wp_snapshot_ranges(const struct wp_snapshot *snapshot, size_t *count) {
+    enum { MOST_ATTEMPTS = 8 };
+    const struct wp_range_table *table = &snapshot->store->range_table;
+    struct wp_mapped_range *ranges = NULL;
+    size_t copied = 0;
+    /* A process may be stopped in mid-change, so the last attempt has to do. */
+    for (int attempt = 0; attempt < MOST_ATTEMPTS; attempt++) {
+        uint32_t changes = table->changes;
+        copied = WP_MIN(table->count, snapshot->extents.range_capacity);
+        free(ranges);
+        if (!(ranges = calloc(copied + 1, sizeof *ranges)))
+            return NULL;
+        memcpy(ranges, (const char *)snapshot->store + snapshot->extents.ranges,
+               copied * sizeof *ranges);
+        atomic_thread_fence(memory_order_acquire);
+        if (!(changes & 1) && changes == table->changes)
+            break;
+    }
+    qsort(ranges, copied, sizeof *ranges, by_start);
+    *count = 0;
+    for (size_t i = 0; i < copied; i++)
+        if (ranges[i].start < ranges[i].end &&
+            (!*count || ranges[*count - 1].end <= ranges[i].start))
+            ranges[(*count)++] = ranges[i];
+    return ranges;
+}
+
 bool wp_snapshot_event(const struct wp_snapshot *snapshot, uint64_t position,
                        struct wp_snapshot_event *event) {
     if (!snapshot->extents.ring_capacity)
@@ -212,6 +247,7 @@ int wp_snapshot_mirror(void *mirror, size_t size,
     const struct wp_store_extents *extents = &snapshot.extents;
     uint64_t events = WP_MIN(snapshot.store->ring_head, extents->ring_capacity);
     result = fetch(extents->ring, events * sizeof(struct wp_event), context)
+                 ?: fetch(extents->ranges, WP_MIN(snapshot.store->range_table.count, extents->range_capacity) * sizeof(struct wp_mapped_range), context)
                  ?: fetch(extents->live_map, live_pages(extents), context);
     const uint8_t *written = (const uint8_t *)mirror + extents->live_map;
     for (size_t page = 0, run; !result && page < live_pages(extents); page += run + 1) {

@@ -61,6 +61,10 @@ void wp_snapshot_each_live(const struct wp_snapshot *snapshot,
                            void (*visit)(const struct wp_snapshot_block *block, void *context),
                            void *context);
 
+/* A copy of the mapped ranges to free, the lowest first and with no overlap; NULL for lack of
+ * memory. */
+struct wp_mapped_range *wp_snapshot_ranges(const struct wp_snapshot *snapshot, size_t *count);
+
 struct wp_snapshot_event {
     wp_handle counter;
     uint64_t count, amount, time, span, trace[2];

@@ -15,8 +15,10 @@ static struct wp_store_extents divide(uint32_t size, uint32_t ring_capacity) {
     extents.live_buckets = live_size / sizeof(struct wp_live_bucket);
     extents.live_map = extents.live - round_to_page(live_size / WP_LIVE_PAGE);
     extents.ring_capacity = WP_MIN(ring_capacity, size / 4 / (uint32_t)sizeof(struct wp_event));
-    extents.ring =
-        extents.live_map - round_to_page(extents.ring_capacity * sizeof(struct wp_event));
+    uint32_t ranges_size = size / 128 / WP_LIVE_PAGE * WP_LIVE_PAGE;
+    extents.ranges = extents.live_map - ranges_size;
+    extents.range_capacity = ranges_size / sizeof(struct wp_mapped_range);
+    extents.ring = extents.ranges - round_to_page(extents.ring_capacity * sizeof(struct wp_event));
     extents.lasting_end = round_to_page(extents.ring / 16) + 2 * WP_LIVE_PAGE;
     uint32_t room = extents.ring - extents.lasting_end;
     uint32_t count = WP_MAX(WP_MIN(room / SMALLEST_SEGMENT, WP_SEGMENTS - 1u), 1u);

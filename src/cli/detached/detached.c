@@ -42,7 +42,7 @@ struct detached {
     struct wp_net_state net_state;
     struct wp_net *net;
     int signals;
-    uint64_t next_tending, next_dump, save_at;
+    uint64_t next_look, next_tending, next_dump, save_at;
 };
 
 /* What the host put in WP_HOST_VARIABLE. */
@@ -152,6 +152,7 @@ static void step(struct detached *self, uint64_t limit) {
     uint64_t now = wp_now(), wake = WP_MIN(limit, self->next_tending);
     wake = WP_MIN(wake, self->next_dump ?: UINT64_MAX);
     wake = WP_MIN(wake, self->save_at ?: UINT64_MAX);
+    wake = WP_MIN(wake, self->next_look);
     struct pollfd sources[] = {{self->signals, POLLIN, 0}, {self->tree.events, POLLIN, 0}};
     struct timespec pause = wp_timespec(wake > now ? wake - now : 0);
     ppoll(sources, WP_COUNT(sources), &pause, NULL);
@@ -162,6 +163,12 @@ static void step(struct detached *self, uint64_t limit) {
         self->save_at = now + SAVE_AFTER;
     if (now >= self->next_tending)
         tend(self);
+    self->next_look = UINT64_MAX;
+    for (size_t i = 0; self->writes_files && i < self->tree.members.count; i++) {
+        uint64_t next =
+            wp_process_files_watch(&self->tree.members.items[i], self->tree.members.count);
+        self->next_look = WP_MIN(self->next_look, next);
+    }
     bool saves = self->save_at && now >= self->save_at,
          is_due = self->next_dump && now >= self->next_dump;
     if (self->writes_files && (saves || is_due))

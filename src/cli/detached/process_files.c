@@ -6,11 +6,13 @@
 
 #include "base/log.h"
 #include "cli/common/processes.h"
+#include "cli/run/watching.h"
 
 struct wp_process_files {
     struct wp_collector *collector;
     struct wp_store_reader *reader;
     struct wp_dumper *dumper;
+    struct wp_watching watching;
     char program[64];
     struct wp_file_owner owner;
     bool is_worth_a_file; /* it is the first process, or has a sample */
@@ -84,6 +86,13 @@ void wp_process_files_tend(const struct wp_file_settings *settings, struct wp_me
     }
 }
 
+uint64_t wp_process_files_watch(struct wp_member *member, size_t members) {
+    struct wp_process_files *files = member->files;
+    if (!files || !files->reader || member->store.header->writes_own_files)
+        return UINT64_MAX;
+    return wp_watching_step(&files->watching, files->collector, files->dumper, members);
+}
+
 static int write_dump(struct wp_member *member, bool is_last, struct wp_error *error) {
     struct wp_process_files *files = member->files;
     if (!files || member->store.header->writes_own_files)
@@ -105,7 +114,8 @@ void wp_process_files_end(struct wp_member *member, const char *how, bool goes_o
     if (!files)
         return;
     for (size_t group = 0; group < WP_GROUPS; group++)
-        files->is_worth_a_file |= member->store.header->samples[group] != 0;
+        files->is_worth_a_file |=
+            group != WP_GROUP_RESIDENT && member->store.header->samples[group];
     if (files->reader && (goes_on || !member->is_exiting))
         wp_collector_end(files->collector, files->reader, how);
     files->reader = NULL;

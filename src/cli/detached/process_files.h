@@ -20,6 +20,8 @@ void wp_process_files_tend(const struct wp_file_settings *settings, struct wp_me
                            size_t members);
 void wp_process_files_hold(struct wp_member *member, struct wp_loaded_library library);
 bool wp_process_files_catch_up(void *member);
+/* Returns when to do it again. */
+uint64_t wp_process_files_watch(struct wp_member *member, size_t members);
 
 /* Writes the next dump; the last, if the member is exiting. */
 int wp_process_files_write(struct wp_member *member, struct wp_error *error);

@@ -279,6 +279,14 @@ static void take_library(struct wp_process_tree *tree, pid_t pid,
         tree->tells->loaded(member, library);
 }
 
+/* It goes on when the connection is closed. */
+static void see_off(struct wp_process_tree *tree, pid_t pid) {
+    hear_callers(tree);
+    const struct wp_member *member = wp_process_tree_member(tree, pid);
+    if (member)
+        wp_collector_see_off(tree->collector, member->reader);
+}
+
 static void forget_caller(struct wp_process_tree *tree, int connection) {
     for (size_t i = 0; i < tree->callers.count; i++)
         if (tree->callers.items[i] == connection)
@@ -306,6 +314,8 @@ static bool read_connection(struct wp_process_tree *tree, int connection) {
                    belongs(tree, &peer)) {
             if (message.kind == WP_MESSAGE_STORE)
                 admit(tree, connection, &peer, fds);
+            else if (message.kind == WP_MESSAGE_LAST_ACCOUNT)
+                see_off(tree, peer.pid);
             else if (message.kind == WP_MESSAGE_LIBRARY)
                 take_library(tree, peer.pid,
                              (struct wp_loaded_library){message.module, message.bias, fds[0]});

@@ -18,6 +18,7 @@
 #include "cli/run/preload.h"
 #include "cli/run/process_tree.h"
 #include "cli/run/publishing.h"
+#include "cli/run/watching.h"
 
 /* A program that was told to end may be killed soon, and we with it. */
 #define SAVE_AFTER WP_SECOND
@@ -32,6 +33,7 @@ struct run {
     struct wp_child child;
     struct wp_process_tree tree;
     struct wp_publishing publishing;
+    struct wp_watching watching;
     uint64_t next_tending, save_at;
     bool told_to_end, wants_dump;
 };
@@ -83,6 +85,7 @@ static void step(struct run *run, uint64_t limit) {
     uint64_t now = wp_now(), wake = WP_MIN(limit, run->next_tending);
     wake = WP_MIN(wake, run->publishing.next_dump ?: UINT64_MAX);
     wake = WP_MIN(wake, run->save_at ?: UINT64_MAX);
+    wake = WP_MIN(wake, run->tree.members.count ? run->watching.next_look : UINT64_MAX);
     struct pollfd sources[] = {{run->child.relay.events, POLLIN, 0}, {run->tree.events, POLLIN, 0}};
     struct timespec pause = wp_timespec(wake > now ? wake - now : 0);
     ppoll(sources, WP_COUNT(sources), &pause, NULL);
@@ -92,6 +95,9 @@ static void step(struct run *run, uint64_t limit) {
     now = wp_now();
     if (now >= run->next_tending)
         run->next_tending = wp_process_tree_tend(&run->tree);
+    if (run->tree.members.count)
+        wp_watching_step(&run->watching, run->collector, run->publishing.dumper,
+                         run->tree.members.count);
     bool saves = run->save_at && now >= run->save_at;
     if (saves)
         run->save_at = 0;

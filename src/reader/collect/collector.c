@@ -14,10 +14,12 @@
 #include "reader/analysis/filter.h"
 #include "reader/collect/compaction.h"
 #include "reader/collect/delta.h"
+#include "reader/collect/resident.h"
 #include "reader/collect/store_gauges.h"
 #include "reader/collect/store_modules.h"
 #include "reader/collect/store_reader.h"
 #include "reader/collect/unsampled.h"
+#include "reader/resident/sizes.h"
 #include "store/reclaim.h"
 
 /* The rest is for readers' tables, and for the copies that folding and writing a profile take. */
@@ -30,7 +32,7 @@ struct wp_collector {
     enum wp_symbols symbols;
     struct wp_store_reader *_Atomic tended;
     struct wp_frame_editor editor;
-    bool borrows_symbolizer;
+    bool borrows_symbolizer, has_watched;
     bool
         releases_late; /* a program that runs again and again would have its DWARF read each time */
     struct wp_options *blocklist; /* options with nothing else set, or NULL */
@@ -103,12 +105,15 @@ int wp_collector_read(struct wp_collector *collector, struct wp_process_choice c
     if (wp_symbolizer_catch_up(totals->symbolizer))
         totals->symbolized = 1;
     refresh(collector);
+    if (types & WICK_RESIDENT_SPACE)
+        wp_resident_begin_read(totals, choice, types & WP_READ_ENDED);
     if (!(types & WP_READ_ADDRESSES))
         wp_totals_name_locations(totals);
     wp_symbolizer_set_patience(totals->symbolizer, 0);
     *profile = totals->all->failed
                    ? NULL
                    : wp_delta_make(totals, cursor, types, &collector->editor, choice);
+    wp_resident_end_read(totals);
     leave(collector);
     if (!*profile)
         return wp_fail(error, ENOMEM, "there is not enough memory to make the profile");
@@ -308,6 +313,40 @@ static bool catch_up(struct wp_store_reader *reader) {
     wp_store_reader_fold(reader);
     wp_totals_name_locations(reader->totals);
     return !reader->totals->all->failed;
+}
+
+struct wp_growth wp_collector_watch(struct wp_collector *collector) {
+    enum { LEAST_AT_RISK = 64 << 20, STEPS = 10 };
+    struct wp_totals *totals = &enter(collector)->totals;
+    struct wp_growth growth = {0};
+    uint64_t sum = 0;
+    if (!collector->has_watched)
+        totals->kills_for_memory = wp_kills_for_memory();
+    collector->has_watched = true;
+    for (size_t i = 0; i < totals->readers.count; i++) {
+        struct wp_store_reader *reader = totals->readers.items[i];
+        uint64_t before = reader->size;
+        wp_resident_watch(reader, false);
+        uint64_t above = reader->largest_account + reader->largest_account / 50;
+        struct wp_store *store = (struct wp_store *)reader->snapshot.store;
+        store->account_above = WP_MAX((uint64_t)store->account_above, above);
+        bool is_watched = (store->types_ever & WICK_RESIDENT_SPACE) && !store->ending;
+        growth.is_watched |= is_watched;
+        growth.is_growing |= is_watched && (!before || reader->size > before);
+        sum += reader->size;
+    }
+    growth.is_at_new_high =
+        sum >= LEAST_AT_RISK && sum > totals->size_at_checkpoint / STEPS * (STEPS + 1);
+    if (growth.is_at_new_high)
+        totals->size_at_checkpoint = sum;
+    leave(collector);
+    return growth;
+}
+
+void wp_collector_see_off(struct wp_collector *collector, struct wp_store_reader *reader) {
+    enter(collector);
+    wp_resident_watch(reader, true);
+    leave(collector);
 }
 
 void wp_collector_tend(struct wp_collector *collector) {

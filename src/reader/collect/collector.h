@@ -60,6 +60,17 @@ void wp_collector_count_missing(struct wp_collector *collector, uint64_t count, 
 void wp_collector_end(struct wp_collector *collector, struct wp_store_reader *reader,
                       const char *how);
 
+struct wp_growth {
+    bool is_watched, is_growing;
+    bool is_at_new_high; /* large, and by a tenth more than when this was last true */
+};
+
+/* Looks at each process's resident size, so that one that ends has an account near to its peak. The
+ * stores must be mapped for writing. */
+struct wp_growth wp_collector_watch(struct wp_collector *collector);
+/* A last look, at a process that waits for it before it exits. */
+void wp_collector_see_off(struct wp_collector *collector, struct wp_store_reader *reader);
+
 /* Maps the files that the stores have named so far, before they can be deleted or replaced, and
  * lets go of those that no process has any more. It also looks at what only a live process shows.
  */

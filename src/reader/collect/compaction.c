@@ -13,6 +13,12 @@ static void add_to(int64_t *table, uint32_t sample, int column, int64_t amount) 
     *value = wp_bounded((uint64_t)(*value + amount));
 }
 
+static void tabulate_account(const struct wp_page_account *account, int64_t *table) {
+    for (size_t i = 0; i < account->shares.count; i++)
+        add_to(table, account->shares.items[i].sample, WP_RESIDENT_SPACE,
+               account->shares.items[i].bytes);
+}
+
 /* What no delta has had yet, and the heaps, some of which a refresh may not have added so far. */
 static void tabulate_the_recent(const struct wp_totals *totals, int64_t *table) {
     for (size_t i = 0; i < totals->journal.count; i++) {
@@ -21,12 +27,14 @@ static void tabulate_the_recent(const struct wp_totals *totals, int64_t *table) 
     }
     for (size_t i = 0; i < totals->readers.count; i++) {
         const struct wp_store_reader *reader = totals->readers.items[i];
+        tabulate_account(&reader->largest, table);
         for (size_t j = 0; j < reader->counters.count; j++)
             add_to(table, reader->counters.items[j].sample, WP_INUSE_SPACE,
                    wp_whole(reader->counters.items[j].live[1]));
     }
     for (size_t i = 0; i < totals->remains.count; i++) {
         const struct wp_remains *remains = &totals->remains.items[i];
+        tabulate_account(&remains->account, table);
         for (size_t j = 0; j < remains->shares.count; j++) {
             const struct wp_share *share = &remains->shares.items[j].share;
             if (share->columns[1] >= 0)
@@ -57,6 +65,11 @@ static double *weigh(const struct wp_totals *totals, size_t limit) {
     return weights;
 }
 
+static void move_account(struct wp_page_account *account, const struct wp_fate *fates) {
+    for (size_t i = 0; i < account->shares.count; i++)
+        account->shares.items[i].sample = fates[account->shares.items[i].sample].position;
+}
+
 static void move_samples(struct wp_totals *totals, const struct wp_fate *fates) {
 #define MOVE(sample) ((sample) = fates[sample].position)
     for (size_t i = 0; i < totals->journal.count; i++)
@@ -69,6 +82,8 @@ static void move_samples(struct wp_totals *totals, const struct wp_fate *fates) 
         for (size_t j = 0; j < totals->remains.items[i].shares.count; j++)
             MOVE(totals->remains.items[i].shares.items[j].share.sample);
 #undef MOVE
+    for (size_t i = 0; i < totals->remains.count; i++)
+        move_account(&totals->remains.items[i].account, fates);
 }
 
 static void move_reader(struct wp_store_reader *reader, const struct wp_copy *copy,
@@ -81,6 +96,7 @@ static void move_reader(struct wp_store_reader *reader, const struct wp_copy *co
     }
     for (size_t i = 0; i < reader->modules.count; i++)
         reader->modules.items[i].mapping = copy->mappings[reader->modules.items[i].mapping];
+    move_account(&reader->largest, fates);
     wp_store_reader_forget_names(reader);
 }
 

@@ -1,5 +1,6 @@
 #include "reader/collect/delta.h"
 
+#include <errno.h>
 #include <float.h>
 #include <inttypes.h>
 #include <stdio.h>
@@ -147,6 +148,59 @@ static void add_sleepers(struct extraction *x) {
     }
 }
 
+static void set_size_label(struct extraction *x, const char *key, uint64_t bytes) {
+    set_label(x, key, NULL, wp_bounded(bytes));
+    if (x->copy.labels.count)
+        x->copy.labels.items[x->copy.labels.count - 1].unit =
+            wp_profile_add_string(x->copy.to, "bytes");
+}
+
+static void warn_of_account(struct wp_profile *to, const struct wp_page_account *account) {
+    if (account->problem == -ETIME)
+        wp_profile_add_comment(to, WP_COMMENT_WARNING
+                               "Some processes' pages are [not examined], "
+                               "because all of them would take too long: dump one by its pid.");
+    else if (account->problem)
+        wp_profile_add_comment(to,
+                               WP_COMMENT_WARNING "Resident pages are [not examined], because "
+                                                  "/proc/PID/pagemap cannot be read (%s)%s.",
+                               strerror(-account->problem),
+                               account->problem == -EACCES || account->problem == -EPERM
+                                   ? ": run wickprof as root, or keep the process dumpable"
+                                   : "");
+    if (account->lacks_mappings)
+        wp_profile_add_comment(to,
+                               WP_COMMENT_WARNING "Some mappings have no stack, because there "
+                                                  "was no room for them all: raise --max-memory.");
+}
+
+/* `how` is NULL for a process that is running. */
+static void add_account(struct extraction *x, const struct wp_page_account *account,
+                        const char *how) {
+    char pid[16];
+    snprintf(pid, sizeof pid, "%d", (int)account->pid);
+    for (size_t i = 0; i < account->shares.count; i++) {
+        const struct wp_page_share *pages = &account->shares.items[i];
+        struct wp_share share = {
+            pages->sample, {WP_RESIDENT_SPACE, -1}, {pages->bytes, 0}, {pages->variance, 0}};
+        if (!load_share(x, &share))
+            continue;
+        set_label(x, WP_LABEL_PID, pid, 0);
+        set_label(x, WP_LABEL_RESIDENT_KIND, pages->kind, 0);
+        set_size_label(x, WP_LABEL_RESIDENT_TOTAL, account->total);
+        set_size_label(x, WP_LABEL_RESIDENT_PEAK, account->peak);
+        if (account->last) {
+            set_size_label(x, WP_LABEL_RESIDENT_LAST, account->last);
+            set_label(x, WP_LABEL_BEFORE_END, NULL, wp_bounded(account->before_end));
+        }
+        if (how)
+            set_label(x, WP_LABEL_ENDED, how, 0);
+        store_share(x, &share);
+    }
+    if (x->columns[WP_RESIDENT_SPACE] >= 0)
+        warn_of_account(x->copy.to, account);
+}
+
 static void add_remains(struct extraction *x) {
     uint64_t left_out = x->totals->remains_made - x->since->remains;
     for (size_t i = 0; i < x->totals->remains.count; i++) {
@@ -156,6 +210,7 @@ static void add_remains(struct extraction *x) {
         left_out--;
         if (x->choice.includes && !x->choice.includes(remains->pid, x->choice.context))
             continue;
+        add_account(x, &remains->account, remains->how);
         char pid[16];
         snprintf(pid, sizeof pid, "%d", (int)remains->pid);
         for (size_t j = 0; j < remains->shares.count; j++) {
@@ -331,6 +386,8 @@ static void fill(struct extraction *x, uint32_t types, uint32_t flags, uint64_t 
     add_figures(x, types);
     add_events(x);
     add_sleepers(x);
+    for (size_t i = 0; i < x->totals->accounts.count; i++)
+        add_account(x, &x->totals->accounts.items[i], NULL);
     add_samples(x);
     if ((flags & WP_READ_ENDED) && (types & WP_GAUGE_TYPES))
         add_remains(x);

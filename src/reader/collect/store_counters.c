@@ -106,7 +106,24 @@ void wp_store_counters_sum_live(struct wp_store_reader *reader) {
     wp_store_reader_forget_names(reader);
 }
 
+static bool mark_owners_of_pages(struct wp_store_reader *reader) {
+    size_t count = 0;
+    struct wp_mapped_range *ranges = wp_snapshot_ranges(&reader->snapshot, &count);
+    for (size_t i = 0; i < reader->counters.count; i++)
+        reader->counters.items[i].owns_pages = false;
+    for (size_t i = 0; ranges && i < count; i++) {
+        struct wp_read_counter *counter = wp_store_counters_find(reader, ranges[i].owner);
+        if (counter)
+            counter->owns_pages = true;
+    }
+    bool is_marked = ranges;
+    free(ranges);
+    return is_marked;
+}
+
 void wp_store_counters_sweep(struct wp_store_reader *reader) {
+    if (!mark_owners_of_pages(reader))
+        return;
     wp_store_counters_sum_live(reader);
     wp_id_map_free(&reader->counter_positions);
     reader->counter_positions = (struct wp_id_map){0};
@@ -114,7 +131,7 @@ void wp_store_counters_sweep(struct wp_store_reader *reader) {
     for (size_t i = 0; i < reader->counters.count; i++) {
         struct wp_read_counter counter = reader->counters.items[i];
         /* Twice, since a block is not in the table during a realloc, or just after its sample. */
-        bool is_unused = counter.live[0] == 0 && counter.live[1] == 0 &&
+        bool is_unused = !counter.owns_pages && counter.live[0] == 0 && counter.live[1] == 0 &&
                          wp_store_reader_is_finished_with(reader, counter.handle);
         if (is_unused && counter.was_unused)
             continue;

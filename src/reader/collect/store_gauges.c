@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "reader/collect/resident.h"
 #include "reader/collect/store_counters.h"
 
 struct visit {
@@ -72,6 +73,7 @@ void wp_store_gauges_leave(struct wp_store_reader *reader, const char *how) {
     struct visit visit = {reader, add_to_remains, {.pid = reader->pid}};
     snprintf(visit.remains.how, sizeof visit.remains.how, "%s", how);
     visit_all(&visit);
-    if (visit.remains.shares.count)
+    wp_resident_leave(reader, &visit.remains);
+    if (visit.remains.shares.count || visit.remains.account.shares.count)
         wp_totals_keep_remains(reader->totals, visit.remains);
 }

@@ -11,6 +11,7 @@ struct wp_read_counter {
     wp_handle handle;
     uint32_t sample;
     bool is_outdated; /* its sample was folded, or has an earlier title: it needs another to grow */
+    bool owns_pages;  /* during a sweep */
     bool was_unused;  /* at the last sweep, with its segment gone */
     uint64_t seen[2], seen_variances[2];
     double live[2];
@@ -55,6 +56,9 @@ struct wp_store_reader {
     bool sought_input;
     uint64_t figures[WP_FIGURES], events_read;
     struct wp_cpu_account cpu;
+    struct wp_page_account largest;               /* see resident.h */
+    uint64_t size, largest_size, largest_account; /* resident bytes */
+    uint64_t seen_at, next_account, next_renewal;
 
     struct wp_read_segment segments[WP_SEGMENTS];
     uint64_t finished[WP_GROUPS][2]; /* what has been added of the segments that are finished */

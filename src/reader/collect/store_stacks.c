@@ -20,6 +20,7 @@ static uint32_t marker_location(struct wp_profile *all, enum wp_marker_frame mar
         [WP_MARK_UNKNOWN] = WP_FRAME_UNKNOWN,
         [WP_MARK_TRUNCATED] = WP_FRAME_TRUNCATED,
         [WP_MARK_OVERFLOW] = WP_FRAME_OVERFLOW,
+        [WP_MARK_EARLY] = WP_FRAME_EARLY,
         [WP_MARK_UNKNOWN_HOLDER] = WP_FRAME_UNKNOWN_HOLDER,
     };
     return wp_profile_add_named_location(all, names[marker], strlen(names[marker]));

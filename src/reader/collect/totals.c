@@ -76,6 +76,11 @@ void wp_totals_tidy_journal(struct wp_totals *totals, bool now) {
     totals->journal.count = totals->journal_tidied = kept;
 }
 
+static void free_remains(struct wp_remains *remains) {
+    free(remains->shares.items);
+    free(remains->account.shares.items);
+}
+
 /* Those that a delta has had and those that none has yet get half of the room each. */
 static void drop_smallest_remains(struct wp_totals *totals) {
     struct wp_remains *all = totals->remains.items, *smallest[2] = {NULL, NULL};
@@ -88,7 +93,7 @@ static void drop_smallest_remains(struct wp_totals *totals) {
     }
     struct wp_remains *dropped = smallest[2 * fresh > count];
     if (dropped) {
-        free(dropped->shares.items);
+        free_remains(dropped);
         memmove(dropped, &all[--totals->remains.count], sizeof *dropped);
     }
 }
@@ -96,7 +101,8 @@ static void drop_smallest_remains(struct wp_totals *totals) {
 static bool remains_fit(const struct wp_totals *totals) {
     size_t shares = 0;
     for (size_t i = 0; i < totals->remains.count; i++)
-        shares += totals->remains.items[i].shares.count;
+        shares +=
+            totals->remains.items[i].shares.count + totals->remains.items[i].account.shares.count;
     return totals->remains.count <= totals->max_labels &&
            shares * sizeof(struct wp_last_share) <= totals->budget / 2;
 }
@@ -104,7 +110,7 @@ static bool remains_fit(const struct wp_totals *totals) {
 void wp_totals_keep_remains(struct wp_totals *totals, struct wp_remains remains) {
     remains.number = totals->remains_made++;
     if (!wp_vec_push(&totals->remains, remains))
-        free(remains.shares.items);
+        free_remains(&remains);
     while (totals->remains.count > 1 && !remains_fit(totals))
         drop_smallest_remains(totals);
 }
@@ -183,12 +189,12 @@ void wp_totals_name_locations(struct wp_totals *totals) {
 
 void wp_totals_free(struct wp_totals *totals) {
     for (size_t i = 0; i < totals->remains.count; i++)
-        free(totals->remains.items[i].shares.items);
+        free_remains(&totals->remains.items[i]);
     for (size_t i = 0; i < totals->tickets.count; i++)
         wp_ticket_release(totals->tickets.items[i]);
-    void *tables[] = {totals->remains.items, totals->sleepers.items, totals->events.items,
-                      totals->readers.items, totals->journal.items,  totals->tickets.items,
-                      totals->touched.items, totals->stamps.items};
+    void *tables[] = {totals->accounts.items, totals->remains.items, totals->sleepers.items,
+                      totals->events.items,   totals->readers.items, totals->journal.items,
+                      totals->tickets.items,  totals->touched.items, totals->stamps.items};
     for (size_t i = 0; i < WP_COUNT(tables); i++)
         free(tables[i]);
     wp_index_free(&totals->binaries);

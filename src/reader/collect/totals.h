@@ -46,6 +46,24 @@ struct wp_last_share {
     uint64_t waited; /* for a sleeping thread, until the end was noticed; else 0 */
 };
 
+struct wp_page_share {
+    uint32_t sample;
+    float variance;
+    const char *kind;
+    int64_t bytes;
+};
+
+/* Who owned a process's resident pages at one moment. */
+struct wp_page_account {
+    pid_t pid;
+    int problem;          /* a negative errno: why the pages were not examined */
+    bool lacks_mappings;  /* the store had no room for them all */
+    uint64_t total, peak; /* the kernel's figures */
+    uint64_t last;        /* not 0 at the process's end: the latest size seen */
+    uint64_t taken_at, before_end;
+    WP_VEC(struct wp_page_share) shares;
+};
+
 /* The last live heap and threads of a process that has ended. */
 struct wp_remains {
     pid_t pid;
@@ -53,6 +71,7 @@ struct wp_remains {
     uint64_t number; /* how many had ended before it */
     int64_t bytes;
     WP_VEC(struct wp_last_share) shares;
+    struct wp_page_account account;
 };
 
 struct wp_change {
@@ -89,6 +108,8 @@ struct wp_totals {
     uint64_t events_discarded; /* from the front */
     size_t event_limit;
     WP_VEC(struct wp_sleeper) sleepers;
+    WP_VEC(struct wp_page_account) accounts; /* of live processes, only during a read */
+    uint64_t size_at_checkpoint, kills_for_memory;
     WP_VEC(struct wp_remains) remains;
     uint64_t remains_made, remains_delivered;
     char missing_cause[sizeof(struct wp_error)];

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
@@ -11,6 +12,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/output_file.h"
+#include "pprof/vocabulary.h"
 #include "reader/analysis/filter.h"
 #include "reader/output/formats.h"
 #include "reader/output/history.h"
@@ -36,6 +38,7 @@ struct wp_dumper {
     struct wp_naming naming;
     unsigned dumps;
     struct wp_dump_tree *tree, own_tree;
+    struct wp_destination beside;  /* a checkpoint that has a name of its own */
     WP_VEC(struct output) outputs; /* the first serves patterns that are not in the options */
 };
 
@@ -223,6 +226,16 @@ static void trim_history(struct wp_dumper *dumper, const struct dump *dump) {
     tree->has_warned_of_keep |= history.failure.text[0] != '\0';
 }
 
+static void remove_checkpoint(struct wp_dumper *dumper) {
+    char *path = dumper->beside.path;
+    int folder = *path ? wp_file_open_folder_of(dumper->naming.owner, path) : -1;
+    if (folder >= 0) {
+        unlinkat(folder, basename(path), 0);
+        close(folder);
+    }
+    *path = '\0';
+}
+
 static int write_dump(struct wp_dumper *dumper, struct dump *dump, struct wp_error *error) {
     const char *pattern;
     dumper->dumps++;
@@ -243,6 +256,8 @@ static int write_dump(struct wp_dumper *dumper, struct dump *dump, struct wp_err
         first_result = first_result ?: result;
     }
     wp_profile_free(dump->profile);
+    if (!first_result && !dump->pattern)
+        remove_checkpoint(dumper);
     trim_history(dumper, dump);
     return first_result;
 }
@@ -254,4 +269,50 @@ int wp_dumper_write(struct wp_dumper *dumper, const char *pattern, uint32_t type
 
 int wp_dumper_write_last(struct wp_dumper *dumper, uint32_t types, struct wp_error *error) {
     return write_dump(dumper, &(struct dump){.types = types, .is_last = true}, error);
+}
+
+static bool is_for_a_file(const struct wp_placing *placing) {
+    char path[PATH_MAX];
+    struct stat file;
+    return !wp_output_name(placing->pattern, &placing->naming, 0, path, NULL) &&
+           wp_file_descriptor_named(path) < 0 && (stat(path, &file) || S_ISREG(file.st_mode));
+}
+
+void wp_dumper_checkpoint(struct wp_dumper *dumper, uint32_t types) {
+    const struct wp_options *options = dumper->options;
+    struct dump dump = {.types = types | WP_READ_ENDED};
+    struct wp_placing placing = {0};
+    size_t index = 1;
+    for (const char *pattern; (pattern = pattern_at(dumper, &dump, index)); index++)
+        if (placing = placing_of(dumper, &dump, pattern), is_for_a_file(&placing))
+            break;
+    if (!pattern_at(dumper, &dump, index) || (!options->output.size && options->push[0]) ||
+        !wp_vec_extend_to(&dumper->outputs, index + 1))
+        return;
+    struct output *output = &dumper->outputs.items[index];
+    struct wp_destination *destination = &output->destination;
+    char beside[PATH_MAX];
+    const struct wp_format *format = NULL;
+    if (wp_placing_is_for_one_dump(&placing)) {
+        snprintf(beside, sizeof beside, "%.*swickprof-growing.%%p.pb.gz",
+                 (int)(basename(placing.pattern) - placing.pattern), placing.pattern);
+        placing = (struct wp_placing){
+            .pattern = beside, .naming = dumper->naming, .number = &dumper->dumps};
+        destination = &dumper->beside;
+        wp_format_named("pb.gz", &format, NULL);
+    }
+    struct wp_buffer bytes = {0};
+    if ((format || !wp_format_of(placing.pattern, options, &format, NULL)) &&
+        !read_profile(dumper, output, dump.types, &dump.profile, NULL)) {
+        wp_profile_add_comment(
+            dump.profile, WP_COMMENT_WARNING
+            "This was saved as the program grew, and no later profile followed. "
+            "If it has ended, wickprof was killed with it, as when a cgroup runs "
+            "out of memory, and it may have grown for a moment longer.");
+        if (!format->write(dump.profile, options, &bytes, NULL) &&
+            !wp_compress_for(placing.pattern, format, &bytes, NULL))
+            wp_placing_write(&placing, destination, &bytes, NULL);
+    }
+    wp_buffer_free(&bytes);
+    wp_profile_free(dump.profile);
 }

@@ -34,6 +34,11 @@ int wp_dumper_write(struct wp_dumper *dumper, const char *pattern, uint32_t type
  * be written is saved elsewhere; that is still a failure, and its text says where. */
 int wp_dumper_write_last(struct wp_dumper *dumper, uint32_t types, struct wp_error *error);
 
+/* Saves what the next dump would hold, in case we are killed before it. It goes to the first output
+ * that is a file: under that name if a later dump will replace it, and else beside it until then.
+ */
+void wp_dumper_checkpoint(struct wp_dumper *dumper, uint32_t types);
+
 /* Opens the files of the latest dump, before the process loses the right to. A later dump that
  * cannot be written in the usual way overwrites those. Returns how many are open. */
 size_t wp_dumper_keep_files(struct wp_dumper *dumper);

@@ -17,12 +17,12 @@ static bool counts_on(const struct wp_placing *placing) {
            !wp_output_has(placing->pattern, 't');
 }
 
-static bool is_for_one_dump(const struct wp_placing *placing) {
+bool wp_placing_is_for_one_dump(const struct wp_placing *placing) {
     return counts_on(placing) || wp_output_has(placing->pattern, 't');
 }
 
 bool wp_placing_is_serial(const struct wp_placing *placing) {
-    return is_for_one_dump(placing) || placing->naming.needs_pid ||
+    return wp_placing_is_for_one_dump(placing) || placing->naming.needs_pid ||
            wp_output_has(placing->pattern, 'p');
 }
 
@@ -58,7 +58,7 @@ static int write_to(const struct wp_placing *placing, struct wp_destination *des
             wp_output_has(placing->pattern, 'e') && strcmp(path, destination->path) != 0;
         terms.owner = &owner;
     }
-    terms.own = is_for_one_dump(placing) ? NULL : &destination->own;
+    terms.own = wp_placing_is_for_one_dump(placing) ? NULL : &destination->own;
     int result = wp_file_write_on(&terms, path, bytes->data, bytes->size, error);
     if (!result)
         snprintf(destination->path, sizeof destination->path, "%s", path);

@@ -25,6 +25,9 @@ struct wp_placing {
 /* Whether the names make a series: they have a pid, a number or a time. */
 bool wp_placing_is_serial(const struct wp_placing *placing);
 
+/* Whether each dump has a name of its own. */
+bool wp_placing_is_for_one_dump(const struct wp_placing *placing);
+
 /* Raises the number past an earlier run's, the first time. */
 void wp_placing_continue(const struct wp_placing *placing, struct wp_destination *destination);
 

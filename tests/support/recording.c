@@ -74,7 +74,7 @@ struct recording record(const char *command, const struct setup *setup) {
     struct wp_profile *profile = take_profile();
     cr_assert(profile, "%s wrote no profile of %s:\n%s", way_name(setup->way), command,
               outcome.err);
-    uint32_t types = WICK_DEFAULT;
+    uint32_t types = WP_DEFAULT_TYPES;
     const char *chosen = setup->options ? strstr(setup->options, "types=") : NULL;
     if (chosen)
         cr_assert(!wp_types_parse(strndupa(chosen + 6, strcspn(chosen + 6, " ")), &types, NULL));

@@ -6,6 +6,9 @@
 
 #include "pprof/vocabulary.h"
 
+/* Between runs, the kernel maps other pages ahead and our own memory differs by about this. */
+#define RESIDENT_NOISE (1 << 20)
+
 /* The tables that chance has a part in. */
 static unsigned count_tables(const struct wp_profile *profile) {
     struct wp_measure measures[WP_MAX_COLUMNS];
@@ -57,6 +60,14 @@ static double variance_of(const struct wp_changes *changes, const struct wp_part
     return sum;
 }
 
+/* The error that does not come from sampling. */
+static double unsampled_margin(const struct wp_changes *changes) {
+    const struct wp_diff *diff = changes->diff;
+    if (changes->measure.topic != WP_TOPIC_RESIDENT || !changes->has_errors)
+        return 0;
+    return RESIDENT_NOISE + (double)WP_MAX(diff->before.resident_gap, diff->after.resident_gap);
+}
+
 static void weigh_chance(struct wp_changes *changes) {
     const struct wp_measure *measure = &changes->measure;
     struct wp_chance *chance = &changes->chance;
@@ -73,10 +84,16 @@ static void weigh_chance(struct wp_changes *changes) {
                             whole.before > 0 && whole.after > 0;
     chance->is_nested = changes->diff->is_nested && !measure->is_gauge && changes->scale == 1;
     wp_changes_set_margin(changes, &changes->whole);
+    /* Samples only divide the kernel's figure. */
+    const struct wp_diff *diff = changes->diff;
+    if (measure->topic == WP_TOPIC_RESIDENT && changes->parts.list.count == 1 &&
+        !diff->before.is_filtered && !diff->after.is_filtered)
+        changes->whole.margin = unsampled_margin(changes);
 }
 
 void wp_changes_set_margin(const struct wp_changes *changes, struct wp_pair *pair) {
-    pair->margin = changes->has_errors ? wp_margin(&changes->chance, *pair) : 0;
+    pair->margin =
+        changes->has_errors ? wp_margin(&changes->chance, *pair) + unsampled_margin(changes) : 0;
 }
 
 void wp_changes_split(struct wp_changes *changes, size_t position) {
@@ -115,6 +132,7 @@ void wp_changes_normalize(struct wp_changes *changes) {
 size_t wp_changes_choose(struct wp_changes *changes, size_t column, const char *key) {
     changes->measure = wp_measure_of(changes->diff->profile, column);
     changes->measure.count_column = -1;
+    changes->measure.has_peaks = false; /* the join has taken one from each side */
     changes->has_errors = wp_column_has_errors(changes->diff->profile, column);
     wp_label_groups_free(&changes->parts);
     wp_label_groups_divide(&changes->parts, &changes->stacks, &changes->measure, key);

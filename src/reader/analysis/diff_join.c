@@ -11,6 +11,7 @@
 #include "reader/analysis/diff_join.h"
 #include "reader/analysis/label_groups.h"
 #include "reader/analysis/measures.h"
+#include "reader/analysis/memory.h"
 #include "reader/analysis/warnings.h"
 
 struct side {
@@ -20,6 +21,12 @@ struct side {
     struct wp_copy copy;
     struct wp_buffer warnings;
     const struct wp_profile *other;
+    struct wp_diff_side *facts;
+    /* For each gauge of several parts, how many there were and which is compared. */
+    struct choice {
+        size_t count;
+        const char *type, *part;
+    } choices[WP_MAX_COLUMNS];
 };
 
 static int shared_column(const struct wp_profile *profile, size_t column,
@@ -82,6 +89,40 @@ static bool has_running(const struct wp_profile *profile, const char *type) {
     return false;
 }
 
+static void note_gap(struct side *side, size_t column, const struct wp_part *part) {
+    struct wp_residence residence;
+    wp_residence_find(&residence, &side->stacks, column, part);
+    const struct wp_account *account = wp_only_account(&residence);
+    if (account && account->is_final)
+        side->facts->resident_gap = account->peak - account->total;
+    free(residence.accounts.items);
+}
+
+/* One sentence for all the types that are of one process. */
+static void warn_of_choices(struct side *side) {
+    struct choice *end = side->choices + WP_MAX_COLUMNS;
+    for (struct choice *first = side->choices; first < end; first++) {
+        bool is_shared = false;
+        if (!first->count)
+            continue;
+        struct wp_buffer types = {0};
+        wp_buffer_puts(&types, first->type);
+        for (struct choice *other = first + 1; other < end; other++) {
+            if (other->count && !strcmp(other->part, first->part)) {
+                wp_buffer_printf(&types, ", %s", other->type);
+                first->count = WP_MAX(first->count, other->count);
+                other->count = 0;
+                is_shared = true;
+            }
+        }
+        if (!(side->warnings.failed |= types.failed))
+            wp_warn(&side->warnings, "Of %zu processes, %s %s of %s: choose with --label.",
+                    first->count, types.data, is_shared ? "are those" : "is that",
+                    *first->part ? first->part : "the running ones");
+        wp_buffer_free(&types);
+    }
+}
+
 /* A gauge may have several parts that must not be added up. This takes the running processes if
  * both sides have some; else the largest, of `program` if there is one. Returns its program. */
 static const char *copy_column(struct side *side, size_t column, const char *program) {
@@ -99,8 +140,11 @@ static const char *copy_column(struct side *side, size_t column, const char *pro
         if (!*parts.list.items[i].name && has_running(side->other, measure.name))
             part = &parts.list.items[i];
     if (parts.list.count > 1 && !measure.is_count)
-        wp_warn(&side->warnings, "Of %zu processes, %s is that of %s: choose with --label.",
-                parts.list.count, measure.name, *part->name ? part->name : "the running ones");
+        side->choices[column] =
+            (struct choice){parts.list.count, measure.name,
+                            wp_profile_string(to, wp_profile_add_string(to, part->name))};
+    if (part && measure.topic == WP_TOPIC_RESIDENT)
+        note_gap(side, measure.column, part);
     uint32_t ended = wp_profile_add_string(to, WP_LABEL_ENDED);
     struct wp_label mark = {.key = wp_profile_add_string(to, "wickprof::side"),
                             .number = side->is_before};
@@ -161,6 +205,8 @@ static void join(struct wp_diff *diff, struct side *before, struct side *after, 
     diff->after_count = to->samples.count;
     for (size_t i = 0; i < to->column_count; i++)
         copy_column(before, i, programs[i]);
+    warn_of_choices(after);
+    warn_of_choices(before);
     add_warnings(to, before, after, live);
     add_warnings(to, after, before, live);
 }
@@ -178,7 +224,8 @@ static bool end_side(struct side *side) {
 static struct wp_diff_side times_of(const struct wp_profile *profile) {
     int64_t start = WP_MAX(profile->time_nanos, 0);
     return (struct wp_diff_side){start, start ? wp_profile_end(profile) : 0,
-                                 WP_MAX(profile->duration_nanos, 0), wp_ending_of(profile)};
+                                 WP_MAX(profile->duration_nanos, 0), wp_ending_of(profile),
+                                 .is_filtered = wp_comments_id(profile, WP_COMMENT_SELECTION)};
 }
 
 static bool is_nested(const struct wp_profile *a, const struct wp_profile *b) {
@@ -220,8 +267,9 @@ int wp_diff_join(struct wp_diff *diff, const struct wp_profile *before,
         list_types(after, "; the second has", error);
         return -EINVAL;
     }
-    struct side first = {.name = "(before) ", .is_before = true, .other = after};
-    struct side second = {.name = "(after) ", .other = before};
+    struct side first = {
+        .name = "(before) ", .is_before = true, .other = after, .facts = &diff->before};
+    struct side second = {.name = "(after) ", .other = before, .facts = &diff->after};
     if (to && begin_side(&second, after, to) && begin_side(&first, before, to))
         join(diff, &first, &second, live);
     bool first_ended = end_side(&first), second_ended = end_side(&second);

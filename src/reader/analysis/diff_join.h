@@ -12,6 +12,8 @@ enum wp_compare { WP_COMPARE_AUTO, WP_COMPARE_TOTALS, WP_COMPARE_RATES };
 struct wp_diff_side {
     int64_t start, end, duration;
     struct wp_program_ending ending;
+    bool is_filtered;
+    int64_t resident_gap; /* in bytes, by how much an ended process's account missed its peak */
 };
 
 /* The sample types that two profiles share, with the samples of both. */

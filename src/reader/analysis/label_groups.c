@@ -83,12 +83,14 @@ static void put_dump_start(struct wp_buffer *out, const struct wp_profile *profi
 }
 
 static void put_part_name(struct wp_buffer *out, const struct wp_profile *profile, size_t sample,
-                          const char *key, const char *ended) {
-    if (*key && !(*ended && (!strcmp(key, WP_BY_PROCESS) || !strcmp(key, WP_BY_ROLE))))
+                          const char *key, const char *ended, bool is_apart) {
+    if (*key && !(is_apart && (!strcmp(key, WP_BY_PROCESS) || !strcmp(key, WP_BY_ROLE))))
         wp_put_label(out, profile, sample, key);
-    if (*ended) {
+    if (is_apart) {
         wp_buffer_puts(out, out->size ? " in " : "");
         wp_put_label(out, profile, sample, WP_BY_PROCESS);
+    }
+    if (*ended) {
         wp_buffer_printf(out, "%sat %s", out->size ? ", " : "",
                          strcmp(ended, "unknown") ? ended : "its end");
         put_dump_start(out, profile, sample);
@@ -101,12 +103,35 @@ static int compare_parts(const void *left, const void *right) {
     return order ? order : strcmp(a->name, b->name);
 }
 
+static bool has_several_running(const struct wp_profile *profile, size_t column, uint32_t ended) {
+    uint32_t key = wp_profile_find_string(profile, WP_LABEL_PID);
+    const char *first = NULL;
+    for (size_t sample = 0; sample < profile->samples.count; sample++) {
+        if (!wp_sample_values(profile, sample)[column] || *wp_label_text(profile, sample, ended))
+            continue;
+        const char *pid = wp_label_text(profile, sample, key);
+        if (first && pid != first)
+            return true;
+        first = pid;
+    }
+    return false;
+}
+
+/* The pages of a process that is exiting are already those of its peak. */
+static bool is_at_peak(const struct wp_profile *profile, const struct wp_measure *measure,
+                       size_t sample) {
+    uint32_t key = wp_profile_find_string(profile, WP_LABEL_BEFORE_END);
+    return measure->topic == WP_TOPIC_PEAK || (key && wp_sample_label(profile, sample, key));
+}
+
 /* Sets part_of[sample] to 1 + the position of its part, and counts the parts' samples. */
 static void name_parts(struct wp_label_groups *parts, struct wp_stacks *stacks,
                        const struct wp_measure *measure, const char *key, uint32_t *part_of) {
     const struct wp_profile *profile = stacks->profile;
     uint32_t ended =
         measure && measure->is_gauge ? wp_profile_find_string(profile, WP_LABEL_ENDED) : 0;
+    bool splits_peaks =
+        measure && measure->has_peaks && has_several_running(profile, measure->column, ended);
     struct wp_buffer name = {0};
     for (size_t sample = 0; sample < profile->samples.count; sample++) {
         const int64_t *values = wp_sample_values(profile, sample);
@@ -114,7 +139,9 @@ static void name_parts(struct wp_label_groups *parts, struct wp_stacks *stacks,
             (measure->count_column < 0 || !values[measure->count_column]))
             continue;
         wp_buffer_clear(&name);
-        put_part_name(&name, profile, sample, key, wp_label_text(profile, sample, ended));
+        const char *how = wp_label_text(profile, sample, ended);
+        put_part_name(&name, profile, sample, key, how,
+                      *how || (splits_peaks && is_at_peak(profile, measure, sample)));
         uint32_t id = wp_profile_add_bytes(parts->texts, name.data, name.size);
         if (name.failed || parts->texts->failed || !wp_vec_extend_to(&parts->list, id + 1)) {
             stacks->failed = true;

@@ -30,7 +30,7 @@ struct wp_label_groups {
 
 /* Divides the samples that count in `measure`, or all when it is NULL, by `key`: a WP_BY_ name, a
  * label, or "" for one part. Whatever the key, a gauge of a process that has ended is a part of its
- * own, named like "make 412, at exit". */
+ * own, named like "make 412, at exit". So is the peak of each of several that run: "make 412". */
 void wp_label_groups_divide(struct wp_label_groups *parts, struct wp_stacks *stacks,
                             const struct wp_measure *measure, const char *key);
 void wp_label_groups_free(struct wp_label_groups *parts);

@@ -49,6 +49,7 @@ struct wp_measure wp_measure_of(const struct wp_profile *profile, size_t column)
         .topic = topic,
         .types = meaning.types,
         .is_gauge = meaning.types & WP_GAUGE_TYPES,
+        .has_peaks = meaning.types & WICK_MEMORY,
         .count_column = meaning.count ? wp_profile_find_column(profile, meaning.count) : -1,
     };
     measure.unit = wp_unit_named(measure.unit_name);
@@ -83,6 +84,19 @@ int64_t wp_column_total(const struct wp_profile *profile, size_t column) {
     for (size_t sample = 0; sample < profile->samples.count; sample++)
         wp_add(&total, wp_sample_values(profile, sample)[column]);
     return total;
+}
+
+bool wp_measure_goes_unsaid(const struct wp_profile *profile, const struct wp_measure *measure) {
+    if (!(measure->types & (WICK_MEMORY | WICK_TEMPORARY_OBJECTS)))
+        return false;
+    for (size_t sample = 0; sample < profile->samples.count; sample++)
+        if (wp_sample_values(profile, sample)[measure->column])
+            return false;
+    for (size_t column = 0; column < profile->column_count; column++)
+        if (!(wp_measure_of(profile, column).types & (WICK_MEMORY | WICK_TEMPORARY_OBJECTS)) ||
+            wp_column_total(profile, column))
+            return true;
+    return false;
 }
 
 size_t wp_main_column(const struct wp_profile *profile) {

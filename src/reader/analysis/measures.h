@@ -14,6 +14,7 @@ struct wp_measure {
     struct wp_unit unit;
     unsigned wrapper; /* the wp_trait of the frames to skip, or 0 */
     bool is_gauge;
+    bool has_peaks;   /* it may show each process at its own peak, and those were not at one time */
     int count_column; /* the objects or events behind these bytes or this time, or -1 */
     bool is_count;    /* it is another column's count_column, and is shown beside that one */
 };
@@ -29,6 +30,9 @@ WP_INLINE bool wp_measure_is_wait(const struct wp_measure *measure) {
 }
 
 int64_t wp_column_total(const struct wp_profile *profile, size_t column);
+
+/* Whether the column is empty, and of a kind that needs no "no samples" beside other types. */
+bool wp_measure_goes_unsaid(const struct wp_profile *profile, const struct wp_measure *measure);
 
 /* The column that a view with room for only one shows. */
 size_t wp_main_column(const struct wp_profile *profile);

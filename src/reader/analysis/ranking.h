@@ -8,7 +8,7 @@
 struct wp_ranked_value {
     int64_t value;
     /* A gauge is that of the running processes. With none, it is the largest that one had at its
-     * end, since those did not exist at the same time. */
+     * end, since those did not exist at the same time. Nor did the peaks of those that run. */
     bool is_of_ended;
 };
 

@@ -21,14 +21,13 @@ static const char *remedy_for(const struct wp_changes *changes) {
     double sampling = wp_margin(&steady, changes->whole), margin = changes->whole.margin;
     if (2 * sampling * sampling < margin * margin)
         return NULL;
+    if (wp_topic_is_memory(changes->measure.topic))
+        return "lower --heap-rate";
     switch (changes->measure.topic) {
     case WP_TOPIC_CPU:
         return "raise --hz or run longer";
     case WP_TOPIC_WALL:
         return "raise --wall-hz or run longer";
-    case WP_TOPIC_ALLOCATED:
-    case WP_TOPIC_LIVE:
-        return "lower --heap-rate";
     default:
         return "run longer";
     }
@@ -43,6 +42,11 @@ static void doubt(struct wp_profile *profile, const struct wp_changes *changes,
         wp_profile_add_comment(
             profile, WP_COMMENT_WARNING
             "(after) There is no CPU time at all: check that the program did its work.");
+    /* No option narrows the error of a resident size. A peak's goes with the other heap types'. */
+    if (changes->measure.topic == WP_TOPIC_RESIDENT ||
+        (changes->measure.topic == WP_TOPIC_PEAK && changes->options->fail_over < 0 &&
+         profile->column_count > 1))
+        return;
     if (wp_is_change(whole) || whole.before == 0 ||
         whole.margin * 100 <= fabs(whole.before) * limit)
         return;

@@ -29,7 +29,9 @@ static const char allocators[] =
     "memorycontextalloc* lzma_alloc lzma_alloc_zero g_slice_alloc* "
     "tc_new* tcmalloc::* mi_new* __rust_alloc* __rdl_alloc* __rg_alloc* __rustc::* "
     "__cxa_allocate_exception *allocator::allocate *allocator_traits::allocate "
-    "rocksdb::allocateblock";
+    "rocksdb::allocateblock "
+    "mmap mmap64 xmmap *_mmap *_mmap64 *::mmap mremap *_mremap sbrk *_sbrk memmap2::* "
+    "os::*commit_memory* os::*reserve_memory* v8::base::os::* v8::base::*pageallocator::*";
 
 static const char lockers[] =
     "*pthread_mutex_* *pthread_rwlock_* *pthread_cond_* *pthread_barrier_wait *pthread_*join* "

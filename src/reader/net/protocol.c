@@ -40,13 +40,14 @@ static void write_push(const struct wp_series *series, const struct wp_payload *
 }
 
 /* The server works out the profile's name from the display names, and mutex and block differ in
- * nothing else. Threads go by Go's name, as they do in a push. */
+ * nothing else. A name that it does not know is kept, so those are the names of a push. */
 static void add_type_config(struct wp_buffer *out, const struct wp_go_profile *shape) {
     for (const struct wp_go_profile_column *column = shape->columns; column->name; column++)
         wp_buffer_printf(
             out, "%s\"%s\":{\"units\":\"%s\",\"display-name\":\"%s\",\"aggregation\":\"%s\"}",
             column == shape->columns ? "{" : ",", column->name, column->unit,
-            column->from == WP_THREADS ? column->name : wp_type_info[column->from].name,
+            shape->types & (WICK_THREADS | WP_BLOCK_FOLLOWERS) ? shape->group->series
+                                                               : wp_type_info[column->from].name,
             WP_GAUGE_TYPES & 1u << column->from ? "average" : "sum");
     wp_buffer_putc(out, '}');
 }

@@ -233,7 +233,8 @@ static bool read_window(struct wp_request *request) {
 static bool read_types(struct wp_request *request, uint32_t ever) {
     char list[256];
     struct wp_error error;
-    request->types = request->shape ? request->shape->types : WP_EVERY_TYPE;
+    /* A search for leaks pauses the process, so a graph has them only if they are named. */
+    request->types = request->shape ? request->shape->types : WICK_ALL;
     if (request->shape)
         return true;
     if (wp_query_value(request->target, "types", list, sizeof list) &&

@@ -13,6 +13,7 @@ struct wp_unit {
 };
 
 #define WP_COUNTS ((struct wp_unit){WP_UNIT_COUNT, 1})
+#define WP_BYTES ((struct wp_unit){WP_UNIT_BYTES, 1})
 #define WP_NANOSECONDS ((struct wp_unit){WP_UNIT_TIME, 1})
 
 /* A pprof unit; any that is not a time or a size is a count. */

@@ -129,6 +129,8 @@ int wp_diff_report(const struct wp_diff *diff, const struct wp_options *options,
     size_t count =
         wp_changes_begin(&changes, diff, options) ? wp_measures_list(diff->profile, measures) : 0;
     for (size_t i = 0; i < count; i++) {
+        if (wp_measure_goes_unsaid(diff->profile, &measures[i]))
+            continue;
         size_t parts = wp_changes_choose(&changes, measures[i].column, options->group_by);
         for (size_t part = 0; part < parts && part < page.rows; part++) {
             wp_changes_tally(&changes, part, options->sort);

@@ -7,6 +7,7 @@
 #include "reader/analysis/label_groups.h"
 #include "reader/analysis/locks.h"
 #include "reader/analysis/measures.h"
+#include "reader/analysis/memory.h"
 #include "reader/analysis/names.h"
 #include "reader/analysis/warnings.h"
 #include "reader/text/text.h"
@@ -132,12 +133,34 @@ static void put_facets(struct document *document) {
     wp_buffer_putc(document->out, ']');
 }
 
+/* What the report's title says of a part, and its stacks do not. */
+static void put_note(struct document *document, const struct wp_measure *measure,
+                     const struct wp_part *part) {
+    struct wp_buffer note = {0};
+    if (measure->topic == WP_TOPIC_PEAK) {
+        struct wp_phrase doubt = wp_peak_doubt(document->stacks.profile, measure->column, part);
+        wp_buffer_printf(&note, "%s%s", *doubt.text ? "Sampled: " : "", doubt.text);
+    } else if (measure->topic == WP_TOPIC_RESIDENT) {
+        struct wp_residence residence;
+        wp_residence_find(&residence, &document->stacks, measure->column, part);
+        const struct wp_account *account = wp_only_account(&residence);
+        wp_buffer_puts(&note, wp_resident_sizes(&residence, part).text);
+        if (account && account->is_final)
+            wp_buffer_printf(&note, "; shown %s", wp_account_moment(account).text);
+        free(residence.accounts.items);
+    }
+    document->stacks.failed |= note.failed;
+    wp_json_text(document->out, "note", note.size ? note.data : "");
+    wp_buffer_free(&note);
+}
+
 static void put_part(struct document *document, const struct wp_measure *measure,
                      const struct wp_part *part) {
     struct wp_buffer *out = document->out;
     struct wp_stacks *stacks = &document->stacks;
     wp_json_element(out);
     wp_json_text(out, "name", part->name);
+    put_note(document, measure, part);
     wp_json_array(out, "rows");
     for (size_t i = 0; i < part->sample_count; i++) {
         uint32_t sample = part->samples[i];

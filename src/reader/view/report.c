@@ -28,6 +28,17 @@ static void put_heading(struct report *report) {
     }
 }
 
+/* They are sought only on request, so they are the question. */
+static void move_leaks_first(struct wp_measure *measures, size_t count) {
+    for (size_t i = 1; i < count; i++) {
+        struct wp_measure leaks = measures[i];
+        if (leaks.topic == WP_TOPIC_UNREACHABLE) {
+            memmove(measures + 1, measures, i * sizeof *measures);
+            measures[0] = leaks;
+        }
+    }
+}
+
 static void put_sections(struct report *report) {
     const struct wp_profile *profile = report->stacks.profile;
     struct wp_measure measures[WP_MAX_COLUMNS];
@@ -35,6 +46,7 @@ static void put_sections(struct report *report) {
     /* The lock and state tables say more in less room, so beside other types they stand alone. */
     bool also_functions = report->page.fixed_rows || *report->options->group_by ||
                           (count && measures[0].topic >= WP_TOPIC_HOLDING);
+    move_leaks_first(measures, count);
     const struct wp_section *shown = NULL;
     bool has_more = false;
     for (const struct wp_measure *measure = measures; measure < measures + count; measure++) {

@@ -1,5 +1,6 @@
 /* The section that lists a type's heaviest functions. */
 #include "reader/analysis/function_totals.h"
+#include "reader/analysis/memory.h"
 #include "reader/view/report.h"
 #include "reader/view/sections.h"
 
@@ -53,6 +54,11 @@ void wp_put_functions(struct wp_page *page, struct wp_stacks *stacks,
     if (duration > 0 && measure->topic == WP_TOPIC_ALLOCATED)
         wp_page_put(page, WP_PLAIN, ", %s/s",
                     wp_amount(whole * 1e9 / duration, measure->unit).text);
+    struct wp_phrase doubt = measure->topic == WP_TOPIC_PEAK
+                                 ? wp_peak_doubt(stacks->profile, measure->column, part)
+                                 : (struct wp_phrase){""};
+    if (*doubt.text)
+        wp_page_put(page, WP_PLAIN, ", %s", doubt.text);
     if (*part->name)
         wp_page_put(page, WP_BOLD, "  (%s)", part->name);
     if (is_first)
@@ -67,7 +73,8 @@ static bool applies(const struct wp_measure *measure) {
 
 static bool put_text(struct wp_page *page, struct wp_stacks *stacks,
                      const struct wp_options *options, const struct wp_measure *measure) {
-    wp_section_put_parts(page, stacks, options, measure, wp_put_functions, 0);
+    if (!wp_measure_goes_unsaid(stacks->profile, measure))
+        wp_section_put_parts(page, stacks, options, measure, wp_put_functions, 0);
     return false;
 }
 

@@ -17,6 +17,7 @@ struct table {
     struct wp_ranked_list list;
     const char *key;
     bool names_processes; /* the rows are roles */
+    bool has_peaks;
     struct wp_measure measures[WP_MAX_COLUMNS];
     size_t measure_count;
 };
@@ -29,10 +30,16 @@ static int cell_width(const struct wp_measure *measure) {
 /* The types that have anything, as far as they leave room for the names. */
 static void choose_measures(struct table *table, const struct wp_profile *profile) {
     size_t count = wp_measures_list(profile, table->measures), used = WP_SHARE_CELL + NAME_ROOM;
+    bool has_resident = false;
     for (size_t i = 0; i < count; i++) {
         const struct wp_measure *measure = &table->measures[i];
         if (measure->column != table->list.column && !wp_column_total(profile, measure->column))
             continue;
+        /* One figure for a process's size is enough, and leaves room for the waits. */
+        if (measure->topic == WP_TOPIC_PEAK && has_resident && !table->page->fixed_rows)
+            continue;
+        has_resident |= measure->topic == WP_TOPIC_RESIDENT;
+        table->has_peaks |= measure->has_peaks;
         used += (size_t)cell_width(measure);
         if (table->measure_count && used > table->page->screen.width)
             break;
@@ -106,7 +113,8 @@ static void put_table(struct table *table, const struct wp_profile *profile, siz
             ended_rank = WP_MIN(ended_rank, rank + i);
     if (ended_rank != SIZE_MAX) {
         wp_page_line(page, ended_rank);
-        wp_page_put(page, WP_DIM, "  * at the end of a process; of several, the largest");
+        wp_page_put(page, WP_DIM, "  * at the %s of a process; of several, the largest",
+                    table->has_peaks ? "peak or the end" : "end");
     }
 }
 

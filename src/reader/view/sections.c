@@ -1,16 +1,25 @@
 #include "reader/view/sections.h"
 
-/* A part after the first starts at this many ranks for each one before it. */
-enum { PART_RANKS = 2 };
-
 const struct wp_section *const wp_sections[] = {&wp_locks_section, &wp_states_section,
-                                                &wp_functions_section, NULL};
+                                                &wp_memory_section, &wp_functions_section, NULL};
 
 const struct wp_section *wp_section_for(const struct wp_measure *measure) {
     const struct wp_section *const *section = wp_sections;
     while (section[1] && !(*section)->applies(measure))
         section++;
     return *section;
+}
+
+void wp_section_put_title(struct wp_page *page, const char *title, size_t position, size_t count,
+                          size_t rank) {
+    if (position) {
+        wp_page_line(page, rank);
+        wp_page_put(page, WP_TITLE, "%s", title);
+    } else {
+        wp_page_section(page, rank, title);
+    }
+    if (count > 1)
+        wp_page_put(page, WP_DIM, " %zu/%zu", position + 1, count);
 }
 
 void wp_section_put_parts(struct wp_page *page, struct wp_stacks *stacks,
@@ -24,15 +33,8 @@ void wp_section_put_parts(struct wp_page *page, struct wp_stacks *stacks,
     }
     for (size_t i = 0; i < parts.list.count && i < page->rows; i++) {
         const struct wp_part *part = &parts.list.items[i];
-        size_t rank = first_rank + i * PART_RANKS;
-        if (i) {
-            wp_page_line(page, rank);
-            wp_page_put(page, WP_TITLE, "%s", measure->title);
-        } else {
-            wp_page_section(page, rank, measure->title);
-        }
-        if (parts.list.count > 1)
-            wp_page_put(page, WP_DIM, " %zu/%zu", i + 1, parts.list.count);
+        size_t rank = first_rank + i * WP_PART_RANKS;
+        wp_section_put_title(page, measure->title, i, parts.list.count, rank);
         wp_page_put(page, WP_BOLD, "  %s", wp_amount((double)part->total, measure->unit).text);
         write(page, stacks, options, measure, part, rank, !i);
     }

@@ -20,10 +20,18 @@ struct wp_section {
 
 /* Ended by NULL. */
 extern const struct wp_section *const wp_sections[];
-extern const struct wp_section wp_locks_section, wp_states_section, wp_functions_section;
+extern const struct wp_section wp_locks_section, wp_states_section, wp_memory_section,
+    wp_functions_section;
 
 /* The first that applies. The functions' applies to anything. */
 const struct wp_section *wp_section_for(const struct wp_measure *measure);
+
+/* A part after the first starts at this many ranks for each one before it. */
+enum { WP_PART_RANKS = 2 };
+
+/* Starts the title of the part at this position, of `count`. */
+void wp_section_put_title(struct wp_page *page, const char *title, size_t position, size_t count,
+                          size_t rank);
 
 /* Ends the title of one part of a type, and adds its rows from `rank` on. */
 typedef void wp_part_writer(struct wp_page *page, struct wp_stacks *stacks,

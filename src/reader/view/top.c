@@ -11,6 +11,8 @@
 #include "reader/view/report.h"
 
 enum { OVERVIEW, MENU_LINES = 2, HEADING_LINES = 2 };
+/* Gauges that are read from the process itself. */
+#define COSTLY_TYPES (WICK_RESIDENT_SPACE | WICK_UNREACHABLE_SPACE)
 
 /* A view's key is its position + 1. */
 static struct view {
@@ -56,7 +58,7 @@ static int read_filtered(struct wp_top *live, struct wp_cursor *cursor, uint32_t
 /* Moves a cursor to now. */
 static int catch_up(struct wp_top *live, struct wp_cursor *cursor, struct wp_error *error) {
     struct wp_profile *passed = NULL;
-    int result = read_filtered(live, cursor, WP_EVERY_TYPE, &passed, error);
+    int result = read_filtered(live, cursor, WP_EVERY_TYPE & ~COSTLY_TYPES, &passed, error);
     if (!result)
         wp_cursor_advance(cursor);
     wp_profile_free(passed);
@@ -72,7 +74,8 @@ static int reset(struct wp_top *live, struct wp_error *error) {
 
 int wp_top_begin(struct wp_top *live, struct wp_source *source, struct wp_options *options,
                  struct wp_error *error) {
-    *live = (struct wp_top){source, options, WP_EVERY_TYPE, .since_update = wp_cursor_open(),
+    /* Each search for leaks pauses the process, so they must be named. */
+    *live = (struct wp_top){source, options, WICK_ALL, .since_update = wp_cursor_open(),
                             .since_reset = wp_cursor_open()};
     if (!live->since_update || !live->since_reset)
         return wp_fail(error, ENOMEM, "out of memory");
@@ -81,7 +84,7 @@ int wp_top_begin(struct wp_top *live, struct wp_source *source, struct wp_option
         return result;
     if (!types_of(live, OVERVIEW))
         return wp_fail(error, EINVAL, "the process is not recording %s; start it with --types",
-                       *options->types ? options->types : "anything");
+                       *options->types ? options->types : "anything that top shows unasked");
     result = reset(live, error);
     return result ? result : catch_up(live, live->since_update, error);
 }

@@ -206,7 +206,7 @@ void set_up(void) {
     enter_loopback_scratch();
     wp_options_init(&options);
     wp_log_set_sink(keep_message);
-    fake.ever = fake.running = WICK_ALL;
+    fake.ever = fake.running = WP_EVERY_TYPE;
 }
 
 void tear_down(void) {

@@ -27,12 +27,21 @@ static void push_once(void) {
 }
 
 static void check_every_type(const char *api) {
-    static const char *const names[WP_TYPE_COUNT] = {"process_cpu:cpu",    "memory:alloc_objects",
-                                                     "memory:alloc_space", "memory:inuse_objects",
-                                                     "memory:inuse_space", "mutex:contentions",
-                                                     "mutex:delay",        "block:contentions",
-                                                     "block:delay",        "wall:wall",
-                                                     "goroutine:goroutine"};
+    static const char *const names[WP_TYPE_COUNT] = {"process_cpu:cpu",
+                                                     "memory:alloc_objects",
+                                                     "memory:alloc_space",
+                                                     "memory:inuse_objects",
+                                                     "memory:inuse_space",
+                                                     "mutex:contentions",
+                                                     "mutex:delay",
+                                                     "block:contentions",
+                                                     "block:delay",
+                                                     "wall:wall",
+                                                     "goroutine:goroutine",
+                                                     "resident:resident_space",
+                                                     "peak:peak_space",
+                                                     "temporary:temporary_objects",
+                                                     "leaks:unreachable_space"};
     aim_at_receiver();
     set("push_api", "%s", api);
     set("push_label", "region=eu west&é");
@@ -53,6 +62,15 @@ Test(push, every_type_arrives_by_push) {
 Test(push, every_type_arrives_by_ingest) {
     check_every_type("ingest");
     assert_contains(shell_ok("cat requests").out, "\t/ingest?name=my_app");
+}
+
+Test(push, a_changing_resident_size_stays_in_one_series) {
+    aim_at_receiver();
+    count(WP_RESIDENT_SPACE, "main", "pid=1,resident_kind=heap,resident_total=#5", 5);
+    count(WP_RESIDENT_SPACE, "main", "pid=2,resident_kind=heap,resident_total=#7", 7);
+    push_once();
+    cr_assert_str_eq(shell_ok("cut -f1,3- stored").out, "resident:resident_space\tmain\t12\n");
+    cr_assert_eq(stored("resident:resident_space", "resident_kind=heap"), 12);
 }
 
 Test(push, only_enabled_types_are_sent) {

@@ -35,6 +35,10 @@ KNOWN = {
     "block": WAITS,
     "goroutine": ({"goroutine:count"}, "goroutine:count"),
     "wall": ({"wall:nanoseconds"}, "wall:nanoseconds"),
+    "resident": ({"resident_space:bytes"}, "space:bytes"),
+    "peak": ({"peak_space:bytes"}, "space:bytes"),
+    "temporary": ({"temporary_objects:count"}, "space:bytes"),
+    "leaks": ({"unreachable_space:bytes"}, "space:bytes"),
 }
 INGEST_NAMES = {
     "cpu": "process_cpu",

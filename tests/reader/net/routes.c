@@ -54,6 +54,27 @@ Test(routes, each_group_has_gos_names) {
     cr_assert_eq(sum_all(fetch("wall"), "wall"), 100 + WP_WALL);
 }
 
+Test(routes, each_memory_type_has_a_route_of_its_own) {
+    static const struct {
+        const char *route;
+        enum wp_type type;
+    } routes[] = {{"resident", WP_RESIDENT_SPACE},
+                  {"peak", WP_PEAK_SPACE},
+                  {"temporary", WP_TEMPORARY_OBJECTS},
+                  {"leaks", WP_UNREACHABLE_SPACE}};
+    for (size_t i = 0; i < WP_COUNT(routes); i++) {
+        const char *name = wp_type_info[routes[i].type].name;
+        count(routes[i].type, name, "pid=1,resident_total=#5", 5);
+        count(routes[i].type, name, "pid=2,resident_total=#7", 7);
+        struct wp_profile *profile = fetch(routes[i].route);
+        cr_assert_str_eq(column_names(profile), name);
+        cr_assert(profile->samples.count == 1 && !profile->samples.items[0].label_count);
+        cr_assert_eq(sum_all(profile, name), 12);
+    }
+    assert_lacks(answer("flamegraph", 200), "unreachable_space");
+    assert_contains(answer("flamegraph?types=leaks", 200), "unreachable_space");
+}
+
 static void *change_during_window(void *unused) {
     WAIT_FOR(fake.advances);
     pause_source();

@@ -170,13 +170,17 @@ Test(report, the_remedy_for_truncated_stacks_fits_the_cause) {
     assert_contains(advice_for("[truncated];fib@perf-7.map;leaf", 0), "PreserveFramePointer");
 }
 
-Test(report, shares_in_lockstep_are_not_to_be_trusted) {
+static const char *report_with_lockstep(int samples) {
     struct wp_profile *p = profile_of("cpu");
     add(p, "main", "", "cpu=5e9");
     wp_profile_add_comment(p, "cpu_samples=500");
-    assert_lacks(report_of(p, ""), "trusted");
-    wp_profile_add_comment(p, "lockstep_samples=480");
-    assert_contains(report_of(p, ""), "keeps step with the kernel's tick");
+    wp_profile_add_comment(p, "lockstep_samples=%d", samples);
+    return report_of(p, "");
+}
+
+Test(report, shares_in_lockstep_are_not_to_be_trusted) {
+    assert_lacks(report_with_lockstep(0), "trusted");
+    assert_contains(report_with_lockstep(480), "keeps step with the kernel's tick");
 }
 
 Test(report, much_unsampled_time_is_explained) {

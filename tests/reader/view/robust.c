@@ -66,9 +66,8 @@ static int show(int view, const struct wp_profile *before, const struct wp_profi
     return result;
 }
 
-Test(robust, a_failed_allocation_is_an_error_and_never_a_wrong_view) {
-    struct wp_profile *before = hostile_profile(), *profile = server_profile();
-    add(profile, "main;child", "pid=9,ended=exit", "inuse_space=9,cpu=9e9");
+/* Frees both. */
+static void fail_each_allocation(struct wp_profile *before, struct wp_profile *profile) {
     for (int view = 0; view < VIEWS; view++) {
         struct wp_buffer whole = {0};
         cr_assert_eq(show(view, before, profile, &whole), 0);
@@ -86,6 +85,23 @@ Test(robust, a_failed_allocation_is_an_error_and_never_a_wrong_view) {
     }
     wp_profile_free(before);
     wp_profile_free(profile);
+}
+
+Test(robust, a_failed_allocation_is_an_error_and_never_a_wrong_view) {
+    struct wp_profile *before = hostile_profile(), *profile = server_profile();
+    add(profile, "main;child", "pid=9,ended=exit", "inuse_space=9,cpu=9e9");
+    fail_each_allocation(before, profile);
+}
+
+Test(robust, a_failed_allocation_never_gives_a_wrong_account) {
+    struct wp_profile *sides[2];
+    for (size_t i = 0; i < 2; i++) {
+        struct wp_profile *p = sides[i] = profile_of("inuse_space,resident_space,peak_space");
+        add(p, "main", "pid=1,resident_total#9", "resident_space=5,peak_space=3,inuse_space=2");
+        add(p, "main;f", "pid=2,ended=exit,resident_total#9,before_end#1", "resident_space=9");
+    }
+    add(sides[1], "main;grown", "pid=1", "peak_space=9");
+    fail_each_allocation(sides[0], sides[1]);
 }
 
 Test(robust, a_failed_allocation_never_joins_ended_processes) {
@@ -175,15 +191,19 @@ static struct wp_profile *odd_profile(unsigned *seed) {
     static const char *const stacks[] = {
         "",        "a;a;a", "[truncated];operator new", "std::mutex::lock", "[pid: 1];b;^c",
         "@x.c:-5", "[g: 1]"};
-    static const char *const labels[] = {"",
-                                         "ended=exit",
-                                         "pid#7,ended#1",
-                                         "wait=futex,lock#3",
-                                         "wait=mutex,waited#9223372036854775807",
-                                         "state=running"};
+    static const char *const labels[] = {
+        "",
+        "ended=exit",
+        "pid#7,ended#1",
+        "wait=futex,lock#3",
+        "wait=mutex,waited#9223372036854775807",
+        "state=running",
+        "pid=1,resident_total#9223372036854775807,resident_kind=heap",
+        "pid=2,resident_total#0,resident_peak#-1,before_end#0,resident_last=x"};
     static const int64_t values[] = {0, 0, 1, -1, 1000, INT64_MAX, INT64_MIN};
-    struct wp_profile *p = profile_of("cpu/seconds,inuse_space,inuse_objects,threads,wall,"
-                                      "delay/seconds,contentions/count,mutex_count,/");
+    struct wp_profile *p =
+        profile_of("cpu/seconds,inuse_space,inuse_objects,threads,wall,"
+                   "delay/seconds,contentions/count,mutex_count,/,resident_space,peak_space");
     for (int count = rand_r(seed) % 8; count--;)
         add(p, stacks[(size_t)rand_r(seed) % WP_COUNT(stacks)],
             labels[(size_t)rand_r(seed) % WP_COUNT(labels)], "cpu=0");

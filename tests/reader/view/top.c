@@ -5,15 +5,17 @@
 #include <stdlib.h>
 #include <wickprof.h>
 
+#include "base/sample_types.h"
 #include "fixture.h"
 
 /* Each second it burns a second of CPU and leaks a KiB. */
 static int now = 100;
 static bool gone;
+static uint32_t recorded = WICK_CPU | WICK_INUSE_SPACE, ever_read;
 
 static void types(struct wp_source *source, uint32_t *ever, uint32_t *running) {
     (void)source;
-    *ever = *running = WICK_CPU | WICK_INUSE_SPACE;
+    *ever = *running = recorded;
 }
 
 static int read_source(struct wp_source *source, struct wp_cursor *cursor, uint32_t wanted,
@@ -21,6 +23,7 @@ static int read_source(struct wp_source *source, struct wp_cursor *cursor, uint3
     (void)source;
     if (gone)
         return wp_fail(error, ESRCH, "gone");
+    ever_read |= wanted;
     int since = (int)wp_cursor_passed(cursor)->time;
     if (cursor)
         cr_assert(wp_cursor_mark(cursor, NULL, 0, now));
@@ -86,6 +89,14 @@ Test(live, offers_only_the_types_that_are_recorded) {
     assert_contains(text.data, "[4 live]");
     after("\t\t", 1);
     assert_contains(text.data, "[1 all]");
+}
+
+Test(live, the_last_view_is_memory_and_none_searches_for_leaks_unasked) {
+    recorded = WP_EVERY_TYPE;
+    after("9", 1);
+    assert_line(text.data, "cpu",
+                "1 all 2 cpu 3 alloc 4 live 5 growth 6 locks 7 wall 8 threads [9 memory]");
+    cr_assert_eq(ever_read & WP_EVERY_TYPE, WICK_ALL);
 }
 
 Test(live, growth_leaves_out_what_was_there) {

@@ -15,6 +15,7 @@
  *
  * @typedef {object} Part
  * @property {string} name
+ * @property {string} note what the stacks do not say, such as the size at the peak
  * @property {number[]} rows in fours: sample, value, wrappers at the leaf, the site after them
  *
  * @typedef {{key: string, choices: string[], bySample: number[]}} Facet

@@ -106,6 +106,7 @@ function addUp(passes) {
     ),
   );
   partMenu.hidden = state.showsLocks || !left.some(({part}) => part.name);
+  byId('note').textContent = state.showsLocks ? '' : (shown?.part.note ?? '');
   sums = new Sums(data, tree, column, shown?.part, passes, skipWrappers.checked);
   if (!sums.byNode[state.zoomed]) state.zoomed = 0;
 }

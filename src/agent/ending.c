@@ -1,5 +1,7 @@
 #include "agent/ending.h"
 
+#include <stdlib.h>
+
 #include "agent/background.h"
 #include "agent/call.h"
 #include "agent/dump_thread.h"
@@ -21,13 +23,14 @@ static struct wp_store *note_exit(void) {
 }
 
 /* A script reads the file, or uses the port again, as soon as the program has returned. */
-static void await_collector(void *unused) {
+static void await_collector(int status) {
     static _Atomic int32_t awaited_by;
     bool writes = wp_link.writes_files && wp_background_leave_files_to_collector();
     if (!(writes || ((wp_link.serves || wp_link.pushes) && !wp_agent.is_child)) || !note_exit() ||
         atomic_exchange(&awaited_by, wp_getpid()) == wp_getpid())
-        return (void)unused;
+        return;
     struct wp_error error;
+    wp_link.exit_status = status;
     wp_recorders_refresh();
     int result = wp_link_await_files(WP_MESSAGE_LAST_DUMP, &error);
     if (error.text[0])
@@ -37,10 +40,28 @@ static void await_collector(void *unused) {
                           "the last profile was not written, because the collector was killed");
 }
 
-void wp_ending_prepare(void) {
-    /* In no module's name, so that it comes after every destructor and what that frees. */
-    __cxa_atexit(await_collector, NULL, NULL);
+/* In no module's name, so that it comes after every destructor and what that frees. */
+#ifdef __GLIBC__
+#pragma weak on_exit /* a child that uses musl must be able to load us */
+
+static void await_at_exit(int status, void *unused) {
+    (void)unused;
+    await_collector(status & 0xff);
 }
+
+void wp_ending_prepare(void) {
+    on_exit(await_at_exit, NULL);
+}
+#else
+static void await_at_exit(void *unused) {
+    (void)unused;
+    await_collector(-1);
+}
+
+void wp_ending_prepare(void) {
+    __cxa_atexit(await_at_exit, NULL, NULL);
+}
+#endif
 
 /* Only the collector of `wickprof run` would not otherwise see the process before it has gone. */
 static void await_account(void) {
@@ -50,9 +71,9 @@ static void await_account(void) {
 }
 
 /* A child that calls _exit is in a hurry. Its file is there by the time the first process ends. */
-void wp_ending_at_once(void) {
+void wp_ending_at_once(int status) {
     if (wp_link.kind == WP_LINK_DETACHED && !wp_agent.is_child)
-        await_collector(NULL);
+        await_collector(status & 0xff);
     await_account();
 }
 

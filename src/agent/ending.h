@@ -6,4 +6,4 @@
 void wp_ending_prepare(void);
 
 /* For _exit. */
-void wp_ending_at_once(void);
+void wp_ending_at_once(int status);

@@ -38,7 +38,8 @@ static int connect_to_collector(struct ucred *peer) {
 }
 
 static int tell(int socket, enum wp_message_kind kind, int first_fd, int second_fd) {
-    struct wp_message message = {.kind = kind, .pid = wp_getpid()};
+    struct wp_message message = {
+        .kind = kind, .pid = wp_getpid(), .exit_status = wp_link.exit_status};
     /* Many programs close stderr as they exit. */
     message.can_report =
         kind == WP_MESSAGE_DUMP || (kind == WP_MESSAGE_LAST_DUMP && socket > STDERR_FILENO &&

@@ -12,6 +12,7 @@ struct wp_link {
     struct wp_collector_address address;
     uint32_t network_namespace;        /* ours, when we joined */
     bool writes_files, serves, pushes; /* what a detached one does for us */
+    int exit_status;                   /* for the last dump to say; -1 if it is not known */
 };
 
 extern WP_HIDDEN struct wp_link wp_link;

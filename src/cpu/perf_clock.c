@@ -8,7 +8,14 @@
 
 #include "base/clock.h"
 #include "base/pages.h"
+#include "host/process.h"
 #include "host/signals/dispositions.h"
+
+#ifndef MAP_FIXED_NOREPLACE
+#define MAP_FIXED_NOREPLACE 0x100000
+#endif
+
+#define PERF_REMOVED_ON_EXEC (UINT64_C(1) << 36) /* from Linux 5.13 */
 
 /* The kernel's layout, which musl has no header for. */
 struct perf_attributes {
@@ -36,6 +43,11 @@ enum {
 
 static _Atomic bool is_forced, is_refused, was_used;
 static _Atomic uint32_t open_clocks, most_clocks;
+
+/* For each record's page: above 0 from before perf maps it until after we have it back. A child
+ * inherits a hole there, and the page is lost if the host fills that before we do. */
+enum { PAGE_IS_LOST = UINT8_MAX };
+static _Atomic uint8_t page_loans[WP_MAX_THREADS];
 
 void wp_perf_clocks_configure(enum wp_clock choice) {
     uint64_t locked[2] = {0, 0};
@@ -79,17 +91,23 @@ static long open_event(int32_t tid, uint64_t period) {
                                          .size = sizeof attributes,
                                          .config = PERF_TASK_CLOCK,
                                          .sample_period = period,
-                                         .flags = PERF_USER_ONLY | PERF_DISABLED};
+                                         .flags =
+                                             PERF_USER_ONLY | PERF_DISABLED | PERF_REMOVED_ON_EXEC};
+    long fd = wp_syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_CLOSE_ON_EXEC);
+    if (fd != -EINVAL)
+        return fd;
+    attributes.flags &= ~PERF_REMOVED_ON_EXEC;
     return wp_syscall(SYS_perf_event_open, &attributes, tid, -1, -1, PERF_CLOSE_ON_EXEC);
 }
 
-bool wp_perf_clock_open(struct wp_thread *thread, int32_t tid, int signal, uint64_t period) {
+static bool open_clock(struct wp_thread *thread, int32_t tid, int signal, uint64_t period) {
     long fd = open_event(tid, period);
     if (fd < 0) {
         if (fd != -EMFILE && fd != -ENFILE && fd != -ENOMEM && fd != -ESRCH)
             is_refused = true;
         return false;
     }
+    page_loans[thread->index]++;
     was_used = thread->cpu.has_perf = thread->cpu.may_get_perf = true;
     open_clocks++;
     /* A mapping keeps the event and its signal alive, so no descriptor stays in the host. */
@@ -108,9 +126,19 @@ bool wp_perf_clock_open(struct wp_thread *thread, int32_t tid, int signal, uint6
     return works && !enabled;
 }
 
+/* A child with the descriptor would keep the clock and its signals alive after we had closed it. */
+bool wp_perf_clock_open(struct wp_thread *thread, int32_t tid, int signal, uint64_t period) {
+    if (page_loans[thread->index] == PAGE_IS_LOST || !wp_process_hold_forks())
+        return false;
+    bool is_open = open_clock(thread, tid, signal, period);
+    wp_process_release_forks();
+    return is_open;
+}
+
 void wp_perf_clock_close(struct wp_thread *thread) {
     if (thread->cpu.has_perf && atomic_exchange(&thread->cpu.has_perf, false)) {
         wp_pages_private(wp_thread_sampler_page(thread), PERF_CONTROL_SIZE);
+        page_loans[thread->index]--;
         open_clocks--;
     }
 }
@@ -121,9 +149,14 @@ bool wp_perf_clock_sent(const siginfo_t *info) {
 }
 
 void wp_perf_clocks_forked(void) {
-    /* Fill the holes that their mappings left, before the host maps something there. */
-    for (uint32_t i = 0; was_used && i < WP_MIN(wp_thread_table_used, WP_MAX_THREADS); i++)
-        if (wp_thread_table[i])
-            wp_perf_clock_close(wp_thread_table[i]);
+    for (uint32_t i = 0; was_used && i < WP_MIN(wp_thread_table_used, WP_MAX_THREADS); i++) {
+        if (!page_loans[i])
+            continue;
+        wp_thread_table[i]->cpu.has_perf = false;
+        bool is_filled = wp_pages_map(wp_thread_sampler_page(wp_thread_table[i]), PERF_CONTROL_SIZE,
+                                      PROT_READ | PROT_WRITE,
+                                      MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED_NOREPLACE, -1);
+        page_loans[i] = is_filled ? 0 : PAGE_IS_LOST;
+    }
     open_clocks = 0;
 }

@@ -19,9 +19,12 @@ struct wp_exec wp_exec_begin(bool replacing) {
         wp_process_count_child(1);
     } else {
         wp_process_note_ending(wp_process_store(), WP_EXECUTING);
-        /* A sample that came during the exec would find the default action, and kill. */
-        if (wp_sampler && wp_tls.thread)
+        /* A sample that came during the exec would find the default action, and kill. So would
+         * one that is pending now. */
+        if (wp_sampler && wp_tls.thread) {
             wp_sampler->disarm(wp_tls.thread);
+            wp_mask_discard_samples();
+        }
     }
     wp_dispositions_expose();
     return (struct wp_exec){wp_mask_expose(), replacing, is_after_vfork};

@@ -31,6 +31,7 @@ static struct wp_process before_init = {.pid = -1};
 struct wp_process *wp_process = &before_init;
 
 static _Atomic uint64_t next_seed;
+static _Atomic uint32_t forks_under_way, holds_on_forks;
 
 static void reseed(void) {
     uint64_t seed = next_seed ^ (uintptr_t)&seed;
@@ -51,6 +52,7 @@ void wp_process_notice_fork(void) {
     wp_sigmask mask = wp_change_sigmask(SIG_BLOCK, ~(wp_sigmask)0);
     int32_t unnoticed = 0;
     if (atomic_compare_exchange_strong(&wp_process->pid, &unnoticed, wp_getpid())) {
+        forks_under_way = holds_on_forks = 0;
         reseed();
         wp_modules_forked();
         wp_dispositions_forked();
@@ -96,6 +98,28 @@ void wp_process_count_child(int change) {
         store->children_started += (uint32_t)change;
 }
 
+bool wp_process_hold_forks(void) {
+    holds_on_forks++;
+    if (!forks_under_way)
+        return true;
+    holds_on_forks--;
+    return false;
+}
+
+void wp_process_release_forks(void) {
+    holds_on_forks--;
+}
+
+/* A holder that a signal handler has jumped out of never lets go, so we give up once for all. */
+static void await_holders(void) {
+    static _Atomic bool has_given_up;
+    for (uint64_t limit = 0; holds_on_forks && !has_given_up; wp_syscall(SYS_sched_yield)) {
+        limit = limit ?: wp_now() + 200 * WP_MILLISECOND;
+        if (wp_now() > limit)
+            has_given_up = true;
+    }
+}
+
 /* A fork that finds a signal pending starts over. A large process takes longer to copy than the
  * time between samples, and on some kernels would never finish. */
 static void before_fork(void) {
@@ -105,6 +129,8 @@ static void before_fork(void) {
         wp_sigmask bit = WP_SIGNAL_BIT(thread->signal);
         thread->blocked_for_fork = bit & ~wp_change_sigmask(SIG_BLOCK, bit);
     }
+    forks_under_way++;
+    await_holders();
 }
 
 static void after_fork(void) {
@@ -113,6 +139,11 @@ static void after_fork(void) {
         wp_change_sigmask(SIG_UNBLOCK, thread->blocked_for_fork);
         thread->blocked_for_fork = 0;
     }
+}
+
+static void after_fork_in_parent(void) {
+    forks_under_way--;
+    after_fork();
 }
 
 static void after_fork_in_child(void) {
@@ -136,7 +167,7 @@ static void initialize(void) {
     wp_hooks_resolve_all();
     struct wp_process *process =
         wp_dynamic_has_our_libc() ? wp_pages_unforked(NULL, sizeof *process) : NULL;
-    if (process && !pthread_atfork(before_fork, after_fork, after_fork_in_child)) {
+    if (process && !pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child)) {
         process->pid = wp_getpid();
         wp_process = process;
         reseed();

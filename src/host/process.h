@@ -27,7 +27,7 @@ struct wp_process_events {
     void (*losing_access)(void);
     void (*entering_sandbox)(struct wp_sandbox_effects effects);
     /* The host calls _exit. It must be signal-safe. */
-    void (*exiting_at_once)(void);
+    void (*exiting_at_once)(int status);
 };
 
 extern WP_HIDDEN struct wp_process_events wp_process_events;
@@ -58,6 +58,11 @@ void wp_process_note_ending(struct wp_store *store, enum wp_ending ending);
 
 /* Counts a child in the store, so that the collector expects it. -1 takes that back. */
 void wp_process_count_child(int change);
+
+/* Keeps fork waiting for a moment, so that no child inherits a descriptor of ours. False, with
+ * nothing to release, while one is under way. */
+bool wp_process_hold_forks(void);
+void wp_process_release_forks(void);
 
 /* The state of the calling thread's random numbers. */
 uint64_t *wp_thread_random(void);

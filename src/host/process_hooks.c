@@ -50,7 +50,7 @@ WP_HOOK_IF_PRESENT(wp_absent_setting_errno, WP_HOOKS_ALWAYS, pid_t, _Fork, (void
 #define EXIT_HOOK(name)                                                                            \
     WP_HOOK(WP_HOOKS_ALWAYS, void, name, (int status), (status)) {                                 \
         if (wp_process_events.exiting_at_once)                                                     \
-            wp_process_events.exiting_at_once();                                                   \
+            wp_process_events.exiting_at_once(status);                                             \
         WP_REAL(name)(status);                                                                     \
     }
 

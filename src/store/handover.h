@@ -50,8 +50,9 @@ struct wp_message {
     int32_t pid;
     uint32_t can_report; /* a failure, to the user */
     char token[WP_TOKEN_LENGTH];
-    uint32_t module; /* a library's entry in the store */
-    uint64_t bias;   /* and where it is loaded */
+    int32_t exit_status; /* with the last dump; -1 if it is not known */
+    uint32_t module;     /* a library's entry in the store */
+    uint64_t bias;       /* and where it is loaded */
 };
 
 /* To a request for a dump, for a sender that waits. */

@@ -96,6 +96,7 @@ HOST(close_all_fds, 0)
 HOST(closed_stdio, 0)
 HOST(daemon, 0)
 HOST(exec_chain, 0)
+HOST(exec_from_handler, 0)
 HOST(exec_inherits, 0)
 HOST(fork_in_thread, 0)
 HOST(fork_large, 0)
@@ -138,6 +139,11 @@ HOST(many_threads, 0)
 HOST(old_conditions, 0)
 HOST(robust_mutex, 0)
 HOST(thread_churn, 0)
+
+Test(matrix, a_child_inherits_no_descriptor_of_a_clock) {
+    cr_assert_str_eq(
+        RECORD("fork_beside_new_threads", .options = "types=cpu clock=perf").outcome.out, "ok\n");
+}
 
 Test(matrix, libraries_that_shared_an_address_keep_their_own_names_and_stacks) {
     EACH_WAY(way) {

@@ -1,5 +1,6 @@
 /* Other tools, other C libraries and the loader go on as they do without us. */
 #include <criterion/criterion.h>
+#include <stdlib.h>
 #include <string.h>
 
 #include "support/recording.h"
@@ -116,4 +117,22 @@ Test(neighbours, a_function_is_found_only_if_the_c_library_has_it) {
     const char *look = "python3 -c 'import ctypes; print([hasattr(ctypes.CDLL(None), name) for "
                        "name in (\"pidfd_spawn\", \"epoll_pwait2\", \"sem_clockwait\")])'";
     cr_assert_str_eq(shell_ok("%s %s", PROFILED(0), look).out, shell_ok("%s", look).out);
+}
+
+Test(neighbours, gprof_and_we_each_count_our_own_samples) {
+    unsetenv("GMON_OUT_PREFIX"); /* Criterion sets it */
+    shell_ok("gcc -pg" COMPILE PROGRAMS "/gprof_user.c -o counted");
+    EACH_WAY(way) {
+        struct wp_profile *profile =
+            RECORD("./counted", .way = way, .options = "types=cpu hz=1000").profile;
+        assert_sum(profile, "cpu", 200e6, 400e6, .function = "main");
+        const char *seconds =
+            shell_ok("gprof -b -p counted | awk '$1 ~ /^[0-9]/ {s = $2} END {print s + 0}'").out;
+        cr_assert(strtod(seconds, NULL) > 0 && strtod(seconds, NULL) < 0.6,
+                  "gprof counts %s seconds of 0.3", seconds);
+    }
+}
+
+Test(neighbours, a_child_that_is_noticed_late_keeps_its_pages) {
+    cr_assert_str_eq(RECORD("forks_unseen", .options = "types=cpu,heap").outcome.out, "ok\n");
 }

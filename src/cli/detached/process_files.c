@@ -97,6 +97,8 @@ static int write_dump(struct wp_member *member, bool is_last, struct wp_error *e
     struct wp_process_files *files = member->files;
     if (!files || member->store.header->writes_own_files)
         return 0;
+    if (is_last && member->wait_status >= 0)
+        wp_collector_note_ending(files->collector, member->wait_status);
     return is_last ? wp_dumper_write_last(files->dumper, WP_EVERY_TYPE | WP_READ_ENDED, error)
                    : wp_dumper_write(files->dumper, NULL, WP_EVERY_TYPE, error);
 }

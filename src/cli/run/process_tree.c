@@ -79,6 +79,7 @@ static void notice_end(struct wp_process_tree *tree, struct wp_member *member) {
     char text[32];
     int status;
     bool known = wp_process_status(member->pid, member->watch, &status);
+    member->wait_status = known ? status : -1;
     end_member(tree, member, known ? wp_ending_name(status, text) : NULL, false);
 }
 
@@ -154,8 +155,10 @@ static void note_parent(struct wp_process_tree *tree, const struct wp_member *me
 
 static void admit(struct wp_process_tree *tree, int connection, const struct ucred *peer,
                   const int fds[WP_MESSAGE_FDS]) {
-    struct wp_member member = {
-        .pid = peer->pid, .user = {peer->uid, peer->gid, .umask = -1}, .watch = -1};
+    struct wp_member member = {.pid = peer->pid,
+                               .user = {peer->uid, peer->gid, .umask = -1},
+                               .watch = -1,
+                               .wait_status = -1};
     struct wp_error error;
     int result = take_store(tree, &member, fds, &error);
     struct wp_member *earlier = wp_process_tree_member(tree, member.pid);
@@ -255,6 +258,8 @@ static void answer(struct wp_process_tree *tree, int connection, pid_t pid,
     struct wp_reply reply = {0};
     if (member && !member->is_exiting) {
         member->is_exiting = is_last;
+        if (is_last && request->exit_status >= 0)
+            member->wait_status = (request->exit_status & 0xff) << 8;
         reply.result = tree->tells->wants_dump(tree->owner, member, &reply.error);
     }
     if (reply.result && !request->can_report)

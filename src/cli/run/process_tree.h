@@ -18,6 +18,7 @@ struct wp_member {
     struct wp_store_reader *reader;
     uint32_t dumps_wanted;
     bool is_exiting;
+    int wait_status;                /* -1 until it is known how the process ends */
     struct wp_process_files *files; /* the owner's; it stays through an exec */
 };
 

@@ -245,6 +245,13 @@ int wp_host_sigaction(int number, const struct sigaction *action, struct sigacti
     return result;
 }
 
+void wp_dispositions_reclaim(int number) {
+    const struct guard *guard = guard_for(number);
+    struct sigaction now;
+    if (guard && guard->claimed && !own_sigaction(number, NULL, &now) && !is_ours(&now))
+        wp_host_sigaction(number, &now, NULL);
+}
+
 static bool is_ignored_behind_us(const struct guard *guard) {
     return guard != dump_guard && guard->claimed && guard->host.sa_handler == SIG_IGN;
 }

@@ -26,6 +26,9 @@ bool wp_signal_is_guarded(int number);
 /* sigaction, as the host sees it. */
 int wp_host_sigaction(int number, const struct sigaction *action, struct sigaction *old);
 
+/* Takes a handler that was set past our hooks for the host's, and puts ours in front of it. */
+void wp_dispositions_reclaim(int number);
+
 /* Really ignores the sample signals that the host ignores, for an exec to inherit; then undoes it.
  */
 void wp_dispositions_expose(void);

@@ -164,6 +164,15 @@ static void discard_pending_sample(int number) {
         }
 }
 
+void wp_mask_discard_samples(void) {
+    wp_sigmask pending = 0;
+    wp_syscall(SYS_rt_sigpending, &pending, sizeof pending);
+    if (pending & WP_SIGNAL_BIT(SIGPROF))
+        discard_pending_sample(SIGPROF);
+    if (pending & WP_SIGNAL_BIT(SIGVTALRM))
+        discard_pending_sample(SIGVTALRM);
+}
+
 bool wp_mask_defer(int number, siginfo_t *info, ucontext_t *context) {
     struct wp_thread *thread = wp_tls.thread;
     wp_sigmask bit = WP_SIGNAL_BIT(number), real = wp_sigmask_of(&context->uc_sigmask);

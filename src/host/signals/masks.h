@@ -22,6 +22,9 @@ void wp_mask_take_over(struct wp_thread *thread);
  * true. */
 bool wp_mask_defer(int number, siginfo_t *info, ucontext_t *context);
 
+/* Drops the samples that wait behind a mask that we did not see, such as a handler's. */
+void wp_mask_discard_samples(void);
+
 /* Really blocks what the host believes blocked, for an exec to inherit. Returns what to unblock
  * afterwards. */
 wp_sigmask wp_mask_expose(void);

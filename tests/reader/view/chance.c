@@ -144,6 +144,20 @@ Test(chance, a_program_that_failed_is_trouble) {
                     "\"ending\":\"died of SIGABRT\"");
 }
 
+Test(chance, a_preloaded_program_that_failed_is_trouble) {
+    /* Its parent, sleep, never waits for it, so any kernel can tell how it ended. */
+    shell_ok("ulimit -c 0; for end in 'exit 0' 'exit 1' 'kill -ABRT $$'; do n=$((n + 1)); "
+             "(%s WICKPROF_OUTPUT=$n.pb.gz bash -c \"$end\" & exec sleep 60) & parent=$!; "
+             "until test -s $n.pb.gz; do sleep 0.02; done; kill $parent; done",
+             "LD_PRELOAD=$LIB WICKPROF_TYPES=cpu");
+    struct outcome outcome = shell("wickprof diff 1.pb.gz 3.pb.gz --fail-over 5");
+    cr_assert_eq(outcome.status, 2);
+    assert_contains(outcome.err, "AFTER died of SIGABRT");
+    assert_contains(shell("wickprof diff 1.pb.gz 2.pb.gz --fail-over 5").err,
+                    "AFTER exited with status 1");
+    shell_ok("wickprof diff 1.pb.gz 1.pb.gz --fail-over 5");
+}
+
 static double variance_of(const struct wp_profile *profile, const char *type) {
     size_t column = (size_t)wp_profile_find_column(profile, type);
     cr_assert(wp_column_has_errors(profile, column));

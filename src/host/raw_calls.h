@@ -8,8 +8,8 @@
 typedef long wp_syscall_function(long number, long a, long b, long c, long d, long e, long f);
 
 /* Makes a futex wait for the host, while a recorder wants to see those; else NULL. */
-typedef long wp_futex_waiter(wp_syscall_function *real, long word, long op, long value, long limit,
-                             long word2, long bits);
+typedef long wp_futex_waiter(wp_syscall_function *real, long number, long word, long op, long value,
+                             long limit, long word2, long bits);
 extern WP_HIDDEN wp_futex_waiter *_Atomic wp_record_futex_wait;
 
 WP_INLINE bool wp_raw_call_is_guarded(long number, long first) {

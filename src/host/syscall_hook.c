@@ -6,17 +6,25 @@ wp_futex_waiter *_Atomic wp_record_futex_wait;
 
 enum { OP_WAIT = 0, OP_LOCK_PI = 6, OP_WAIT_BITSET = 9, OP_LOCK_PI2 = 13, OP_MASK = 127 };
 
+static bool is_futex(long number) {
+#ifdef SYS_futex_time64
+    if (number == SYS_futex_time64)
+        return true;
+#endif
+    return number == SYS_futex;
+}
+
 static long guarded_call(long number, long a, long b, long c, long d, long e, long f);
 
 /* It is variadic, but on Linux's ABIs that passes integers just as this does. */
 WP_HOOK(WP_HOOKS_ALWAYS, long, syscall,
         (long number, long a, long b, long c, long d, long e, long f), (number, a, b, c, d, e, f)) {
-    if (number == SYS_futex) {
+    if (is_futex(number)) {
         long op = b & OP_MASK;
         wp_futex_waiter *record = wp_record_futex_wait;
         if ((op == OP_WAIT || op == OP_WAIT_BITSET || op == OP_LOCK_PI || op == OP_LOCK_PI2) &&
             record)
-            return record(WP_REAL(syscall), a, b, c, d, e, f);
+            return record(WP_REAL(syscall), number, a, b, c, d, e, f);
     } else if (WP_UNLIKELY(wp_raw_call_is_guarded(number, a))) {
         return guarded_call(number, a, b, c, d, e, f);
     }

@@ -37,10 +37,10 @@ static void choose_how_to_acquire(void) {
 }
 
 /* This is how Rust's locks, C++20's waits and abseil sleep. */
-static long wait_on_futex(wp_syscall_function *real, long word, long op, long value, long limit,
-                          long word2, long bits) {
+static long wait_on_futex(wp_syscall_function *real, long number, long word, long op, long value,
+                          long limit, long word2, long bits) {
     uint64_t start = wp_wait_begin(WP_WAIT_FUTEX, (void *)word);
-    long result = real(SYS_futex, word, op, value, limit, word2, bits);
+    long result = real(number, word, op, value, limit, word2, bits);
     wp_wait_end(WP_WAIT_FUTEX, (void *)word, start,
                 result >= 0 || errno == ETIMEDOUT || errno == EINTR);
     return result;

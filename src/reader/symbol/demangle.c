@@ -78,10 +78,19 @@ static size_t length_without_suffix(const char *symbol, size_t length) {
     return length;
 }
 
+/* The second and third are how mold names its stubs. */
+static size_t length_of_stub_mark(const char *symbol, size_t length) {
+    static const char *const marks[] = {"@plt", "$plt", "$pltgot"};
+    for (size_t i = 0; i < WP_COUNT(marks); i++)
+        if (length > strlen(marks[i]) && !strcmp(symbol + length - strlen(marks[i]), marks[i]))
+            return strlen(marks[i]);
+    return 0;
+}
+
 void wp_demangle(const char *symbol, struct wp_buffer *out) {
     size_t length = strlen(symbol), start = out->size;
-    bool is_stub = length > 4 && !strcmp(symbol + length - 4, "@plt");
-    length = length_without_suffix(symbol, is_stub ? length - 4 : length);
+    size_t stub_mark = length_of_stub_mark(symbol, length);
+    length = length_without_suffix(symbol, length - stub_mark);
     struct wp_buffer copy = {0};
     if (symbol[0] == '_' && (symbol[1] == 'Z' || symbol[1] == 'R'))
         wp_buffer_append(&copy, symbol, length);
@@ -89,7 +98,7 @@ void wp_demangle(const char *symbol, struct wp_buffer *out) {
         wp_buffer_append(out, symbol, length);
     else if (out->data)
         remove_abi_tags(out, start);
-    if (is_stub)
+    if (stub_mark)
         wp_buffer_puts(out, "@plt");
     out->failed |= copy.failed;
     wp_buffer_free(&copy);

@@ -156,6 +156,8 @@ Test(names, demangling) {
         {"_ZN4shop6BasketIiE5totalB5cxx11Ei.isra.0.cold", "shop::Basket<int>::total"},
         {"_ZN12_GLOBAL__N_14workEv", "(anonymous namespace)::work"},
         {"_Znwm@plt", "operator new@plt"},
+        {"_Znwm$plt", "operator new@plt"},
+        {"tiny$pltgot", "tiny@plt"},
         {"_ZN4core3fmt5write17h0123456789abcdefE.llvm.42", "core::fmt::write"},
         {"_RNvNtCs1234_7mycrate3foo3bar", "mycrate::foo::bar"},
         {"sort.constprop.0", "sort"},

@@ -167,7 +167,7 @@ static void admit(struct wp_process_tree *tree, int connection, const struct ucr
         member.files = earlier->files;
         end_member(tree, earlier, "exec", !result);
     }
-    if (result) {
+    if (result || !member.store.header) {
         count_missing(tree, member.pid, &error);
         return;
     }

@@ -245,13 +245,24 @@ static void put_process(struct memory *memory, size_t position) {
     free(memory->residence.accounts.items);
 }
 
-/* Those of processes whose pages could not be read. */
+/* Every process has pages, even a shell that only waits. So beside other types, only the large ones
+ * are shown, and the one with the largest heap. */
+static bool is_worth_room(const struct memory *memory, const struct wp_part *part) {
+    const struct wp_part *largest = memory->parts[RESIDENT].list.items;
+    const struct wp_label_groups *heaps = &memory->parts[LIVE];
+    return part == largest || shows_only_memory(memory->stacks->profile) ||
+           is_notable(part->magnitude, largest->magnitude, NOTABLE_SHARE) ||
+           (heaps->list.count && !strcmp(heaps->list.items->name, part->name) &&
+            heaps->list.items->magnitude >= largest->magnitude * NOTABLE_SHARE);
+}
+
+/* Those of processes that ended before their pages were looked at. */
 static void put_other_heaps(const struct memory *memory) {
     const struct wp_label_groups *heaps = &memory->parts[LIVE];
     const struct wp_measure *measure = &memory->measures[LIVE];
     for (size_t i = 0; i < heaps->list.count && i < memory->page->rows; i++) {
         const struct wp_part *part = &heaps->list.items[i];
-        if (part_named(&memory->parts[RESIDENT], part->name))
+        if (part_named(&memory->parts[RESIDENT], part->name) || !is_worth_room(memory, part))
             continue;
         wp_section_put_title(memory->page, measure->title, 0, 1, i * WP_PART_RANKS);
         wp_page_put(memory->page, WP_BOLD, "  %s",
@@ -274,14 +285,12 @@ static void put_together(struct wp_page *page, struct wp_stacks *stacks,
     }
     memory.row_of_name = wp_stacks_calloc(stacks, stacks->names.count, sizeof(uint32_t));
     stacks->failed |= !wp_vec_reserve(&memory.rows, stacks->names.count);
-    /* Every process has pages, even a shell that only waits. */
-    const struct wp_part *parts = memory.parts[RESIDENT].list.items;
-    bool shows_all = shows_only_memory(profile);
-    for (size_t i = 0; i < WP_MIN(memory.parts[RESIDENT].list.count, page->rows); i++)
-        if (!stacks->failed &&
-            (!i || shows_all || is_notable(parts[i].magnitude, parts->magnitude, NOTABLE_SHARE)))
+    const struct wp_label_groups *processes = &memory.parts[RESIDENT];
+    for (size_t i = 0; i < WP_MIN(processes->list.count, page->rows); i++)
+        if (!stacks->failed && is_worth_room(&memory, &processes->list.items[i]))
             put_process(&memory, i);
-    put_other_heaps(&memory);
+    if (processes->list.count)
+        put_other_heaps(&memory);
     for (size_t gauge = 0; gauge < GAUGES; gauge++)
         wp_label_groups_free(&memory.parts[gauge]);
     wp_function_totals_free(&memory.tally);

@@ -71,7 +71,9 @@ static bool put_row(const struct table *table, const struct wp_ranked *row, size
         char text[sizeof(struct wp_figure) + 1];
         snprintf(text, sizeof text, "%s%s", cell.is_of_ended ? "*" : "",
                  wp_amount(value, measure->unit).text);
-        wp_page_cell(page, i ? WP_PLAIN : WP_BOLD, cell_width(measure), text);
+        /* A brief process may end before its pages are looked at. */
+        bool is_unknown = measure->topic == WP_TOPIC_RESIDENT && !cell.value;
+        wp_page_cell(page, i ? WP_PLAIN : WP_BOLD, cell_width(measure), is_unknown ? "-" : text);
         if (!i)
             wp_page_cell(page, wp_share_style(value, whole), WP_SHARE_CELL,
                          wp_percent(value, whole).text);

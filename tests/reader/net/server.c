@@ -68,6 +68,9 @@ Test(server, go_tool_pprof_reads_it) {
     assert_contains(heap, "Type: inuse_space");
     assert_contains(heap, "1kB   100%  allocate");
     assert_contains(shell_ok("go tool pprof -top " URL "allocs").out, "4kB   100%  allocate");
+    count(WP_RESIDENT_SPACE, "[thread stacks]", "resident_total=#8192", 8192);
+    assert_contains(shell_ok("go tool pprof -top " URL "resident").out,
+                    "8kB   100%  [thread stacks]");
     assert_contains(shell("go tool pprof -top " URL "nothing").err, "Unknown profile");
 
     pid_t pprof = start("go tool pprof -top -seconds 2 http://127.0.0.1:$PORT");

@@ -7,7 +7,7 @@
 
 #define TYPES "cpu,inuse_objects,inuse_space,resident_space,peak_space"
 #define APP "program=app,pid=1"
-#define RATE (MIB / 2)
+#define RATE (512 * 1024.0)
 
 TestSuite(memory, .init = enter_scratch, .fini = leave_scratch);
 
@@ -181,6 +181,19 @@ Test(memory, running_processes_add_up_but_peaks_and_ended_ones_do_not) {
     assert_line(report("-t resident,peak --rank role -n 9"), "app (",
                 "250 MiB 100% *150 MiB app (2 processes)");
     assert_line(report("-t resident --rank resident_kind"), "mapped", "60.0 MiB 24.0% mapped");
+}
+
+Test(memory, a_heap_with_no_account_still_shows_unless_it_is_slight) {
+    struct wp_profile *p = profile_of(TYPES);
+    add_pages(p, (struct process){"program=sh,pid=5", 2, 2, 0}, "[file sh]", "file", 2);
+    add(p, "main;lose", "program=cc,pid=6,ended=exit", "cpu=1e9,inuse_space=%" PRId64, MIB);
+    add(p, "main;crumb", "program=ls,pid=7,ended=exit", "inuse_space=100");
+    save(p, "p.pb");
+    const char *text = report("");
+    assert_line(text, "(cc 6", "Live heap 1.00 MiB in 0 objects (cc 6, at exit)");
+    assert_line(text, "*1.00", "1.00 s 100% - *1.00 MiB cc 6");
+    assert_lacks(text, "crumb");
+    assert_contains(report("-t memory"), "crumb");
 }
 
 Test(memory, a_small_screen_has_the_split_in_one_line) {

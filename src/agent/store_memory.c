@@ -16,6 +16,7 @@
 #include "host/process.h"
 #include "host/signals/dispositions.h"
 #include "host/tls.h"
+#include "store/bequest.h"
 
 /* A smaller process is not worth a wait at its exit, unless it is the one that `run` started. */
 enum { LEAST_ACCOUNT = 8 << 20 };
@@ -55,16 +56,29 @@ bool wp_store_memory_can_be_shared(void) {
     return limit_on(RLIMIT_FSIZE) >= WP_STORE_MIN_SIZE;
 }
 
-static void release_inherited(void) {
+/* Moves the parent's store out of the way of the child's, to be copied from. NULL if it cannot. */
+static void *set_aside(void) {
+    void *aside = wp_pages_unlisted(region_size);
+    if (!aside || wp_syscall(SYS_mremap, region, region_size, region_size,
+                             MREMAP_MAYMOVE | MREMAP_FIXED, aside) == (long)aside)
+        return aside;
+    wp_pages_free(aside, region_size);
+    return NULL;
+}
+
+/* Returns the parent's store, if the child has something to take from it. */
+static void *release_inherited(void) {
     if (wp_link.kind && !wp_handover_is_allowed())
         wp_store_note(region, "some children are missing from this profile, because a seccomp "
                               "filter forbids memfd_create or unix sockets.");
+    void *parent = wp_tls.bequest ? set_aside() : NULL;
     /* A sample may be half done, if the fork came from a signal handler that interrupted it. */
     if (wp_tls.sampling_at || wp_tls.inside)
         wp_pages_private(region, region_size);
     else
         wp_pages_free(region, region_size);
     region = NULL;
+    return parent;
 }
 
 /* So that their files can be mapped now, before an upgrade replaces them. */
@@ -96,11 +110,8 @@ static void describe(struct wp_store *store) {
     wp_command_enter(store);
 }
 
-bool wp_store_memory_create(void) {
+static bool create(bool is_new_program, const struct wp_store *parent) {
     const struct wp_options *options = &wp_agent.options;
-    bool is_new_program = !region;
-    if (region)
-        release_inherited();
     uint64_t size = WP_MIN(options->max_memory, limit_on(RLIMIT_AS) / SHARE_OF_ADDRESS_SPACE);
     size = WP_MAX(size, (uint64_t)WP_STORE_MIN_SIZE);
     /* A memfd is a file, and one over the limit on files raises SIGXFSZ. */
@@ -115,6 +126,8 @@ bool wp_store_memory_create(void) {
     bool adopted = wp_process_adopt_store(store);
     if (adopted)
         describe(store);
+    if (adopted && parent)
+        wp_bequest_enter(wp_tls.bequest, parent, store);
     struct wp_writing lasting = wp_store_lasting(store);
     if (adopted && is_new_program)
         dl_iterate_phdr(enter_module, &lasting);
@@ -123,4 +136,17 @@ bool wp_store_memory_create(void) {
     if (fd >= 0)
         wp_syscall(SYS_close, fd);
     return adopted;
+}
+
+bool wp_store_memory_create(void) {
+    if (!region)
+        return create(true, NULL);
+    size_t parent_size = region_size;
+    void *parent = release_inherited();
+    bool is_made = create(false, parent);
+    if (!parent)
+        return is_made;
+    wp_pages_free(parent, parent_size);
+    /* There may have been no address space for both. */
+    return is_made || (!region && create(false, NULL));
 }

@@ -1,5 +1,6 @@
 #include "heap/heap.h"
 
+#include "base/clock.h"
 #include "base/random.h"
 #include "base/sample_types.h"
 #include "heap/poisson.h"
@@ -11,6 +12,7 @@ static atomic_flag maintaining = ATOMIC_FLAG_INIT;
 
 bool wp_heap_draw(size_t size) {
     uint32_t rate = atomic_load_explicit(&sample_rate, memory_order_relaxed);
+    wp_tls.heap_latest = 0;
     if (rate <= 1) {
         wp_tls.heap_countdown = 0;
         return true;
@@ -48,6 +50,30 @@ static void keep_live(struct wp_store *store, void *block, const struct wp_live_
     atomic_flag_clear(&maintaining);
 }
 
+/* Any allocation changes the countdown or draws a new one, so a block whose mark is still the
+ * thread's latest is temporary. The counter tells it from another thread's at the same address. */
+static uint64_t mark_of(const void *block, wp_handle counter, size_t countdown) {
+    return wp_hash_word(wp_hash_word(counter, (uintptr_t)block), countdown) | 1;
+}
+
+static void count_temporary(const struct wp_live_sample *sample) {
+    struct wp_store *store = wp_process->store;
+    if (!store || !(recorded_types & WICK_TEMPORARY_OBJECTS))
+        return;
+    uint64_t bytes = sample->bytes | 1, weight = wp_live_weight(bytes, sample->floor);
+    uint64_t objects =
+        weight == bytes ? sample->objects
+                        : wp_random_quotient(wp_thread_random(), sample->objects * weight, bytes);
+    wp_sample_add(store, wp_tls.thread,
+                  wp_store_regroup(store, sample->counter, WP_GROUP_TEMPORARY), objects, 0);
+}
+
+/* The bits below the clock's resolution tell the block from others, also in a child's copy. */
+static uint64_t time_of_birth(uint64_t *random) {
+    enum { RANDOM_BITS = 22 };
+    return wp_clock(CLOCK_REALTIME_COARSE) ^ wp_random(random) >> (64 - RANDOM_BITS);
+}
+
 void *wp_heap_record(void *block, size_t size) {
     static const struct wp_subject subject = {.group = WP_GROUP_HEAP};
     wp_handle counter = block && recorded_types ? wp_sample_caller(&subject) : 0;
@@ -68,7 +94,9 @@ void *wp_heap_record(void *block, size_t size) {
                                            .objects = weight.objects,
                                            .counter = counter,
                                            .rank = wp_live_rank(weight.bytes, wp_random(random)),
-                                           .size = (uint32_t)WP_MIN(size, (size_t)UINT32_MAX)});
+                                           .size = (uint32_t)WP_MIN(size, (size_t)UINT32_MAX),
+                                           .born = time_of_birth(random)});
+        wp_tls.heap_latest = mark_of(block, counter, wp_tls.heap_countdown);
     }
     return block;
 }
@@ -83,15 +111,28 @@ bool wp_heap_forget(void *block, struct wp_live_sample *sample) {
     return true;
 }
 
+void wp_heap_freeing(void *block) {
+    struct wp_live_sample sample;
+    if (wp_heap_forget(block, &sample) &&
+        wp_tls.heap_latest == mark_of(block, sample.counter, wp_tls.heap_countdown))
+        count_temporary(&sample);
+}
+
 void wp_resize_begin(struct wp_resize *resize, void *block, size_t size, bool due) {
-    resize->sampled = due && wp_heap_draw(size);
     resize->was_live = wp_filter_may_hold(block) && wp_heap_forget(block, &resize->old);
+    /* The new block has been counted down already. */
+    resize->was_latest =
+        resize->was_live &&
+        wp_tls.heap_latest == mark_of(block, resize->old.counter, wp_tls.heap_countdown + size);
+    resize->sampled = due && wp_heap_draw(size);
 }
 
 void wp_resize_end(const struct wp_resize *resize, void *block, void *now, size_t size,
                    bool freed) {
     if (resize->was_live && !freed && wp_process->store)
         keep_live(wp_process->store, block, &resize->old);
+    if (resize->was_latest && freed)
+        count_temporary(&resize->old);
     if (resize->sampled)
         wp_heap_record(now, size);
 }
@@ -128,6 +169,8 @@ void wp_heap_set_types(uint32_t types) {
         wp_heap_forget_all(); /* frees were missed meanwhile */
     if (types && !recorded_types)
         restart_countdowns();
+    if (((types ^ recorded_types) & WICK_PEAK_SPACE) && wp_process->store)
+        wp_live_follow_peak(wp_process->store, types & WICK_PEAK_SPACE);
     recorded_types = types;
 }
 
@@ -136,4 +179,18 @@ void wp_heap_forked(void) {
     restart_countdown(&wp_tls);
     if (wp_current_filter)
         wp_filter_reset();
+}
+
+static void count_inherited(uint64_t address, void *unused) {
+    (void)unused;
+    wp_filter_add((uintptr_t)address);
+}
+
+void wp_heap_restart(void) {
+    struct wp_store *store = wp_process->store;
+    if (store->live_count)
+        wp_live_each(store, count_inherited, NULL);
+    if (wp_filter_crowded(store))
+        wp_filter_grow(store);
+    wp_live_follow_peak(store, recorded_types & WICK_PEAK_SPACE);
 }

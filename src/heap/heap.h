@@ -18,5 +18,6 @@ void wp_heap_set_types(uint32_t types);
 /* Empties the live table. Signal-safe. */
 void wp_heap_forget_all(void);
 
-/* In a child: inherited blocks are not its own. */
+/* In a child, before and after it gets its store, with the blocks that it inherits. */
 void wp_heap_forked(void);
+void wp_heap_restart(void);

@@ -34,6 +34,11 @@ static int apply(uint32_t types, const struct wp_options *options, struct wp_err
     return 0;
 }
 
+static void restart(uint32_t types, const struct wp_options *options) {
+    publish_rate(types, options);
+    wp_heap_restart();
+}
+
 const struct wp_recorder wp_heap_recorder = {
     .serves = WICK_HEAP | WP_BLOCK_FOLLOWERS,
     .options = (const char *const[]){"heap_rate", NULL},
@@ -43,5 +48,5 @@ const struct wp_recorder wp_heap_recorder = {
     .prepare = prepare,
     .apply = apply,
     .forked = wp_heap_forked,
-    .restart = publish_rate,
+    .restart = restart,
 };

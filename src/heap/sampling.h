@@ -28,10 +28,13 @@ void *wp_heap_record(void *block, size_t size);
 /* Drops a block that is about to be freed from the live table, if it is there. */
 bool wp_heap_forget(void *block, struct wp_live_sample *sample);
 
+/* The same for a free, which may show that the block was temporary. */
+void wp_heap_freeing(void *block);
+
 /* A reallocation is a free and an allocation, unless it fails. */
 struct wp_resize {
     struct wp_live_sample old;
-    bool was_live, sampled;
+    bool was_live, was_latest, sampled;
 };
 
 /* `due` is what wp_heap_due said. `freed` says that the old block is gone, though `now` may be
@@ -65,7 +68,7 @@ void wp_resize_end(const struct wp_resize *resize, void *block, void *now, size_
         return WP_REAL(function) arguments;                                                        \
     }                                                                                              \
     static WP_NOINLINE void function##_maybe_live parameters {                                     \
-        wp_heap_forget(block, NULL);                                                               \
+        wp_heap_freeing(block);                                                                    \
         return WP_REAL(function) arguments;                                                        \
     }
 

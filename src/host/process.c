@@ -23,6 +23,7 @@ int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(
 #include "host/signals/dispositions.h"
 #include "host/signals/signal_stack.h"
 #include "host/thread.h"
+#include "store/bequest.h"
 
 __thread struct wp_tls wp_tls __attribute__((tls_model("initial-exec")));
 struct wp_process_events wp_process_events;
@@ -120,10 +121,24 @@ static void await_holders(void) {
     }
 }
 
+void wp_process_begin_fork(void) {
+    wp_process_count_child(1);
+    wp_process_end_fork(); /* one that the host jumped out of, or that this one interrupts */
+    struct wp_store *store = wp_process_store();
+    wp_tls.bequest = store ? wp_bequest_make(store) : NULL;
+}
+
+void wp_process_end_fork(void) {
+    struct wp_bequest *bequest = wp_tls.bequest;
+    wp_tls.bequest = NULL;
+    atomic_signal_fence(memory_order_seq_cst);
+    wp_bequest_free(bequest);
+}
+
 /* A fork that finds a signal pending starts over. A large process takes longer to copy than the
  * time between samples, and on some kernels would never finish. */
 static void before_fork(void) {
-    wp_process_count_child(1);
+    wp_process_begin_fork();
     struct wp_thread *thread = wp_tls.thread;
     if (thread && thread->signal) {
         wp_sigmask bit = WP_SIGNAL_BIT(thread->signal);
@@ -134,6 +149,7 @@ static void before_fork(void) {
 }
 
 static void after_fork(void) {
+    wp_process_end_fork();
     struct wp_thread *thread = wp_tls.thread;
     if (thread && thread->blocked_for_fork) {
         wp_change_sigmask(SIG_UNBLOCK, thread->blocked_for_fork);

@@ -64,5 +64,9 @@ void wp_process_count_child(int change);
 bool wp_process_hold_forks(void);
 void wp_process_release_forks(void);
 
+/* Around a fork: counts the child, and keeps what it inherits in wp_tls.bequest meanwhile. */
+void wp_process_begin_fork(void);
+void wp_process_end_fork(void);
+
 /* The state of the calling thread's random numbers. */
 uint64_t *wp_thread_random(void);

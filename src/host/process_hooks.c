@@ -40,10 +40,11 @@ FORKING_HOOK(forkpty, (int *master, char *name, const void *settings, const void
              (master, name, settings, size))
 
 WP_HOOK_IF_PRESENT(wp_absent_setting_errno, WP_HOOKS_ALWAYS, pid_t, _Fork, (void), ()) {
-    wp_process_count_child(1);
+    wp_process_begin_fork();
     pid_t pid = WP_REAL(_Fork)();
     if (!pid)
         wp_process_check_fork();
+    wp_process_end_fork();
     return pid;
 }
 

@@ -96,9 +96,10 @@ long wp_raw_call(wp_syscall_function *real, long number, const long arguments[6]
     case SYS_fork:
 #endif
     case SYS_clone:
-        wp_process_count_child(1);
+        wp_process_begin_fork();
         if (!(result = real(number, a, b, c, d, e, 0)))
             wp_process_check_fork();
+        wp_process_end_fork();
         return result;
     default:
         return wp_credentials_call(real, number, a, b, c);

@@ -21,6 +21,8 @@
 #define WP_LABEL_ENDED "ended"
 /* What a merge puts there for a run that has no dump as late as the others'. */
 #define WP_ENDED_UNSEEN "its last dump"
+/* On the live heap: how long ago the blocks were allocated, as in heap_ages.h. */
+#define WP_LABEL_HEAP_AGE "heap_age"
 #define WP_LABEL_SPAN "span_id"   /* 16 hex digits */
 #define WP_LABEL_TRACE "trace_id" /* 32 hex digits */
 

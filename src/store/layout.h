@@ -17,7 +17,7 @@
 #define WP_STORE_MAGIC UINT64_C(0x726f74736b636977) /* "wickstor" */
 #define WP_STORE_NAME "wickprof-store"              /* of the memfd, as /proc/PID/maps shows it */
 
-enum { WP_STORE_VERSION = 5, WP_STORE_MIN_SIZE = 64 << 10, WP_STORE_MAX_SIZE = 1 << 30 };
+enum { WP_STORE_VERSION = 6, WP_STORE_MIN_SIZE = 64 << 10, WP_STORE_MAX_SIZE = 1 << 30 };
 
 /* An entry's offset in the region; 0 is none. */
 typedef uint32_t wp_ref;
@@ -115,7 +115,8 @@ WP_INLINE uint32_t wp_generation_of(uint64_t state) {
 
 struct wp_counter_key {
     wp_ref stack, thread, lock, labels;
-    uint16_t group, wait, state, unused;
+    uint16_t group, wait, state;
+    uint16_t is_inherited; /* from the parent, for its blocks; it counts nothing */
 };
 
 /* Already un-sampled, and they only grow. */
@@ -158,7 +159,6 @@ struct wp_event {
 enum {
     WP_LIVE_SLOTS = 8,
     WP_LIVE_CLAIMED = 1, /* an address that is being written */
-    WP_LIVE_RANK_SHIFT = 56,
     WP_LIVE_PAGE = 4096,
 };
 
@@ -167,9 +167,10 @@ enum {
 struct wp_live_bucket {
     _Atomic uint64_t addresses[WP_LIVE_SLOTS];
     struct wp_live_block {
-        _Atomic uint64_t rank_and_bytes;
+        _Atomic uint64_t weight; /* packed as in live.h */
         _Atomic wp_handle counter;
         _Atomic uint32_t objects, size;
+        _Atomic uint64_t born, peak_before;
     } blocks[WP_LIVE_SLOTS];
 };
 
@@ -210,8 +211,9 @@ struct wp_store {
     uint64_t start_time; /* since the epoch */
     char program[64];
     wp_ref executable;
-    wp_ref command;  /* text: the folder that it began in, then its arguments; a NUL ends each */
-    uint32_t serial; /* tells it from the stores that this memory had before a fork */
+    wp_ref command;    /* text: the folder that it began in, then its arguments; a NUL ends each */
+    uint32_t inherits; /* it began with a copy of its parent's live blocks */
+    uint32_t serial;   /* tells it from the stores that this memory had before a fork */
     _Atomic uint32_t types_ever, types_running, ending;
     _Atomic uint32_t types_ever_off;
     _Atomic uint32_t is_from_start; /* recording began before the program's own code */
@@ -236,6 +238,8 @@ struct wp_store {
      * is 0 while cpu is off. */
     _Atomic uint64_t cpu_counted, cpu_origin, cpu_at_end;
     _Atomic uint64_t cpu_timers, in_lockstep; /* how many were started; how many samples were */
+    _Atomic int64_t live_level, live_peak;    /* see live.h */
+    _Atomic uint32_t follows_peak, freed_count;
     _Atomic uint32_t live_count, live_pages, generations;
     _Atomic wp_handle current; /* of no entry, in the segment that is being filled */
     struct wp_segment segments[WP_SEGMENTS];

@@ -53,26 +53,67 @@ static struct wp_live_bucket *touch_bucket(struct wp_store *store, uint32_t inde
     return wp_live_bucket(store, &store->extents, index);
 }
 
-bool wp_live_add(struct wp_store *store, uint64_t address, const struct wp_live_sample *sample) {
-    if (sample->rank < store->live_floor)
+static int64_t level_of(uint64_t weight) {
+    return weight & WP_LIVE_IN_LEVEL
+               ? (int64_t)wp_live_weight(weight & WP_LIVE_BYTES, weight >> WP_LIVE_FLOOR_SHIFT & 63)
+               : 0;
+}
+
+static void reach(struct wp_store *store, int64_t level) {
+    for (int64_t peak = store->live_peak; level > peak && store->follows_peak;)
+        if (atomic_compare_exchange_weak(&store->live_peak, &peak, level))
+            return;
+}
+
+/* The thread that raised the level may not have raised the peak yet, so this one does it first. */
+static void fall(struct wp_store *store, int64_t by) {
+    int64_t level = store->live_level;
+    do
+        reach(store, level);
+    while (!atomic_compare_exchange_weak(&store->live_level, &level, level - by));
+}
+
+void wp_live_follow_peak(struct wp_store *store, bool follows) {
+    store->follows_peak = follows;
+    /* Only changes of the level matter, so it may be lifted above the old peak. */
+    if (follows)
+        reach(store, store->live_level += WP_MAX(store->live_peak + 1 - store->live_level, 0));
+}
+
+static bool claim(struct wp_store *store, _Atomic uint64_t *slot) {
+    uint64_t held = *slot;
+    if ((held && !wp_live_is_outgrown(held, store->live_peak)) ||
+        !atomic_compare_exchange_strong(slot, &held, WP_LIVE_CLAIMED))
         return false;
+    if (held)
+        store->freed_count--;
+    return true;
+}
+
+bool wp_live_add(struct wp_store *store, uint64_t address, const struct wp_live_sample *sample) {
+    uint64_t floor = WP_MAX(store->live_floor, (uint32_t)sample->floor);
+    if (sample->rank < floor)
+        return false;
+    uint64_t weight = WP_LIVE_IN_LEVEL | (sample->is_inherited ? WP_LIVE_INHERITED : 0) |
+                      (uint64_t)sample->rank << WP_LIVE_RANK_SHIFT | floor << WP_LIVE_FLOOR_SHIFT |
+                      WP_MIN(sample->bytes, WP_LIVE_BYTES);
     struct probe probe = probe_for(store, address);
     for (uint32_t index; next_bucket(&probe, &index);) {
         struct wp_live_bucket *bucket = touch_bucket(store, index);
         for (unsigned slot = 0; slot < WP_LIVE_SLOTS; slot++) {
-            uint64_t empty = 0;
-            if (bucket->addresses[slot] ||
-                !atomic_compare_exchange_strong(&bucket->addresses[slot], &empty, WP_LIVE_CLAIMED))
+            if (!claim(store, &bucket->addresses[slot]))
                 continue;
             struct wp_live_block *block = &bucket->blocks[slot];
-            atomic_store_explicit(&block->rank_and_bytes,
-                                  (uint64_t)sample->rank << WP_LIVE_RANK_SHIFT | sample->bytes,
-                                  memory_order_release);
+            atomic_store_explicit(&block->weight, weight, memory_order_release);
             atomic_store_explicit(&block->objects, sample->objects, memory_order_release);
             atomic_store_explicit(&block->size, sample->size, memory_order_release);
             atomic_store_explicit(&block->counter, sample->counter, memory_order_release);
+            atomic_store_explicit(&block->born, sample->born, memory_order_release);
+            atomic_store_explicit(&block->peak_before, (uint64_t)store->live_peak,
+                                  memory_order_release);
             store->live_count++;
             bucket->addresses[slot] = address;
+            reach(store, store->live_level += level_of(weight));
             return true;
         }
     }
@@ -80,11 +121,18 @@ bool wp_live_add(struct wp_store *store, uint64_t address, const struct wp_live_
     return false;
 }
 
+/* What the block has in the level. Of two threads that race for it, one gets 0. */
+static int64_t take_out_of_level(struct wp_live_block *block) {
+    return level_of(atomic_fetch_and(&block->weight, ~WP_LIVE_IN_LEVEL));
+}
+
 static bool release(struct wp_store *store, struct wp_live_bucket *bucket, unsigned slot,
-                    uint64_t address) {
-    if (!atomic_compare_exchange_strong(&bucket->addresses[slot], &address, 0))
+                    uint64_t address, uint64_t successor) {
+    if (!atomic_compare_exchange_strong(&bucket->addresses[slot], &address, successor))
         return false;
-    store->live_count--;
+    if (successor)
+        store->freed_count++;
+    --*(wp_live_is_freed(address) ? &store->freed_count : &store->live_count);
     return true;
 }
 
@@ -100,7 +148,11 @@ bool wp_live_remove(struct wp_store *store, uint64_t address, struct wp_live_sam
                 continue;
             if (sample)
                 wp_live_read(bucket, slot, sample);
-            return release(store, bucket, slot, address);
+            fall(store, take_out_of_level(&bucket->blocks[slot]));
+            int64_t peak = store->live_peak;
+            bool is_in_peak = (int64_t)bucket->blocks[slot].peak_before < peak;
+            return release(store, bucket, slot, address,
+                           is_in_peak ? WP_LIVE_FREED | (uint64_t)peak : 0);
         }
     }
     return false;
@@ -111,45 +163,70 @@ static uint32_t capacity(const struct wp_store *store) {
 }
 
 bool wp_live_crowded(const struct wp_store *store) {
-    return store->live_count > capacity(store);
+    return store->live_count + store->freed_count > capacity(store);
 }
 
-/* Visits the blocks that rank below `floor`, after removing them if asked to. Counts the others by
- * rank in `kept`, unless it is NULL. */
-static void sweep(struct wp_store *store, unsigned floor, bool remove, wp_live_visitor *visit,
-                  void *context, uint32_t *kept) {
-    for (uint32_t index = 0; store->live_count && index < store->extents.live_buckets; index++) {
-        struct wp_live_bucket *bucket = wp_live_bucket(store, &store->extents, index);
-        for (unsigned slot = 0; bucket && slot < WP_LIVE_SLOTS; slot++) {
+/* Gives a block that stays the weight of those that go. */
+static void lift(struct wp_store *store, struct wp_live_block *block, uint64_t floor) {
+    uint64_t weight = block->weight;
+    uint64_t lifted =
+        (weight & ~(UINT64_C(63) << WP_LIVE_FLOOR_SHIFT)) | floor << WP_LIVE_FLOOR_SHIFT;
+    if (lifted > weight && atomic_compare_exchange_strong(&block->weight, &weight, lifted))
+        store->live_level += level_of(lifted) - level_of(weight);
+}
+
+/* Removes the blocks that rank below `floor`, and those of an earlier peak, and calls `removed` for
+ * the live ones. Counts the others by rank in `kept`, unless it is NULL. */
+static void sweep(struct wp_store *store, unsigned floor, wp_live_visitor *removed, void *context,
+                  uint32_t *kept) {
+    struct wp_live_bucket *bucket;
+    for (uint32_t index = 0; (bucket = wp_live_next_bucket(store, &store->extents, &index));
+         index++) {
+        for (unsigned slot = 0; slot < WP_LIVE_SLOTS; slot++) {
             struct wp_live_sample sample;
             uint64_t address = wp_live_read(bucket, slot, &sample);
             if (!address)
                 continue;
-            if (sample.rank >= floor && kept)
-                kept[WP_MIN(sample.rank, (uint8_t)TOP_RANK)]++;
-            else if (sample.rank < floor && (!remove || release(store, bucket, slot, address)))
-                visit(address, context);
+            if (sample.rank >= floor && !wp_live_is_outgrown(address, store->live_peak)) {
+                lift(store, &bucket->blocks[slot], floor);
+                if (kept)
+                    kept[WP_MIN(sample.rank, (uint8_t)TOP_RANK)]++;
+            } else if (wp_live_is_freed(address)) {
+                release(store, bucket, slot, address, 0);
+            } else {
+                store->live_level -= take_out_of_level(&bucket->blocks[slot]);
+                if (release(store, bucket, slot, address, 0))
+                    removed(address, context);
+            }
         }
     }
 }
 
 void wp_live_thin(struct wp_store *store, wp_live_visitor *removed, void *context) {
     uint32_t ranks[TOP_RANK + 1] = {0}, kept = 0, floor = TOP_RANK;
-    sweep(store, 0, false, removed, context, ranks);
+    sweep(store, 0, removed, context, ranks);
     for (; floor > store->live_floor; floor--) {
         kept += ranks[floor];
         if (kept + ranks[floor - 1] > capacity(store) / 4 * 3)
             break;
     }
     store->live_floor = floor;
-    sweep(store, floor, true, removed, context, NULL);
+    sweep(store, floor, removed, context, NULL);
 }
 
 void wp_live_clear(struct wp_store *store, wp_live_visitor *removed, void *context) {
-    sweep(store, TOP_RANK + 1, true, removed, context, NULL);
+    sweep(store, TOP_RANK + 1, removed, context, NULL);
     store->live_floor = 0;
 }
 
 void wp_live_each(struct wp_store *store, wp_live_visitor *visit, void *context) {
-    sweep(store, TOP_RANK + 1, false, visit, context, NULL);
+    struct wp_live_bucket *bucket;
+    for (uint32_t index = 0; (bucket = wp_live_next_bucket(store, &store->extents, &index));
+         index++) {
+        for (unsigned slot = 0; slot < WP_LIVE_SLOTS; slot++) {
+            uint64_t address = bucket->addresses[slot];
+            if (address > WP_LIVE_CLAIMED && !wp_live_is_freed(address))
+                visit(address, context);
+        }
+    }
 }

@@ -5,6 +5,7 @@
 #include <string.h>
 
 #include "base/vec.h"
+#include "store/entries.h"
 #include "store/live.h"
 #include "store/variance.h"
 
@@ -44,44 +45,6 @@ int wp_snapshot_open(struct wp_snapshot *snapshot, const void *region, size_t si
     return 0;
 }
 
-uint32_t wp_snapshot_segment_of(const struct wp_snapshot *snapshot, wp_ref ref) {
-    const struct wp_store_extents *extents = &snapshot->extents;
-    return ref < extents->lasting_end
-               ? WP_LASTING
-               : WP_MIN(1 + (ref - extents->lasting_end) / extents->segment_size,
-                        extents->segment_count - 1);
-}
-
-/* As far as the segment has been filled. */
-static struct wp_segment_bounds filled(const struct wp_snapshot *snapshot, uint32_t segment) {
-    struct wp_segment_bounds bounds = wp_segment_bounds(&snapshot->extents, segment);
-    uint32_t used = snapshot->store->segments[segment].used;
-    bounds.end = bounds.start + WP_MIN(used, bounds.end - bounds.start);
-    return bounds;
-}
-
-static const struct wp_entry *entry_at(const struct wp_snapshot *snapshot, wp_ref ref,
-                                       struct wp_segment_bounds bounds) {
-    if (ref < bounds.start || ref % 8 || (uint64_t)ref + sizeof(struct wp_entry) > bounds.end)
-        return NULL;
-    return (const struct wp_entry *)((const char *)snapshot->store + ref);
-}
-
-bool wp_snapshot_entry(const struct wp_snapshot *snapshot, wp_ref ref, size_t key_size,
-                       size_t payload_size, struct wp_snapshot_entry *entry) {
-    struct wp_segment_bounds bounds = filled(snapshot, wp_snapshot_segment_of(snapshot, ref));
-    const struct wp_entry *header = entry_at(snapshot, ref, bounds);
-    if (!header)
-        return false;
-    uint32_t size = *(const volatile uint32_t *)&header->key_size;
-    if (size < key_size || size > bounds.end ||
-        (uint64_t)ref + sizeof *header + wp_round_to_8(size) + payload_size > bounds.end)
-        return false;
-    *entry = (struct wp_snapshot_entry){ref, size, header + 1,
-                                        (const char *)(header + 1) + wp_round_to_8(size)};
-    return true;
-}
-
 bool wp_snapshot_counter(const struct wp_snapshot *snapshot, wp_ref ref,
                          struct wp_snapshot_counter *counter) {
     struct wp_snapshot_entry entry;
@@ -98,7 +61,7 @@ bool wp_snapshot_counter(const struct wp_snapshot *snapshot, wp_ref ref,
 
 bool wp_snapshot_each(const struct wp_snapshot *snapshot, uint32_t segment, enum wp_entry_kind kind,
                       void (*visit)(wp_ref ref, void *context), void *context) {
-    struct wp_segment_bounds bounds = filled(snapshot, segment);
+    struct wp_segment_bounds bounds = wp_filled_bounds(snapshot, segment);
     if (bounds.end == bounds.start)
         return true;
     /* A bit for each possible entry: it ends cycles, and gives the order of the arena, which the
@@ -113,7 +76,7 @@ bool wp_snapshot_each(const struct wp_snapshot *snapshot, uint32_t segment, enum
     while (ok && pending.count) {
         wp_ref ref = pending.items[--pending.count];
         const struct wp_entry *entry =
-            ref ? entry_at(snapshot, ref, filled(snapshot, segment)) : NULL;
+            ref ? wp_entry_within(snapshot, ref, wp_filled_bounds(snapshot, segment)) : NULL;
         if (!entry)
             continue;
         size_t place = (ref - bounds.start) / 8, word = place / 64;
@@ -148,29 +111,46 @@ static struct wp_snapshot_block block_of(const struct wp_live_sample *sample, do
     return block;
 }
 
-void wp_snapshot_each_live(const struct wp_snapshot *snapshot,
-                           void (*visit)(const struct wp_snapshot_block *block, void *context),
-                           void *context) {
-    if (!snapshot->store->live_count)
+static void each_block(const struct wp_snapshot *snapshot, bool with_freed, wp_block_visitor *visit,
+                       void *context) {
+    const struct wp_store *store = snapshot->store;
+    if (!store->live_count && !(with_freed && store->freed_count))
         return;
-    uint32_t floor = snapshot->store->live_floor % 64, rate = snapshot->store->heap_rate;
-    double least_bytes = floor ? (double)(UINT64_C(1) << floor) : 0;
-    for (uint32_t index = 0; index < snapshot->extents.live_buckets; index++) {
-        const struct wp_live_bucket *bucket =
-            wp_live_bucket(snapshot->store, &snapshot->extents, index);
-        for (unsigned slot = 0; bucket && slot < WP_LIVE_SLOTS; slot++) {
+    uint32_t floor = store->live_floor % 64, rate = store->heap_rate;
+    const struct wp_live_bucket *bucket;
+    for (uint32_t index = 0; (bucket = wp_live_next_bucket(store, &snapshot->extents, &index));
+         index++) {
+        for (unsigned slot = 0; slot < WP_LIVE_SLOTS; slot++) {
             struct wp_live_sample sample;
             uint64_t address = wp_live_read(bucket, slot, &sample);
-            if (!address || sample.rank < floor)
+            /* Anew for each, since a higher peak gives the slots of the last one away. */
+            int64_t peak = store->live_peak;
+            bool is_freed = wp_live_is_freed(address);
+            if (!address || sample.rank < floor ||
+                (is_freed && (!with_freed || wp_live_is_outgrown(address, peak))))
                 continue;
-            double weight = (double)(sample.bytes | 1); /* as wp_live_rank sees it */
-            double scale = weight < least_bytes ? least_bytes / weight : 1;
-            struct wp_snapshot_block block = block_of(&sample, scale, rate);
-            block.address = address;
+            uint64_t bytes = sample.bytes | 1; /* as wp_live_rank sees it */
+            uint64_t weight = wp_live_weight(bytes, WP_MAX(floor, (uint32_t)sample.floor));
+            struct wp_snapshot_block block =
+                block_of(&sample, (double)weight / (double)bytes, rate);
+            block.address = is_freed ? 0 : address;
             block.size = sample.size == UINT32_MAX ? sample.bytes : sample.size;
+            block.born = sample.born;
+            block.is_inherited = sample.is_inherited;
+            block.is_in_peak = sample.peak_before < peak;
             visit(&block, context);
         }
     }
+}
+
+void wp_snapshot_each_live(const struct wp_snapshot *snapshot, wp_block_visitor *visit,
+                           void *context) {
+    each_block(snapshot, false, visit, context);
+}
+
+void wp_snapshot_each_block(const struct wp_snapshot *snapshot, wp_block_visitor *visit,
+                            void *context) {
+    each_block(snapshot, true, visit, context);
 }
 
 static int by_start(const void *left, const void *right) {
@@ -226,7 +206,7 @@ static int mirror_segment(const struct wp_snapshot *snapshot, uint32_t segment,
     size_t at = (size_t)((const char *)facts - (const char *)snapshot->store);
     int result = fetch(at, sizeof *facts, context);
     uint64_t state = facts->state;
-    struct wp_segment_bounds bounds = filled(snapshot, segment);
+    struct wp_segment_bounds bounds = wp_filled_bounds(snapshot, segment);
     if (result || bounds.end == bounds.start)
         return result;
     /* From low addresses to high: an entry is whole before an older one links to it. */

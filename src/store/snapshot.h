@@ -1,4 +1,4 @@
-/* The readers' side of the store. Ordinary code.
+/* The readers' side of the store. Ordinary code, but wp_snapshot_entry is signal-safe.
  *
  * A store may be changing, half-written or hostile, so every offset is checked, every walk is
  * bounded, and no page is read that was not written. */
@@ -55,11 +55,17 @@ struct wp_snapshot_block {
     wp_handle counter;
     double values[2], variances[2];
     uint64_t address, size; /* the size is 0 if the entry is no single block */
+    uint64_t born;          /* since the epoch, or 0; its lowest bits are random */
+    bool is_inherited, is_in_peak;
 };
 
-void wp_snapshot_each_live(const struct wp_snapshot *snapshot,
-                           void (*visit)(const struct wp_snapshot_block *block, void *context),
+typedef void wp_block_visitor(const struct wp_snapshot_block *block, void *context);
+
+void wp_snapshot_each_live(const struct wp_snapshot *snapshot, wp_block_visitor *visit,
                            void *context);
+/* The same, and also the peak's blocks that have been freed since. Their address is 0. */
+void wp_snapshot_each_block(const struct wp_snapshot *snapshot, wp_block_visitor *visit,
+                            void *context);
 
 /* A copy of the mapped ranges to free, the lowest first and with no overlap; NULL for lack of
  * memory. */

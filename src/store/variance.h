@@ -39,6 +39,8 @@ WP_INLINE struct wp_variances wp_variances_of(enum wp_group group, uint64_t coun
     switch (group) {
     case WP_GROUP_HEAP:
         return wp_heap_variances(count, amount, heap_rate);
+    case WP_GROUP_TEMPORARY:
+        return (struct wp_variances){count * (count - 1), 0};
     case WP_GROUP_MUTEX:
     case WP_GROUP_BLOCK:
         return (struct wp_variances){

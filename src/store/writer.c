@@ -198,6 +198,21 @@ wp_handle wp_store_finish(struct wp_writing *writing, struct wp_counter_key key)
     return counter ?: store->overflow[key.group] ?: wp_handle_of(0, WP_LASTING, key.group, 8);
 }
 
+wp_handle wp_store_regroup(struct wp_store *store, wp_handle counter, enum wp_group group) {
+    /* Its segment may have filled since, but for the end. */
+    struct wp_writing writing = {.store = store,
+                                 .segment = wp_handle_segment(counter),
+                                 .generation = wp_handle_generation(counter),
+                                 .holds = hold(store, counter),
+                                 .is_short = true};
+    struct wp_counter_key key = {0};
+    if (writing.holds)
+        memcpy(&key, wp_entry_key(store, wp_handle_ref(counter)), sizeof key);
+    key.group = (uint16_t)group;
+    writing.is_full = !writing.holds;
+    return wp_store_finish(&writing, key);
+}
+
 wp_handle wp_store_count(struct wp_store *store, wp_handle counter, uint64_t count,
                          uint64_t amount) {
     uint32_t rate = atomic_load_explicit(&store->heap_rate, memory_order_relaxed);

@@ -68,6 +68,9 @@ wp_handle wp_store_count(struct wp_store *store, wp_handle counter, uint64_t cou
 wp_handle wp_store_count_sum(struct wp_store *store, wp_handle counter, uint64_t count,
                              uint64_t amount, struct wp_variances variances);
 
+/* Takes a sample in another group with this counter's stack and labels, and returns its counter. */
+wp_handle wp_store_regroup(struct wp_store *store, wp_handle counter, enum wp_group group);
+
 /* Whether the entry's segment is still open. For a handle that has been kept for long. */
 bool wp_store_has(const struct wp_store *store, wp_handle handle);
 

@@ -48,7 +48,19 @@ static void leave(struct wp_collector *collector) {
     pthread_mutex_unlock(&collector->lock);
 }
 
-static void refresh(struct wp_collector *collector) {
+static int oldest_first(const void *left, const void *right) {
+    const struct wp_store_reader *a = *(void *const *)left, *b = *(void *const *)right;
+    return (a->start_time > b->start_time) - (a->start_time < b->start_time) ?: a->pid - b->pid;
+}
+
+static bool has_heirs(const struct wp_totals *totals) {
+    for (size_t i = 1; i < totals->readers.count; i++)
+        if (totals->readers.items[i]->snapshot.store->inherits)
+            return true;
+    return false;
+}
+
+static void refresh(struct wp_collector *collector, struct wp_process_choice choice) {
     struct wp_totals *totals = &collector->totals;
     for (size_t sample = 0; sample < totals->all->samples.count; sample++) {
         int64_t *values = wp_sample_values(totals->all, sample);
@@ -59,7 +71,11 @@ static void refresh(struct wp_collector *collector) {
                                     -wp_sample_variance(totals->all, sample, column));
         }
     }
-    totals->sleepers.count = 0;
+    totals->labelled.count = 0;
+    if (totals->readers.count) /* so that what is shared stays with the parent */
+        qsort(totals->readers.items, totals->readers.count, sizeof(void *), oldest_first);
+    struct wp_id_map counted = {0};
+    bool shares_blocks = has_heirs(totals);
     for (size_t i = 0; i < collector->totals.readers.count; i++) {
         struct wp_store_reader *reader = collector->totals.readers.items[i];
         if (!wp_store_reader_unfold(reader)) {
@@ -67,10 +83,12 @@ static void refresh(struct wp_collector *collector) {
             continue;
         }
         wp_store_reader_refresh(reader);
-        wp_store_gauges_add(reader);
+        bool is_chosen = !choice.includes || choice.includes(reader->pid, choice.context);
+        wp_store_gauges_add(reader, shares_blocks && is_chosen ? &counted : NULL);
         wp_store_reader_fold(reader);
         wp_unsampled_look(reader, false);
     }
+    wp_id_map_free(&counted);
 }
 
 static void release_files(struct wp_totals *totals) {
@@ -104,7 +122,7 @@ int wp_collector_read(struct wp_collector *collector, struct wp_process_choice c
                                types & WP_READ_PATIENTLY ? WP_DOWNLOAD_PATIENCE : 0);
     if (wp_symbolizer_catch_up(totals->symbolizer))
         totals->symbolized = 1;
-    refresh(collector);
+    refresh(collector, choice);
     if (types & WICK_RESIDENT_SPACE)
         wp_resident_begin_read(totals, choice, types & WP_READ_ENDED);
     if (!(types & WP_READ_ADDRESSES))

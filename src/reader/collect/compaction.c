@@ -28,9 +28,11 @@ static void tabulate_the_recent(const struct wp_totals *totals, int64_t *table) 
     for (size_t i = 0; i < totals->readers.count; i++) {
         const struct wp_store_reader *reader = totals->readers.items[i];
         tabulate_account(&reader->largest, table);
-        for (size_t j = 0; j < reader->counters.count; j++)
-            add_to(table, reader->counters.items[j].sample, WP_INUSE_SPACE,
-                   wp_whole(reader->counters.items[j].live[1]));
+        for (size_t j = 0; j < reader->counters.count; j++) {
+            const struct wp_read_counter *counter = &reader->counters.items[j];
+            add_to(table, counter->sample, WP_INUSE_SPACE, wp_whole(counter->live[1]));
+            add_to(table, counter->sample, WP_PEAK_SPACE, wp_whole(counter->at_peak));
+        }
     }
     for (size_t i = 0; i < totals->remains.count; i++) {
         const struct wp_remains *remains = &totals->remains.items[i];
@@ -76,8 +78,8 @@ static void move_samples(struct wp_totals *totals, const struct wp_fate *fates) 
         MOVE(totals->journal.items[i].sample);
     for (size_t i = 0; i < totals->events.count; i++)
         MOVE(totals->events.items[i].share.sample);
-    for (size_t i = 0; i < totals->sleepers.count; i++)
-        MOVE(totals->sleepers.items[i].sample);
+    for (size_t i = 0; i < totals->labelled.count; i++)
+        MOVE(totals->labelled.items[i].share.sample);
     for (size_t i = 0; i < totals->remains.count; i++)
         for (size_t j = 0; j < totals->remains.items[i].shares.count; j++)
             MOVE(totals->remains.items[i].shares.items[j].share.sample);

@@ -8,6 +8,7 @@
 #include <string.h>
 
 #include "base/clock.h"
+#include "pprof/heap_ages.h"
 #include "pprof/prune.h"
 #include "pprof/source.h"
 #include "pprof/vocabulary.h"
@@ -137,13 +138,27 @@ static void add_events(struct extraction *x) {
     }
 }
 
-static void add_sleepers(struct extraction *x) {
-    for (size_t i = 0; i < x->totals->sleepers.count; i++) {
-        const struct wp_sleeper *sleeper = &x->totals->sleepers.items[i];
-        struct wp_share share = {sleeper->sample, {WP_THREADS, -1}, {1, 0}, {0}};
-        if (take_share(x, &share)) {
-            set_label(x, WP_LABEL_WAITED, NULL, (int64_t)sleeper->waited);
-            store_share(x, &share);
+static bool has_label(const struct extraction *x, const char *key) {
+    uint32_t string = wp_profile_find_string(x->copy.to, key);
+    for (size_t i = 0; i < x->copy.labels.count; i++)
+        if (x->copy.labels.items[i].key == string)
+            return true;
+    return false;
+}
+
+static void label_gauge(struct extraction *x, const struct wp_last_share *gauge) {
+    if (gauge->waited)
+        set_label(x, WP_LABEL_WAITED, NULL, (int64_t)gauge->waited);
+    if (gauge->age && !has_label(x, WP_LABEL_HEAP_AGE)) /* the user's own comes first */
+        set_label(x, WP_LABEL_HEAP_AGE, wp_age_text(gauge->age), 0);
+}
+
+static void add_labelled_gauges(struct extraction *x) {
+    for (size_t i = 0; i < x->totals->labelled.count; i++) {
+        struct wp_last_share gauge = x->totals->labelled.items[i];
+        if (take_share(x, &gauge.share)) {
+            label_gauge(x, &gauge);
+            store_share(x, &gauge.share);
         }
     }
 }
@@ -217,8 +232,7 @@ static void add_remains(struct extraction *x) {
             const struct wp_last_share *last = &remains->shares.items[j];
             if (!load_share(x, &last->share))
                 continue;
-            if (last->waited)
-                set_label(x, WP_LABEL_WAITED, NULL, (int64_t)last->waited);
+            label_gauge(x, last);
             set_label(x, WP_LABEL_PID, pid, 0);
             set_label(x, WP_LABEL_ENDED, remains->how, 0);
             store_share(x, &last->share);
@@ -385,7 +399,7 @@ static void fill(struct extraction *x, uint32_t types, uint32_t flags, uint64_t 
     describe_main_type(to, x->totals, types);
     add_figures(x, types);
     add_events(x);
-    add_sleepers(x);
+    add_labelled_gauges(x);
     for (size_t i = 0; i < x->totals->accounts.count; i++)
         add_account(x, &x->totals->accounts.items[i], NULL);
     add_samples(x);

@@ -200,18 +200,11 @@ static bool is_chosen(const struct wp_store_reader *reader, struct wp_process_ch
            (!choice.includes || choice.includes(reader->pid, choice.context));
 }
 
-static int by_pid(const void *left, const void *right) {
-    return (*(struct wp_store_reader *const *)left)->pid -
-           (*(struct wp_store_reader *const *)right)->pid;
-}
-
 void wp_resident_begin_read(struct wp_totals *totals, struct wp_process_choice choice,
                             bool is_last) {
     size_t chosen = 0;
     for (size_t i = 0; i < totals->readers.count; i++)
         chosen += is_chosen(totals->readers.items[i], choice);
-    if (chosen > 1) /* so that shared pages stay with one process, most likely the parent */
-        qsort(totals->readers.items, totals->readers.count, sizeof(void *), by_pid);
     struct wp_counted_pages counted = {0};
     uint64_t start = wp_now();
     for (size_t i = 0; i < totals->readers.count; i++) {

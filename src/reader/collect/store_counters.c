@@ -1,7 +1,5 @@
 #include "reader/collect/store_counters.h"
 
-#include <float.h>
-
 #include "reader/collect/store_stacks.h"
 #include "store/variance.h"
 
@@ -44,6 +42,9 @@ void wp_store_counters_read(struct wp_store_reader *reader, wp_handle entry) {
     struct wp_read_counter fresh = {.handle = entry | wp_handle_of(0, 0, stored.key.group, 0)};
     struct wp_read_counter *counter = wp_store_counters_find(reader, fresh.handle);
     if (!counter) {
+        /* Nothing of a child's inherited heap is shown after an exec. */
+        if (stored.key.is_inherited && reader->snapshot.store->ending == WP_EXECUTING)
+            return;
         if (!find_sample(reader, &stored.key, &fresh))
             return;
         if (!wp_vec_push(&reader->counters, fresh) ||
@@ -71,7 +72,7 @@ void wp_store_counters_read(struct wp_store_reader *reader, wp_handle entry) {
 
 struct summing {
     struct wp_store_reader *reader;
-    double bytes;
+    double bytes, at_peak;
 };
 
 static void add_live_block(const struct wp_snapshot_block *block, void *context) {
@@ -79,26 +80,29 @@ static void add_live_block(const struct wp_snapshot_block *block, void *context)
     struct wp_read_counter *counter =
         wp_store_counters_find_or_overflow(summing->reader, block->counter);
     if (counter && wp_group_column(wp_handle_group(counter->handle), WP_FROM_LIVE_BYTES) >= 0) {
-        for (size_t i = 0; i < 2; i++) {
+        for (size_t i = 0; block->address && i < 2; i++)
             counter->live[i] += block->values[i];
-            counter->live_variances[i] += (float)WP_MIN(block->variances[i], (double)FLT_MAX);
-        }
-        summing->bytes += block->values[1];
+        summing->bytes += block->address ? block->values[1] : 0;
+        counter->at_peak += block->is_in_peak ? block->values[1] : 0;
+        summing->at_peak += block->is_in_peak ? block->values[1] : 0;
     }
 }
 
 void wp_store_counters_sum_live(struct wp_store_reader *reader) {
     enum { NOTABLE_PART = 1000 };
-    for (size_t i = 0; i < reader->counters.count; i++)
-        for (size_t j = 0; j < 2; j++)
-            reader->counters.items[i].live[j] = reader->counters.items[i].live_variances[j] = 0;
-    struct summing summing = {reader, 0};
-    wp_snapshot_each_live(&reader->snapshot, add_live_block, &summing);
+    for (size_t i = 0; i < reader->counters.count; i++) {
+        struct wp_read_counter *counter = &reader->counters.items[i];
+        counter->live[0] = counter->live[1] = counter->at_peak = 0;
+    }
+    struct summing summing = {.reader = reader};
+    wp_snapshot_each_block(&reader->snapshot, add_live_block, &summing);
     /* A leak may have been small when it was folded. */
     for (size_t i = 0; i < reader->counters.count; i++) {
         struct wp_read_counter *counter = &reader->counters.items[i];
         struct wp_snapshot_counter stored;
-        if (counter->is_outdated && counter->live[1] > summing.bytes / NOTABLE_PART &&
+        if (counter->is_outdated &&
+            (counter->live[1] > summing.bytes / NOTABLE_PART ||
+             counter->at_peak > summing.at_peak / NOTABLE_PART) &&
             is_in_store(reader, counter->handle) &&
             wp_snapshot_counter(&reader->snapshot, wp_handle_ref(counter->handle), &stored))
             find_sample(reader, &stored.key, counter);
@@ -132,6 +136,7 @@ void wp_store_counters_sweep(struct wp_store_reader *reader) {
         struct wp_read_counter counter = reader->counters.items[i];
         /* Twice, since a block is not in the table during a realloc, or just after its sample. */
         bool is_unused = !counter.owns_pages && counter.live[0] == 0 && counter.live[1] == 0 &&
+                         counter.at_peak == 0 &&
                          wp_store_reader_is_finished_with(reader, counter.handle);
         if (is_unused && counter.was_unused)
             continue;

@@ -12,8 +12,8 @@ struct wp_read_counter *wp_store_counters_find(struct wp_store_reader *reader, w
 struct wp_read_counter *wp_store_counters_find_or_overflow(struct wp_store_reader *reader,
                                                            wp_handle handle);
 
-/* Sets each counter's live heap. */
+/* Sets each counter's live heap, and its part of the peak. */
 void wp_store_counters_sum_live(struct wp_store_reader *reader);
 
-/* Forgets those of finished segments to which no live block refers. */
+/* Forgets those of finished segments to which no block refers. */
 void wp_store_counters_sweep(struct wp_store_reader *reader);

@@ -4,10 +4,12 @@
 
 #include "reader/collect/resident.h"
 #include "reader/collect/store_counters.h"
+#include "reader/collect/store_heap.h"
 
 struct visit {
     struct wp_store_reader *reader;
-    void (*take)(struct visit *visit, const struct wp_last_share *gauge);
+    wp_share_visitor *take;
+    struct wp_id_map *counted;
     struct wp_remains remains;
 };
 
@@ -20,48 +22,40 @@ static void visit_slot(wp_ref ref, void *context) {
     const struct wp_read_counter *counter =
         wp_store_counters_find_or_overflow(visit->reader, slot->counter);
     if (counter)
-        visit->take(visit, &(struct wp_last_share){{counter->sample, {WP_THREADS, -1}, {1, 0}, {0}},
-                                                   slot->waited & INT64_MAX});
+        visit->take(
+            &(struct wp_last_share){.share = {counter->sample, {WP_THREADS, -1}, {1, 0}, {0}},
+                                    .waited = slot->waited & INT64_MAX},
+            visit);
 }
 
 static void visit_all(struct visit *visit) {
     struct wp_store_reader *reader = visit->reader;
     wp_store_counters_sum_live(reader);
-    for (size_t i = 0; i < reader->counters.count; i++) {
-        const struct wp_read_counter *counter = &reader->counters.items[i];
-        enum wp_group group = wp_handle_group(counter->handle);
-        if (counter->live[0] != 0 || counter->live[1] != 0)
-            visit->take(visit,
-                        &(struct wp_last_share){
-                            .share = {counter->sample,
-                                      {wp_group_column(group, WP_FROM_LIVE_COUNT),
-                                       wp_group_column(group, WP_FROM_LIVE_BYTES)},
-                                      {wp_whole(counter->live[0]), wp_whole(counter->live[1])},
-                                      {counter->live_variances[0], counter->live_variances[1]}}});
-    }
+    wp_store_heap_each(reader, visit->counted, visit->take, visit);
     reader->totals->all->failed |=
         !wp_snapshot_each(&reader->snapshot, WP_LASTING, WP_ENTRY_SLOT, visit_slot, visit);
 }
 
-static void add_to_totals(struct visit *visit, const struct wp_last_share *gauge) {
+static void add_to_totals(const struct wp_last_share *gauge, void *context) {
+    struct visit *visit = context;
     struct wp_totals *totals = visit->reader->totals;
     const struct wp_share *share = &gauge->share;
     for (size_t i = 0; i < 2; i++)
         if (share->columns[i] >= 0)
             wp_totals_add_estimate(totals, share->sample, share->columns[i], share->values[i],
                                    share->variances[i]);
-    if (gauge->waited)
-        totals->all->failed |=
-            !wp_vec_push(&totals->sleepers, (struct wp_sleeper){share->sample, gauge->waited});
+    if (gauge->waited || gauge->age)
+        totals->all->failed |= !wp_vec_push(&totals->labelled, *gauge);
 }
 
-void wp_store_gauges_add(struct wp_store_reader *reader) {
+void wp_store_gauges_add(struct wp_store_reader *reader, struct wp_id_map *counted) {
     if (reader->snapshot.store->ending !=
         WP_EXECUTING) /* its heap is gone, though its pid lives on */
-        visit_all(&(struct visit){.reader = reader, .take = add_to_totals});
+        visit_all(&(struct visit){.reader = reader, .take = add_to_totals, .counted = counted});
 }
 
-static void add_to_remains(struct visit *visit, const struct wp_last_share *gauge) {
+static void add_to_remains(const struct wp_last_share *gauge, void *context) {
+    struct visit *visit = context;
     visit->reader->totals->all->failed |= !wp_vec_push(&visit->remains.shares, *gauge);
     visit->remains.bytes = wp_bounded((uint64_t)(visit->remains.bytes + gauge->share.values[1]));
 }
@@ -70,7 +64,8 @@ void wp_store_gauges_leave(struct wp_store_reader *reader, const char *how) {
     uint32_t ending = reader->snapshot.store->ending;
     if (ending == WP_EXECUTING || !how)
         how = ending == WP_EXECUTING ? "exec" : ending == WP_EXITING ? "exit" : "unknown";
-    struct visit visit = {reader, add_to_remains, {.pid = reader->pid}};
+    struct visit visit = {
+        .reader = reader, .take = add_to_remains, .remains = {.pid = reader->pid}};
     snprintf(visit.remains.how, sizeof visit.remains.how, "%s", how);
     visit_all(&visit);
     wp_resident_leave(reader, &visit.remains);

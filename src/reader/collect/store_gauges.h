@@ -3,7 +3,8 @@
 
 #include "reader/collect/store_reader.h"
 
-void wp_store_gauges_add(struct wp_store_reader *reader);
+/* `counted` is as in store_heap.h. */
+void wp_store_gauges_add(struct wp_store_reader *reader, struct wp_id_map *counted);
 
 /* For a process that has ended: keeps them as its remains. */
 void wp_store_gauges_leave(struct wp_store_reader *reader, const char *how);

@@ -36,8 +36,9 @@ void wp_store_reader_fold(struct wp_store_reader *reader) {
 void wp_store_reader_begin(struct wp_store_reader *reader) {
     const struct wp_store *store = reader->snapshot.store;
     memcpy(reader->program, store->program, sizeof reader->program - 1);
+    reader->start_time = (uint64_t)wp_bounded(store->start_time);
     if (!reader->totals->start_time)
-        reader->totals->start_time = (uint64_t)wp_bounded(store->start_time);
+        reader->totals->start_time = reader->start_time;
     wp_store_modules_get(reader, store->executable);
     reader->offered = -1;
     wp_store_modules_pin_new(reader);

@@ -15,7 +15,7 @@ struct wp_read_counter {
     bool was_unused;  /* at the last sweep, with its segment gone */
     uint64_t seen[2], seen_variances[2];
     double live[2];
-    float live_variances[2];
+    double at_peak;
 };
 
 struct wp_read_module {
@@ -48,7 +48,7 @@ struct wp_store_reader {
     struct wp_totals *totals;
     struct wp_snapshot snapshot;
     const void *first_page; /* of a store that is mapped only while it is read; else NULL */
-    uint64_t filled_when_pinned;
+    uint64_t start_time, filled_when_pinned;
     uint32_t unloads_seen;
     pid_t pid;
     int offered; /* the descriptor of the module that is being pinned, or -1 */

@@ -192,7 +192,7 @@ void wp_totals_free(struct wp_totals *totals) {
         free_remains(&totals->remains.items[i]);
     for (size_t i = 0; i < totals->tickets.count; i++)
         wp_ticket_release(totals->tickets.items[i]);
-    void *tables[] = {totals->accounts.items, totals->remains.items, totals->sleepers.items,
+    void *tables[] = {totals->accounts.items, totals->remains.items, totals->labelled.items,
                       totals->events.items,   totals->readers.items, totals->journal.items,
                       totals->tickets.items,  totals->touched.items, totals->stamps.items};
     for (size_t i = 0; i < WP_COUNT(tables); i++)

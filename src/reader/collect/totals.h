@@ -35,15 +35,11 @@ struct wp_timed_share {
     uint64_t time, span, trace[2];
 };
 
-/* A sleeping thread, for `threads`. */
-struct wp_sleeper {
-    uint32_t sample;
-    uint64_t waited;
-};
-
+/* A part of a gauge. */
 struct wp_last_share {
     struct wp_share share;
     uint64_t waited; /* for a sleeping thread, until the end was noticed; else 0 */
+    uint8_t age;     /* for live blocks, as in pprof/heap_ages.h */
 };
 
 struct wp_page_share {
@@ -87,8 +83,8 @@ struct wp_totals {
     /* A column for each enum wp_type. The gauges are those of the live processes. */
     struct wp_profile *all;
     struct wp_symbolizer *symbolizer;
-    uint32_t symbolized; /* locations before this one */
-    WP_VEC(struct wp_store_reader *) readers;
+    uint32_t symbolized;                      /* locations before this one */
+    WP_VEC(struct wp_store_reader *) readers; /* during a read, the oldest first */
 
     /* What was added since the oldest ticket, which is a place in this journal. */
     WP_VEC(struct wp_change) journal;
@@ -107,7 +103,7 @@ struct wp_totals {
     WP_VEC(struct wp_timed_share) events;
     uint64_t events_discarded; /* from the front */
     size_t event_limit;
-    WP_VEC(struct wp_sleeper) sleepers;
+    WP_VEC(struct wp_last_share) labelled;   /* the running processes' that have a wait or an age */
     WP_VEC(struct wp_page_account) accounts; /* of live processes, only during a read */
     uint64_t size_at_checkpoint, kills_for_memory;
     WP_VEC(struct wp_remains) remains;

@@ -5,6 +5,7 @@
 
 #include "base/hash.h"
 #include "pprof/comments.h"
+#include "pprof/heap_ages.h"
 #include "pprof/vocabulary.h"
 #include "reader/net/task.h"
 
@@ -93,6 +94,9 @@ static bool is_wanted(const struct wp_shaping *shaping, const struct wp_profile 
         return shaping->moment_labels;
     if (!strcmp(key, WP_LABEL_TRACE)) /* before Pyroscope 2.1, each makes a series */
         return shaping->moment_labels && shaping->id_labels;
+    /* Each age would be a series, and a block that grew older would show in a delta. */
+    if (!strcmp(key, WP_LABEL_HEAP_AGE) && wp_is_age_text(wp_profile_string(profile, label->text)))
+        return false;
     bool is_id =
         !strcmp(key, WP_LABEL_PID) || !strcmp(key, WP_LABEL_TID) || !strcmp(key, WP_LABEL_INPUT) ||
         (!strcmp(key, WP_LABEL_LOCK) && !strncmp(wp_profile_string(profile, label->text), "0x", 2));

@@ -308,6 +308,8 @@ Test(push, awkward_samples_are_made_acceptable) {
     count(WP_WALL, "", "", 16);
     count(WP_WALL, "keys", "http.route=a,http-route=b,2nd=c,__name__=d,zone=e,service_name=f", 32);
     count(WP_WALL, "ids", "pid=1,tid=2,lock=0x10,timestamp=#3,span_id=00000000000000ab", 64);
+    count(WP_INUSE_OBJECTS, "aged", "heap_age=1-10s", 1);
+    count(WP_INUSE_OBJECTS, "aged", "heap_age=mine", 2);
     count(WP_ALLOC_SPACE, "negative", "", 5);
     count(WP_INUSE_SPACE, "negative", "", -5);
     push_once();
@@ -318,6 +320,8 @@ Test(push, awkward_samples_are_made_acceptable) {
     cr_assert_eq(stored("wall:wall", "\tservice_name=my_app,span_id=00000000000000ab,zone=a\t"),
                  64);
     cr_assert_eq(stored("memory:alloc_space", ""), 5);
+    cr_assert_eq(stored("memory:inuse_objects", ""), 3);
+    cr_assert_eq(stored("memory:inuse_objects", "heap_age="), 2, "ours makes no series");
     wp_buffer_free(&deep);
     wp_buffer_free(&many);
     wp_buffer_free(&long_value);

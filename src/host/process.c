@@ -138,7 +138,6 @@ void wp_process_end_fork(void) {
 /* A fork that finds a signal pending starts over. A large process takes longer to copy than the
  * time between samples, and on some kernels would never finish. */
 static void before_fork(void) {
-    wp_process_begin_fork();
     struct wp_thread *thread = wp_tls.thread;
     if (thread && thread->signal) {
         wp_sigmask bit = WP_SIGNAL_BIT(thread->signal);
@@ -146,6 +145,7 @@ static void before_fork(void) {
     }
     forks_under_way++;
     await_holders();
+    wp_process_begin_fork(); /* last, since other threads go on allocating */
 }
 
 static void after_fork(void) {

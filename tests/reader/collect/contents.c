@@ -9,9 +9,10 @@
 TestSuite(contents, .init = enter_with_programs, .fini = leave_scratch);
 
 #define EVERYTHING "acts leak burn=100 contend"
-#define DEFAULT_COLUMNS                                                                            \
+#define FIRST_COLUMNS                                                                              \
     "cpu,alloc_objects,alloc_space,inuse_objects,inuse_space,mutex_count,mutex_duration,block_"    \
     "count,block_duration"
+#define DEFAULT_COLUMNS FIRST_COLUMNS ",resident_space,peak_space"
 
 static const struct {
     const char *name, *unit, *site;
@@ -45,7 +46,7 @@ Test(contents, groups_stand_for_their_types) {
     cr_assert_str_eq(column_names(RECORD("acts", .options = "types=alloc_space,mutex").profile),
                      "alloc_space,mutex_count,mutex_duration");
     cr_assert_str_eq(column_names(RECORD("acts", .options = "types=all").profile),
-                     DEFAULT_COLUMNS ",wall,threads");
+                     FIRST_COLUMNS ",wall,threads,resident_space,peak_space,temporary_objects");
 }
 
 Test(contents, samples_of_every_type_name_their_thread_process_and_program) {

@@ -73,11 +73,15 @@ static void fall(struct wp_store *store, int64_t by) {
     while (!atomic_compare_exchange_weak(&store->live_level, &level, level - by));
 }
 
+static void rise(struct wp_store *store, int64_t by) {
+    reach(store, atomic_fetch_add(&store->live_level, by) + by);
+}
+
 void wp_live_follow_peak(struct wp_store *store, bool follows) {
     store->follows_peak = follows;
     /* Only changes of the level matter, so it may be lifted above the old peak. */
     if (follows)
-        reach(store, store->live_level += WP_MAX(store->live_peak + 1 - store->live_level, 0));
+        rise(store, WP_MAX(store->live_peak + 1 - store->live_level, 0));
 }
 
 static bool claim(struct wp_store *store, _Atomic uint64_t *slot) {
@@ -113,7 +117,7 @@ bool wp_live_add(struct wp_store *store, uint64_t address, const struct wp_live_
                                   memory_order_release);
             store->live_count++;
             bucket->addresses[slot] = address;
-            reach(store, store->live_level += level_of(weight));
+            rise(store, level_of(weight));
             return true;
         }
     }

@@ -53,7 +53,7 @@ static void keep_live(struct wp_store *store, void *block, const struct wp_live_
 /* Any allocation changes the countdown or draws a new one, so a block whose mark is still the
  * thread's latest is temporary. The counter tells it from another thread's at the same address. */
 static uint64_t mark_of(const void *block, wp_handle counter, size_t countdown) {
-    return wp_hash_word(wp_hash_word(counter, (uintptr_t)block), countdown) | 1;
+    return wp_hash_word(wp_hash_word(wp_hash_word(0, counter), (uintptr_t)block), countdown) | 1;
 }
 
 static void count_temporary(const struct wp_live_sample *sample) {

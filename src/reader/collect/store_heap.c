@@ -26,7 +26,7 @@ struct tally {
 static bool is_new(struct tally *tally, const struct wp_snapshot_block *block, bool at_peak) {
     if (!tally->counted || !block->born || !(block->is_inherited || tally->has_children))
         return true;
-    uint64_t id = wp_hash_word(wp_hash_word(at_peak, block->size), block->born);
+    uint64_t id = wp_hash_word(wp_hash_word(0, block->size * 2 + at_peak), block->born);
     if (block->is_inherited && wp_id_map_find(tally->counted, id))
         return false;
     tally->failed |= !wp_id_map_add(tally->counted, id, 1);

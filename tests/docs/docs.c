@@ -29,21 +29,24 @@ Test(docs, hot_path) {
     shell_ok("grep -q checksum callers.svg");
 }
 
-Test(docs, leak) {
-    assert_contains(follow("docs/guides/leak.md"), "remember_session");
-    cr_assert_gt(SUM(load_profile("after.pb.gz"), "inuse_space", .leaf = "remember_session*"),
-                 SUM(load_profile("before.pb.gz"), "inuse_space", .leaf = "remember_session*"));
+static int64_t kib_in(const char *path, const char *type, const char *function) {
+    return SUM(load_profile(path), type, .function = function) >> 10;
+}
+
+Test(docs, memory) {
+    const char *output = follow("docs/guides/memory.md");
+    assert_contains(output, "record with -t leaks.");
+    assert_contains(output, "malloc_trim");
+    assert_contains(output, "before it died of SIGKILL");
+    cr_assert_gt(kib_in("after.pb.gz", "inuse_space", "cache_page*"),
+                 kib_in("before.pb.gz", "inuse_space", "cache_page*"));
+    cr_assert_eq(kib_in("spike.pb.gz", "peak_space", "sort_in_memory*"), 80 << 10);
+    shell_ok("grep -q cache_page oom.html");
 }
 
 Test(docs, locks) {
     assert_contains(follow("docs/guides/locks.md"), "log_lock (mutex)");
     shell_ok("grep -q write_log holders.svg && grep -q main threads.txt");
-}
-
-Test(docs, oom) {
-    need_program("pkill");
-    assert_contains(follow("docs/guides/oom.md"), "at SIGKILL");
-    shell_ok("grep -q remember_session oom.html");
 }
 
 #ifdef HAVE_LIBMICROHTTPD

@@ -8,7 +8,9 @@
 #include "pprof/id_map.h"
 #include "pprof/vocabulary.h"
 
+#define NEAR_PEAK 0.95
 #define PEAK_DEVIATIONS 5
+#define ALLOCATOR_DEVIATIONS 3
 
 const struct wp_page_kind_info wp_page_kinds[WP_PAGE_KINDS] = {
     {WP_KIND_HEAP, "heap", "live heap blocks"},
@@ -70,17 +72,20 @@ void wp_residence_find(struct wp_residence *residence, struct wp_stacks *stacks,
                        const struct wp_part *part) {
     const struct wp_profile *profile = stacks->profile;
     struct wp_id_map seen = {0};
+    double variance = 0;
     *residence = (struct wp_residence){0};
     for (size_t i = 0; i < part->sample_count; i++) {
         uint32_t sample = part->samples[i];
-        wp_add(&residence->kinds[wp_page_kind_of(profile, sample)],
-               wp_sample_values(profile, sample)[column]);
+        enum wp_page_kind kind = wp_page_kind_of(profile, sample);
+        wp_add(&residence->kinds[kind], wp_sample_values(profile, sample)[column]);
+        variance += kind == WP_PAGES_ALLOCATOR ? wp_sample_variance(profile, sample, column) : 0;
         struct wp_account account = account_of(profile, sample);
         if (account.total >= 0 && !wp_id_map_find(&seen, id_of(&account)))
             stacks->failed |= !wp_id_map_add(&seen, id_of(&account), 1) ||
                               !wp_vec_push(&residence->accounts, account);
     }
     wp_id_map_free(&seen);
+    residence->allocator_margin = ALLOCATOR_DEVIATIONS * sqrt(fmax(variance, 0));
     if (residence->accounts.count)
         qsort(residence->accounts.items, residence->accounts.count, sizeof(struct wp_account),
               compare_accounts);
@@ -102,8 +107,8 @@ struct wp_phrase wp_resident_sizes(const struct wp_residence *residence,
                  "%.16s resident in %zu processes; the highest peak of one was %.16s",
                  size_text(part->total).text, residence->accounts.count,
                  size_text(first->peak).text);
-    else if (first->is_final && first->last > 0)
-        snprintf(text, sizeof sizes.text, "%.16s resident at its peak, %.16s at the end",
+    else if (first->is_final && first->last > 0 && (double)first->last < (double)first->peak * NEAR_PEAK)
+        snprintf(text, sizeof sizes.text, "%.16s resident at its peak, %.16s when last seen",
                  size_text(first->peak).text, size_text(first->last).text);
     else if (first->is_final)
         snprintf(text, sizeof sizes.text, "%.16s resident at its peak",
@@ -128,7 +133,7 @@ struct wp_phrase wp_account_moment(const struct wp_account *account) {
         snprintf(moment.text, sizeof moment.text, "%s%s it %s%.20s",
                  account->before_end ? wp_amount((double)account->before_end, WP_NANOSECONDS).text
                                      : "",
-                 account->before_end ? " before" : "as", event, is_signal ? how : "");
+                 account->before_end ? " before" : "just before", event, is_signal ? how : "");
     return moment;
 }
 

@@ -33,6 +33,9 @@ struct wp_account {
 /* One part of resident_space. */
 struct wp_residence {
     int64_t kinds[WP_PAGE_KINDS];
+    /* The allocator's part is what the sampled blocks leave, so chance alone may make it this
+     * large. */
+    double allocator_margin;
     WP_VEC(struct wp_account) accounts; /* the highest peak first; none in a scrape or a push */
 };
 

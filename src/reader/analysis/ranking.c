@@ -136,6 +136,8 @@ static void add_column(struct ranker *ranker, size_t column) {
     wp_label_groups_divide(&parts, ranker->stacks, &measure, "");
     for (size_t i = 0; i < parts.list.count; i++)
         add_part(ranker, &measure, &parts.list.items[i]);
+    if (parts.list.count == 1)
+        ranker->list->ended_wholes[column] = parts.list.items->magnitude;
     wp_label_groups_free(&parts);
 }
 

@@ -22,7 +22,8 @@ struct wp_ranked {
 struct wp_ranked_list {
     WP_VEC(struct wp_ranked) rows; /* the largest in `column` first */
     size_t column;
-    double wholes[WP_MAX_COLUMNS]; /* without the gauges of ended processes */
+    double wholes[WP_MAX_COLUMNS];       /* without the gauges of ended processes */
+    double ended_wholes[WP_MAX_COLUMNS]; /* where a column is all of one such process, else 0 */
 
     struct wp_profile *texts; /* a row's name is at its position before the sort */
     WP_VEC(struct wp_ranked_value) values;

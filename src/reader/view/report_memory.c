@@ -196,21 +196,25 @@ static void put_rows(const struct memory *memory, size_t rank) {
     }
 }
 
+/* The search at the end needs a program that exits. */
+static const char *leak_advice(const struct wp_account *account) {
+    if (account && account->is_final && (!*account->ended || !strcmp(account->ended, "exit")))
+        return "To tell a leak from a cache, record with -t leaks.";
+    return "To tell a leak from a cache, use `wickprof dump PID -t leaks` while it runs.";
+}
+
 static void put_advice(const struct memory *memory, size_t rank) {
     const struct wp_profile *profile = memory->stacks->profile;
     const struct wp_account *account = wp_only_account(&memory->residence);
     const int64_t *kinds = memory->residence.kinds;
     double live = memory->part[LIVE] ? (double)memory->part[LIVE]->total : 0;
     const char *advice = NULL;
-    if (is_notable((double)kinds[WP_PAGES_ALLOCATOR], memory->whole, MUCH))
+    if (is_notable((double)kinds[WP_PAGES_ALLOCATOR] - memory->residence.allocator_margin,
+                   memory->whole, MUCH))
         advice = "Much is freed but not given back: try malloc_trim, or another allocator.";
     else if (is_notable(fmin(live, (double)kinds[WP_PAGES_HEAP]), memory->whole, MUCH) &&
              column_of(profile, WP_UNREACHABLE_SPACE) < 0)
-        /* A process that is killed cannot be searched at its end. */
-        advice =
-            account && *account->ended && strcmp(account->ended, "exit") != 0
-                ? "To tell a leak from a cache, record with -t leaks and dump it while it runs."
-                : "To tell a leak from a cache, record with -t leaks.";
+        advice = leak_advice(account);
     if (advice && !memory->page->screen.live) {
         wp_page_line(memory->page, rank + ADVICE_RANK);
         wp_page_put(memory->page, WP_DIM, "  %s", advice);

@@ -46,6 +46,10 @@ static void list_slices(struct split *split, const struct wp_profile *profile,
             wp_comments_id(profile, WP_COMMENT_SELECTION)
                 ? (struct slice){elsewhere, "left out", "left out by the filters"}
                 : (struct slice){elsewhere, "shared", "shared, and counted under other processes"};
+    for (struct slice *slice = split->slices; slice < split->slices + split->count; slice++)
+        if (slice->brief == wp_page_kinds[WP_PAGES_ALLOCATOR].brief &&
+            slice->size < residence->allocator_margin)
+            slice->meaning = "the allocator's free space, or blocks that sampling missed";
     qsort(split->slices, split->count, sizeof *split->slices, compare_slices);
 }
 

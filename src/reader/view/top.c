@@ -74,7 +74,7 @@ static int reset(struct wp_top *live, struct wp_error *error) {
 
 int wp_top_begin(struct wp_top *live, struct wp_source *source, struct wp_options *options,
                  struct wp_error *error) {
-    /* Each search for leaks pauses the process, so they must be named. */
+    /* Without leaks: a search pauses the process, so no update makes one. */
     *live = (struct wp_top){source, options, WICK_ALL, .since_update = wp_cursor_open(),
                             .since_reset = wp_cursor_open()};
     if (!live->since_update || !live->since_reset)
@@ -84,7 +84,7 @@ int wp_top_begin(struct wp_top *live, struct wp_source *source, struct wp_option
         return result;
     if (!types_of(live, OVERVIEW))
         return wp_fail(error, EINVAL, "the process is not recording %s; start it with --types",
-                       *options->types ? options->types : "anything that top shows unasked");
+                       *options->types ? options->types : "anything that top shows");
     result = reset(live, error);
     return result ? result : catch_up(live, live->since_update, error);
 }

@@ -43,6 +43,12 @@ static void check_endpoints(enum way way) {
     wait_until("test -e done1 && " GET "allocs -o allocs.gz", port);
     cr_assert_eq(SUM(load_profile("allocs.gz"), "alloc_space", .function = "first_step"), BLOCK);
     assert_contains(shell_ok(GET "cmdline", port).out, "./service");
+    shell_ok(GET "peak -o peak.gz && " GET "resident -o resident.gz", port, port);
+    int64_t peak = SUM(load_profile("peak.gz"), "peak_space", .function = "first_step");
+    int64_t code = SUM(load_profile("resident.gz"), "resident_space", .leaf = "[file service]");
+    /* The API's WICK_DEFAULT has neither. */
+    cr_assert_eq(peak, way == BY_API ? 0 : BLOCK);
+    cr_assert_eq(code > 0, way != BY_API);
     assert_contains(shell_ok(GET "flamegraph.svg?types=alloc_space", port).out, "first_step");
 
     pid_t open_window = start(GET "profile?seconds=3600", port);

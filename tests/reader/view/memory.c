@@ -102,13 +102,14 @@ Test(memory, one_type_or_more_rows_give_each_its_own_table) {
 }
 
 Test(memory, a_killed_process_says_how_and_how_late_its_account_is) {
-    save_process("p.pb", (struct process){APP ",ended=SIGKILL", 100, 108, 107});
+    save_process("p.pb", (struct process){APP ",ended=SIGKILL", 100, 108, 90});
     const char *text = report("");
     assert_line(text, "Memory",
-                "Memory 108 MiB resident at its peak, 107 MiB at the end (app 1, at SIGKILL)");
+                "Memory 108 MiB resident at its peak, 90.0 MiB when last seen (app 1, at SIGKILL)");
     assert_line(text, "before", "The 100 MiB that it had 60.0 ms before it died of SIGKILL:");
-    assert_contains(text, "-t leaks and dump it while it runs");
-    assert_contains(report("--format html"), "at the end; shown 60.0 ms before it died of SIGKILL");
+    assert_contains(text, "dump PID -t leaks` while it runs");
+    assert_line(report("-t resident --rank resident_kind"), "mapped", "*30.0 MiB 30.0% mapped");
+    assert_contains(report("--format html"), "last seen; shown 60.0 ms before it died of SIGKILL");
 }
 
 Test(memory, the_lines_add_up_when_pages_are_filtered_out_or_shared) {
@@ -126,7 +127,7 @@ Test(memory, advice_is_given_only_where_it_can_help) {
         int size;
         const char *advice;
     } cases[] = {
-        {"inuse_space,resident_space", "heap", 100, "-t leaks."},
+        {"inuse_space,resident_space", "heap", 100, "-t leaks"},
         {"inuse_space,resident_space", "allocator", 100, "malloc_trim"},
         {"inuse_space,resident_space", "heap", 2, NULL},
         {"inuse_space,resident_space", "file", 100, NULL},
@@ -144,6 +145,17 @@ Test(memory, advice_is_given_only_where_it_can_help) {
         else
             cr_assert(!strstr(text, "-t leaks") && !strstr(text, "malloc_trim"), "%s", text);
     }
+}
+
+Test(memory, free_space_within_the_error_is_not_called_fragmentation) {
+    struct wp_profile *p = with_errors("inuse_space,resident_space");
+    add_pages(p, (struct process){APP, 30, 30, 0}, "[allocator free or overhead]", "allocator", 10);
+    wp_profile_add_variance(p, wp_sample_values(p, 0) + 1, 30 * (double)MIB * RATE);
+    add_pages(p, (struct process){APP, 30, 30, 0}, "main", "heap", 20);
+    save(p, "p.pb");
+    const char *text = report("");
+    assert_contains(text, "or blocks that sampling missed");
+    assert_lacks(text, "malloc_trim");
 }
 
 Test(memory, leaks_come_first_and_empty_types_take_no_room) {
@@ -173,7 +185,7 @@ Test(memory, running_processes_add_up_but_peaks_and_ended_ones_do_not) {
     assert_lacks(text, "(sh 5");
     text = report("-t memory -n 9");
     assert_line(text, "(cc 3",
-                "Memory 2/4 200 MiB resident at its peak, 9.00 MiB at the end (cc 3, at exit)");
+                "Memory 2/4 200 MiB resident at its peak, 9.00 MiB when last seen (cc 3, at exit)");
     cr_assert_str_eq(query("wickprof report p.pb -t peak --json",
                            "[(t['group'], t['total'] >> 20) for t in j['types']]"),
                      "[('cc 3, at exit', 200), ('app 2', 150), ('ld 4', 110), ('app 1', 100)]");

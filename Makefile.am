@@ -48,6 +48,7 @@ include src/mapped/local.am
 include src/lock/local.am
 include src/wall/local.am
 include src/agent/local.am
+include src/wrap/local.am
 
 if READER
 # The reader goes into both the command and the module that a host loads.

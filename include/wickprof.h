@@ -188,6 +188,19 @@ struct wick_labels;
 WICK_API struct wick_labels *wick_labels_save(void);
 WICK_API void wick_labels_restore(const struct wick_labels *labels);
 
+/* For pools, arenas and allocators that no hook reaches. A noted block counts in the heap types as
+ * one from malloc does. These take a few instructions while those are off, never fail, and call no
+ * allocator. Note a free before the memory can be handed out again. */
+WICK_API void wick_note_alloc(void *block, size_t size);
+WICK_API void wick_note_free(void *block);
+/* For an arena that lets go of all its blocks at once. */
+WICK_API void wick_note_free_all(void *start, size_t size);
+
+/* What the calling thread allocates between these two does not count. Put them around the malloc
+ * that a pool fills itself with, so that its memory does not count twice. */
+WICK_API size_t wick_backing_begin(void);
+WICK_API void wick_backing_end(size_t begun);
+
 /* For a program with jemalloc inside its executable, under whatever name: hands over its mallctl,
  * so that the heap types can come from jemalloc's own profiler. Call it before starting them. */
 typedef int wick_mallctl_fn(const char *name, void *old_value, size_t *old_size, void *new_value,

@@ -1,0 +1,53 @@
+/* Allocators that no hook reaches: pools that note their blocks, and those linked statically. */
+#include <criterion/criterion.h>
+#include <string.h>
+
+#include "reader/net/build.h"
+#include "support/recording.h"
+
+TestSuite(unhooked, .init = enter_with_programs, .fini = leave_scratch);
+
+#define MIB (1 << 20)
+#define EXACT "heap_rate=1"
+
+Test(unhooked, a_pools_blocks_count_and_the_memory_behind_them_does_not) {
+    shell_ok(STAGED_CC "$SOURCE/examples/pool.c -o pool" STAGED_LIBS);
+    struct wp_profile *profile = RECORD("./pool", .options = EXACT).profile;
+    assert_sum(profile, "alloc_space", 80 * MIB, 80 * MIB, .function = "parse_request");
+    assert_sum(profile, "inuse_space", 16 * MIB, 16 * MIB, .function = "load_settings");
+    assert_none(profile, "inuse_space", .function = "parse_request");
+    assert_none(profile, "alloc_space", .function = "arena_open");
+    assert_sum(profile, "resident_space", 15 * MIB, 17 * MIB, .function = "load_settings");
+    shell_ok("./pool"); /* with nothing recording */
+}
+
+Test(unhooked, a_rust_global_allocator_counts_each_block_once) {
+    need_program("rustc");
+    shell_ok("rustc --edition 2021 -D warnings -O -g $SOURCE/examples/allocator.rs -L $STAGE/lib"
+             " -C link-args=-Wl,-rpath,$STAGE/lib");
+    struct wp_profile *profile = RECORD("./allocator", .options = EXACT).profile;
+    assert_sum(profile, "inuse_space", 16 * MIB, 17 * MIB, .function = "*load_records*");
+    assert_sum(profile, "alloc_space", 24 * MIB, 24 * MIB, .function = "*load_image*");
+}
+
+static void check_wrapped(const char *compiler, const char *program, const char *allocator) {
+    shell_ok("%s -O2 -g -pthread -D_GNU_SOURCE -fno-optimize-sibling-calls -I$SOURCE/tests"
+             " $SOURCE/tests/programs/%s -o wrapped"
+             " $(PKG_CONFIG_PATH=$STAGE/lib/pkgconfig pkg-config --libs wickprof-wrap) %s -lm -ldl",
+             compiler, program, allocator);
+    struct recording run = RECORD("./wrapped", .options = EXACT);
+    assert_truth(&run, 0);
+    assert_lacks(run.outcome.err, "inside the executable");
+}
+
+Test(unhooked, c_over_a_static_jemalloc_is_exact_with_its_libraries_calls) {
+    check_wrapped("cc", "heap_calls.c", "-l:libjemalloc_pic.a");
+}
+
+Test(unhooked, cxx_over_a_static_tcmalloc_is_exact) {
+    check_wrapped("c++ -std=gnu++20", "heap_new.cc", "-l:libtcmalloc_minimal.a");
+}
+
+Test(unhooked, wrapping_an_allocator_that_is_hooked_counts_nothing_twice) {
+    check_wrapped("c++ -std=gnu++20", "heap_new.cc", "");
+}

@@ -59,7 +59,7 @@ static wick_mallctl_fn *find_mallctl(void) {
 #define NEEDING_EACH_BLOCK (WP_BLOCK_FOLLOWERS & ~WICK_RESIDENT_SPACE)
 
 static uint32_t takes(void) {
-    return find_mallctl() ? WICK_HEAP | NEEDING_EACH_BLOCK : 0;
+    return !wp_heap_is_wrapped() && find_mallctl() ? WICK_HEAP | NEEDING_EACH_BLOCK : 0;
 }
 
 static bool is_on(wick_mallctl_fn *mallctl, const char *option) {

@@ -111,11 +111,12 @@ bool wp_heap_forget(void *block, struct wp_live_sample *sample) {
     return true;
 }
 
-void wp_heap_freeing(void *block) {
+bool wp_heap_freeing(void *block) {
     struct wp_live_sample sample;
-    if (wp_heap_forget(block, &sample) &&
-        wp_tls.heap_latest == mark_of(block, sample.counter, wp_tls.heap_countdown))
+    bool was_live = wp_heap_forget(block, &sample);
+    if (was_live && wp_tls.heap_latest == mark_of(block, sample.counter, wp_tls.heap_countdown))
         count_temporary(&sample);
+    return was_live;
 }
 
 void wp_resize_begin(struct wp_resize *resize, void *block, size_t size, bool due) {

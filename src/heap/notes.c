@@ -4,6 +4,7 @@
 #include "base/sample_types.h"
 #include "heap/heap.h"
 #include "heap/sampling.h"
+#include "wrap/private.h"
 
 enum { STRETCH = 4096, STRETCH_BITS = 14 };
 
@@ -66,4 +67,31 @@ size_t wick_backing_begin(void) {
 
 void wick_backing_end(size_t begun) {
     wp_tls.heap_countdown = begun;
+}
+
+#pragma weak wick_private_wrapped
+
+bool wp_heap_is_wrapped(void) {
+    return &wick_private_wrapped;
+}
+
+void *wick_private_allocated(void *block, size_t size) {
+    return sees_allocations && wp_heap_due(size) && wp_heap_draw(size) ? wp_heap_record(block, size) : block;
+}
+
+void wick_private_freeing(void *block) {
+    if (sees_frees && WP_UNLIKELY(wp_filter_may_hold(block)))
+        wp_heap_freeing(block);
+}
+
+void *wick_private_resize(wick_private_resizer *real, void *block, size_t size, int flags) {
+    if (!sees_allocations)
+        return real(block, size, flags);
+    struct wp_resize resize;
+    wp_resize_begin(&resize, block, size, wp_heap_due(size));
+    size_t begun = wick_backing_begin();
+    void *now = real(block, size, flags);
+    wick_backing_end(begun);
+    wp_resize_end(&resize, block, now, size, now || !size);
+    return now;
 }

@@ -9,7 +9,7 @@ static uint32_t unavailable(uint32_t types, bool are_named, struct wp_error *why
     (void)are_named;
     /* Pages have owners even where blocks cannot be seen. */
     types &= ~WICK_RESIDENT_SPACE;
-    return types ? wp_recorder_lacks_hook(types, "malloc", why) : 0;
+    return types && !wp_heap_is_wrapped() ? wp_recorder_lacks_hook(types, "malloc", why) : 0;
 }
 
 static uint32_t hooks(uint32_t types) {
@@ -31,6 +31,7 @@ static int prepare(uint32_t types, const struct wp_options *options, struct wp_e
 static int apply(uint32_t types, const struct wp_options *options, struct wp_error *error) {
     (void)options, (void)error;
     wp_heap_set_types(types);
+    wp_heap_set_notes(types);
     return 0;
 }
 

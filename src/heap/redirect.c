@@ -40,7 +40,35 @@ static void take_over(struct wp_hook *hook, void *context) {
                      (uintptr_t)hook->entry - allocator->l_addr);
 }
 
+static void take_over_from_executable(struct wp_hook *hook, void *executable) {
+    const struct link_map *link = executable;
+    bool is_for_heap = hook->groups & (WP_HOOKS_ALLOCATION | WP_HOOKS_FREE);
+    const ElfW(Sym) *symbol = is_for_heap ? wp_dynamic_symbol(link, hook->name) : NULL;
+    if (!symbol || (symbol->st_info & 0xf) != STT_FUNC)
+        return;
+    wp_hook_bind(hook, (wp_function *)(link->l_addr + symbol->st_value));
+    wp_got_redefine(link, hook->name, (uintptr_t)hook->real, (uintptr_t)hook->entry);
+}
+
+static void patch_library_slot(const struct wp_got_slot *slot, void *unused) {
+    const struct wp_hook *hook = heap_hook_named(slot->name);
+    if (hook && *slot->address == (uintptr_t)hook->real)
+        wp_got_overwrite(slot->link, slot->address, (uintptr_t)hook->entry);
+    (void)unused;
+}
+
+/* The linker has wrapped the executable's own calls, but those of libraries go straight in. */
+static void redirect_libraries(const struct link_map *executable) {
+    wp_hooks_each(take_over_from_executable, (void *)executable);
+    for (const struct link_map *link = executable->l_next; link; link = link->l_next)
+        wp_got_each(link, patch_library_slot, NULL);
+}
+
 void wp_heap_redirect(void) {
+    if (wp_heap_is_wrapped() && wp_dynamic_rival("malloc") == wp_modules_first()) {
+        redirect_libraries(wp_modules_first());
+        return;
+    }
     const struct link_map *self = wp_dynamic_self();
     if (!self || !wp_hook_reaches("malloc"))
         return;

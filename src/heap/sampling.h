@@ -29,7 +29,7 @@ void *wp_heap_record(void *block, size_t size);
 bool wp_heap_forget(void *block, struct wp_live_sample *sample);
 
 /* The same for a free, which may show that the block was temporary. */
-void wp_heap_freeing(void *block);
+bool wp_heap_freeing(void *block);
 
 /* A reallocation is a free and an allocation, unless it fails. */
 struct wp_resize {

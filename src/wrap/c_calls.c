@@ -2,8 +2,7 @@
 
 #include "wrap/wrap.h"
 
-/* The library sees by this that the executable's own calls reach it, and patches the rest. */
-__attribute__((visibility("default"))) const char wick_private_wrapped = 1;
+const char wick_private_wrapped = 1;
 
 WP_WRAP_ALLOCATION(malloc, "malloc", (size_t size), (size), size)
 WP_WRAP_ALLOCATION(calloc, "calloc", (size_t count, size_t size), (count, size), (count * size))
@@ -17,15 +16,12 @@ WP_WRAP_FREE(free, "free", (void *block), (block))
 WP_WRAP(int, posix_memalign, "posix_memalign", (void **block, size_t align, size_t size)) {
     int result = WP_UNCOUNTED(real_posix_memalign(block, align, size));
     if (!result)
-        wick_note_alloc(*block, size);
+        wick_private_allocated(*block, size);
     return result;
 }
 
 WP_WRAP(void *, realloc, "realloc", (void *block, size_t size)) {
-    wick_note_free(block);
-    void *fresh = WP_UNCOUNTED(real_realloc(block, size));
-    wick_note_alloc(fresh, size);
-    return fresh;
+    return wick_private_resize((wick_private_resizer *)(void (*)(void))real_realloc, block, size, 0);
 }
 
 WP_WRAP(void *, reallocarray, "reallocarray", (void *block, size_t count, size_t size)) {

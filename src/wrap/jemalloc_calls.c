@@ -6,8 +6,5 @@ WP_WRAP_FREE(dallocx, "dallocx", (void *block, int flags), (block, flags))
 WP_WRAP_FREE(sdallocx, "sdallocx", (void *block, size_t size, int flags), (block, size, flags))
 
 WP_WRAP(void *, rallocx, "rallocx", (void *block, size_t size, int flags)) {
-    wick_note_free(block);
-    void *fresh = WP_UNCOUNTED(real_rallocx(block, size, flags));
-    wick_note_alloc(fresh, size);
-    return fresh;
+    return wick_private_resize(real_rallocx, block, size, flags);
 }

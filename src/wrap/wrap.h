@@ -1,9 +1,8 @@
 /* What the linker's --wrap puts in place of an allocator that is inside the executable. These files
- * go into the user's program, and use only the public API. */
+ * go into the user's program. */
 #pragma once
 
-#include <stddef.h>
-#include <wickprof.h>
+#include "wrap/private.h"
 
 /* It runs also when the call throws. */
 static inline void wp_wrap_end(const size_t *begun) {
@@ -24,13 +23,11 @@ static inline void wp_wrap_end(const size_t *begun) {
 
 #define WP_WRAP_ALLOCATION(name, symbol, parameters, arguments, bytes)                             \
     WP_WRAP(void *, name, symbol, parameters) {                                                    \
-        void *fresh = WP_UNCOUNTED(real_##name arguments);                                         \
-        wick_note_alloc(fresh, bytes);                                                             \
-        return fresh;                                                                              \
+        return wick_private_allocated(WP_UNCOUNTED(real_##name arguments), bytes); \
     }
 
 #define WP_WRAP_FREE(name, symbol, parameters, arguments)                                          \
     WP_WRAP(void, name, symbol, parameters) {                                                      \
-        wick_note_free(block);                                                                     \
+        wick_private_freeing(block);                                                                     \
         real_##name arguments;                                                                     \
     }

@@ -8,6 +8,7 @@
 TestSuite(unhooked, .init = enter_with_programs, .fini = leave_scratch);
 
 #define MIB (1 << 20)
+#define WRAP_FLAGS "PKG_CONFIG_PATH=$STAGE/lib/pkgconfig pkg-config --define-variable=prefix=$STAGE --libs wickprof-wrap"
 #define EXACT "heap_rate=1"
 
 Test(unhooked, a_pools_blocks_count_and_the_memory_behind_them_does_not) {
@@ -33,15 +34,25 @@ Test(unhooked, a_rust_global_allocator_counts_each_block_once) {
 static void check_wrapped(const char *compiler, const char *program, const char *allocator) {
     shell_ok("%s -O2 -g -pthread -D_GNU_SOURCE -fno-optimize-sibling-calls -I$SOURCE/tests"
              " $SOURCE/tests/programs/%s -o wrapped"
-             " $(PKG_CONFIG_PATH=$STAGE/lib/pkgconfig pkg-config --libs wickprof-wrap) %s -lm -ldl",
+             " $(" WRAP_FLAGS ") %s -lm -ldl",
              compiler, program, allocator);
-    struct recording run = RECORD("./wrapped", .options = EXACT);
+    struct recording run = RECORD("./wrapped 0", .options = EXACT);
     assert_truth(&run, 0);
-    assert_lacks(run.outcome.err, "inside the executable");
+    assert_lacks(comments_of(run.profile), "inside the executable");
 }
 
 Test(unhooked, c_over_a_static_jemalloc_is_exact_with_its_libraries_calls) {
     check_wrapped("cc", "heap_calls.c", "-l:libjemalloc_pic.a");
+}
+
+Test(unhooked, a_block_may_pass_between_a_wrapped_program_and_its_libraries) {
+    shell_ok("echo '#include <stdio.h>\n#include <stdlib.h>\nint main(void) {"
+             " char *line = malloc(50 << 20); size_t size = 1; getline(&line, &size, stdin); }' |"
+             " cc -x c - -x none $(" WRAP_FLAGS ") -l:libjemalloc_pic.a -lm");
+    shell_ok("head -c 3000000 /dev/zero >long");
+    struct wp_profile *profile = RECORD("./a.out <long", .options = EXACT).profile;
+    assert_none(profile, "inuse_space", .leaf = "main");
+    assert_sum(profile, "inuse_space", 3e6, 6.1e6, .leaf_module = "libc.so.6");
 }
 
 Test(unhooked, cxx_over_a_static_tcmalloc_is_exact) {

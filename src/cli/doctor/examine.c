@@ -104,15 +104,16 @@ bool wp_program_refuses_preload(const struct wp_program_facts *facts, struct wp_
 }
 
 bool wp_program_hides_heap(const struct wp_program_facts *facts, struct wp_error *why) {
-    static const char use_malloc[] =
-        "build it to call malloc instead, which in Rust means no #[global_allocator]";
+    static const char note_them[] = "have it call wick_note_alloc and wick_note_free";
+    if (facts->notes_blocks)
+        return false;
     const char *name = wp_allocator_name(facts->allocator);
     if (facts->allocator_is_inside && facts->allocator == WP_ALLOCATOR_JEMALLOC)
         return wp_fail(
             why, ENOTSUP,
-            "has jemalloc inside the executable, so heap samples must come from that "
-            "one's own profiler: build it with --enable-prof%s and set "
-            "MALLOC_CONF=prof:true",
+            "has jemalloc inside the executable, where no hook can reach it; %s, or use that one's "
+            "own profiler: build it with --enable-prof%s and set MALLOC_CONF=prof:true",
+            facts->defines_malloc ? "link it with `pkg-config --libs wickprof-wrap`" : note_them,
             facts->exports_mallctl ? "" : ", export its mallctl or pass that to wick_set_mallctl,");
     /* A shared allocator is of no use to a program that calls it by names of its own. */
     if (facts->allocator_is_inside)
@@ -121,13 +122,13 @@ bool wp_program_hides_heap(const struct wp_program_facts *facts, struct wp_error
                        "types miss what that allocates; %s",
                        name,
                        facts->defines_malloc
-                           ? "link the allocator as a shared library, or build without it"
-                           : use_malloc);
+                           ? "link it with `pkg-config --libs wickprof-wrap`"
+                           : note_them);
     if (facts->unhooked_call)
         return wp_fail(why, ENOTSUP,
                        "calls %s by its own names, such as %s, which no hook sees, so the heap "
                        "types miss what those allocate; %s",
-                       name, facts->unhooked_call, use_malloc);
+                       name, facts->unhooked_call, note_them);
     return false;
 }
 

@@ -37,6 +37,7 @@ struct wp_program_facts {
     enum wp_allocator allocator;
     bool allocator_is_inside; /* the executable, where no preloaded library can come before it */
     bool defines_malloc, exports_mallctl;
+    bool notes_blocks; /* through our API, or libwickprof-wrap.a */
     /* A function of the allocator's own that it calls, which no hook stands in for; or NULL. */
     const char *unhooked_call;
 };

@@ -165,7 +165,7 @@ Test(doctor, names_an_allocator_that_is_called_by_its_own_names) {
     for (size_t i = 0; i < WP_COUNT(programs); i++) {
         const char *said = shell_ok("wickprof run -t heap -- ./%s 2>&1", programs[i]).out;
         assert_contains(said, "mimalloc");
-        assert_contains(said, "#[global_allocator]");
+        assert_contains(said, "wick_note_alloc");
         assert_lacks(said, "shared library");
     }
     assert_lacks(shell_ok("wickprof run -t cpu -- ./shared 2>&1").out, "mimalloc");

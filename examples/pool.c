@@ -13,7 +13,7 @@ struct arena {
     size_t used;
 };
 
-static struct arena arena_open(void) {
+__attribute__((noinline)) static struct arena arena_open(void) {
     size_t begun = wick_backing_begin(); /* its blocks will count instead */
     char *start = malloc(ARENA_SIZE);
     wick_backing_end(begun);
@@ -36,12 +36,12 @@ static void arena_empty(struct arena *arena) {
     arena->used = 0;
 }
 
-static void parse_request(struct arena *arena) {
+__attribute__((noinline)) static void parse_request(struct arena *arena) {
     for (int i = 0; i < 8192; i++)
         memset(arena_malloc(arena, RECORD_SIZE), 1, RECORD_SIZE);
 }
 
-static void load_settings(struct arena *arena) {
+__attribute__((noinline)) static void load_settings(struct arena *arena) {
     for (int i = 0; i < 16384; i++)
         memset(arena_malloc(arena, RECORD_SIZE), 2, RECORD_SIZE);
 }

@@ -19,8 +19,9 @@ static _Atomic uint8_t *count_for(uintptr_t address) {
 
 static void change_count(const void *block, int by) {
     _Atomic uint8_t *count = count_for((uintptr_t)block);
-    for (uint8_t seen = *count; seen != UINT8_MAX && seen + by >= 0 &&
-                                !atomic_compare_exchange_weak(count, &seen, (uint8_t)(seen + by));) {
+    for (uint8_t seen = *count;
+         seen != UINT8_MAX && seen + by >= 0 &&
+         !atomic_compare_exchange_weak(count, &seen, (uint8_t)(seen + by));) {
     }
 }
 
@@ -30,7 +31,8 @@ void wp_heap_set_notes(uint32_t types) {
 }
 
 static WP_NOINLINE void note_due(void *block, size_t size) {
-    if (wp_heap_draw(size) && wp_heap_record(block, size) && sees_frees && wp_filter_may_hold(block))
+    if (wp_heap_draw(size) && wp_heap_record(block, size) && sees_frees &&
+        wp_filter_may_hold(block))
         change_count(block, 1);
 }
 
@@ -45,7 +47,8 @@ static WP_NOINLINE void free_maybe_live(void *block) {
 }
 
 void wick_note_free(void *block) {
-    if (atomic_load_explicit(&sees_frees, memory_order_relaxed) && WP_UNLIKELY(wp_filter_may_hold(block)))
+    if (atomic_load_explicit(&sees_frees, memory_order_relaxed) &&
+        WP_UNLIKELY(wp_filter_may_hold(block)))
         free_maybe_live(block);
 }
 
@@ -76,7 +79,8 @@ bool wp_heap_is_wrapped(void) {
 }
 
 void *wick_private_allocated(void *block, size_t size) {
-    return sees_allocations && wp_heap_due(size) && wp_heap_draw(size) ? wp_heap_record(block, size) : block;
+    return sees_allocations && wp_heap_due(size) && wp_heap_draw(size) ? wp_heap_record(block, size)
+                                                                       : block;
 }
 
 void wick_private_freeing(void *block) {

@@ -12,7 +12,17 @@ static uint32_t unavailable(uint32_t types, bool are_named, struct wp_error *why
     return types && !wp_heap_is_wrapped() ? wp_recorder_lacks_hook(types, "malloc", why) : 0;
 }
 
+/* resident_space runs all the same, but must not send some of the calls to another allocator. */
+static bool is_out_of_reach;
+
+static void load(void) {
+    wp_heap_redirect();
+    is_out_of_reach = !wp_heap_is_wrapped() && !wp_hook_reaches("malloc");
+}
+
 static uint32_t hooks(uint32_t types) {
+    if (is_out_of_reach)
+        return 0;
     return WP_HOOKS_ALLOCATION | (types & WP_LIVE_TABLE_TYPES ? WP_HOOKS_FREE : 0);
 }
 
@@ -30,6 +40,7 @@ static int prepare(uint32_t types, const struct wp_options *options, struct wp_e
 
 static int apply(uint32_t types, const struct wp_options *options, struct wp_error *error) {
     (void)options, (void)error;
+    types = is_out_of_reach ? 0 : types;
     wp_heap_set_types(types);
     wp_heap_set_notes(types);
     return 0;
@@ -43,7 +54,7 @@ static void restart(uint32_t types, const struct wp_options *options) {
 const struct wp_recorder wp_heap_recorder = {
     .serves = WICK_HEAP | WP_BLOCK_FOLLOWERS,
     .options = (const char *const[]){"heap_rate", NULL},
-    .load = wp_heap_redirect,
+    .load = load,
     .unavailable = unavailable,
     .hooks = hooks,
     .prepare = prepare,

@@ -19,7 +19,8 @@ static void explain(const char *types, const char *function, const struct link_m
             "%s cannot be recorded: %s has a %s of its own inside the executable, where no hook "
             "can reach it; %s.",
             types, program_invocation_short_name, function,
-            strcmp(function, "malloc") ? "link it with a shared one" : "link it with `pkg-config --libs wickprof-wrap`");
+            strcmp(function, "malloc") ? "link it with a shared one"
+                                       : "link it with `pkg-config --libs wickprof-wrap`");
     else
         wp_fail(why, 0,
                 "%s cannot be recorded: %s takes %s from %s, which comes before libwickprof.so, as "

@@ -23,11 +23,11 @@ static inline void wp_wrap_end(const size_t *begun) {
 
 #define WP_WRAP_ALLOCATION(name, symbol, parameters, arguments, bytes)                             \
     WP_WRAP(void *, name, symbol, parameters) {                                                    \
-        return wick_private_allocated(WP_UNCOUNTED(real_##name arguments), bytes); \
+        return wick_private_allocated(WP_UNCOUNTED(real_##name arguments), bytes);                 \
     }
 
 #define WP_WRAP_FREE(name, symbol, parameters, arguments)                                          \
     WP_WRAP(void, name, symbol, parameters) {                                                      \
-        wick_private_freeing(block);                                                                     \
+        wick_private_freeing(block);                                                               \
         real_##name arguments;                                                                     \
     }

@@ -28,7 +28,8 @@ Test(symbols, it_links_only_the_c_library) {
 /* None of these allocates, waits for a lock or is a cancellation point. */
 static const char safe_anywhere[] =
     " memcmp bcmp memcpy memmove memset strchr strcmp strncmp strlen strnlen getauxval environ"
-    " wick_private_wrapped wp_quick_clock clock_getres __errno_location sigaddset sigemptyset sigismember pthread_self"
+    " wick_private_wrapped wp_quick_clock clock_getres __errno_location sigaddset sigemptyset "
+    "sigismember pthread_self"
     " pthread_mutex_trylock pthread_rwlock_tryrdlock pthread_rwlock_trywrlock sem_getvalue"
     " gnu_get_libc_version sigdelset _end _dl_find_object __libc_single_threaded __stack_chk_fail "
     "__memcpy_chk __memset_chk _DYNAMIC"

@@ -8,17 +8,19 @@
 TestSuite(unhooked, .init = enter_with_programs, .fini = leave_scratch);
 
 #define MIB (1 << 20)
-#define WRAP_FLAGS "PKG_CONFIG_PATH=$STAGE/lib/pkgconfig pkg-config --define-variable=prefix=$STAGE --libs wickprof-wrap"
+#define WRAP_FLAGS                                                                                 \
+    "PKG_CONFIG_PATH=$BUILD pkg-config --define-variable=prefix=$STAGE --libs "                    \
+    "wickprof-wrap"
 #define EXACT "heap_rate=1"
 
 Test(unhooked, a_pools_blocks_count_and_the_memory_behind_them_does_not) {
     shell_ok(STAGED_CC "$SOURCE/examples/pool.c -o pool" STAGED_LIBS);
     struct wp_profile *profile = RECORD("./pool", .options = EXACT).profile;
-    assert_sum(profile, "alloc_space", 80 * MIB, 80 * MIB, .function = "parse_request");
-    assert_sum(profile, "inuse_space", 16 * MIB, 16 * MIB, .function = "load_settings");
-    assert_none(profile, "inuse_space", .function = "parse_request");
-    assert_none(profile, "alloc_space", .function = "arena_open");
-    assert_sum(profile, "resident_space", 15 * MIB, 17 * MIB, .function = "load_settings");
+    assert_sum(profile, "alloc_space", 80 * MIB, 80 * MIB, .function = "parse_request*");
+    assert_sum(profile, "inuse_space", 16 * MIB, 16 * MIB, .function = "load_settings*");
+    assert_none(profile, "inuse_space", .function = "parse_request*");
+    assert_none(profile, "alloc_space", .function = "arena_open*");
+    assert_sum(profile, "resident_space", 15 * MIB, 17 * MIB, .function = "load_settings*");
     shell_ok("./pool"); /* with nothing recording */
 }
 
@@ -43,6 +45,14 @@ static void check_wrapped(const char *compiler, const char *program, const char 
 
 Test(unhooked, c_over_a_static_jemalloc_is_exact_with_its_libraries_calls) {
     check_wrapped("cc", "heap_calls.c", "-l:libjemalloc_pic.a");
+}
+
+Test(unhooked, an_allocator_that_is_not_wrapped_keeps_all_of_its_calls) {
+    shell_ok("cc -O2 -pthread -D_GNU_SOURCE -I$SOURCE/tests $SOURCE/tests/programs/heap_calls.c"
+             " -l:libjemalloc_pic.a -lm -ldl");
+    struct recording run = RECORD("./a.out 0", 0);
+    assert_contains(comments_of(run.profile), "wickprof-wrap");
+    assert_some(run.profile, "resident_space", .leaf = "[file libc.so.6]");
 }
 
 Test(unhooked, a_block_may_pass_between_a_wrapped_program_and_its_libraries) {

@@ -121,9 +121,8 @@ bool wp_program_hides_heap(const struct wp_program_facts *facts, struct wp_error
                        "has %s inside the executable, where no hook can reach it, so the heap "
                        "types miss what that allocates; %s",
                        name,
-                       facts->defines_malloc
-                           ? "link it with `pkg-config --libs wickprof-wrap`"
-                           : note_them);
+                       facts->defines_malloc ? "link it with `pkg-config --libs wickprof-wrap`"
+                                             : note_them);
     if (facts->unhooked_call)
         return wp_fail(why, ENOTSUP,
                        "calls %s by its own names, such as %s, which no hook sees, so the heap "

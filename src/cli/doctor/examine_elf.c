@@ -129,7 +129,8 @@ static const struct clue *clue_named(const struct clue *clues, size_t count, con
 
 static void examine_import(const char *name, struct wp_program_facts *facts) {
     const struct clue *clue = clue_named(function_clues, WP_COUNT(function_clues), name);
-    facts->notes_blocks |= !strcmp(name, "wick_note_alloc") || !strcmp(name, "wick_private_allocated");
+    facts->notes_blocks |=
+        !strcmp(name, "wick_note_alloc") || !strcmp(name, "wick_private_allocated");
     if (clue && !facts->allocator_is_inside) {
         facts->allocator = clue->allocator;
         facts->unhooked_call = clue->text;

@@ -18,12 +18,15 @@
 #include "agent/messages.h"
 #include "agent/net_thread.h"
 #include "agent/recorders.h"
+#include "agent/visit.h"
 #include "base/futex.h"
 #include "base/sample_types.h"
 #include "hook/dynamic.h"
 #include "host/labels.h"
 #include "host/modules.h"
 #include "host/process.h"
+
+static bool is_loaded_for_visit;
 
 static void forked(void) {
     wp_reader_module_forked();
@@ -32,6 +35,7 @@ static void forked(void) {
     wp_messages_forked();
     wp_net_thread_forked();
     wp_dump_thread_forked();
+    wp_visit_forked();
     wp_recorders_forked();
 }
 
@@ -49,6 +53,7 @@ static void in_background(int (*step)(struct wp_error *error)) {
 }
 
 static int resume(struct wp_error *error) {
+    wp_visit_resume();
     wp_recorders_resume();
     if (wp_recorders_need_copying())
         wp_reader_module_catch_up(NULL);
@@ -61,6 +66,7 @@ static void start_threads(void) {
 
 static int end_our_threads(struct wp_error *error) {
     (void)error;
+    wp_visit_pause();
     wp_background_stop();
     wp_recorders_pause();
     return 0;
@@ -96,7 +102,16 @@ static int stop_recording(struct wp_error *error) {
     return wp_recorders_switch(0, error);
 }
 
+static int end_visit(struct wp_error *error) {
+    (void)error;
+    wp_visit_pause();
+    wp_visit_end();
+    return 0;
+}
+
 static void entering_sandbox(struct wp_sandbox_effects effects) {
+    if (effects.ends_threads || effects.ends_sampling)
+        in_background(end_visit);
     if (effects.ends_threads && wp_process->store && wp_sandbox_allows_ordinary_code()) {
         in_background(dump_while_we_can);
         stop_threads();
@@ -111,7 +126,7 @@ static int read_environment(struct wp_error *error) {
     if (!name || !*name)
         name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
     snprintf(wp_agent.program, sizeof wp_agent.program, "%s", name);
-    if (getauxval(AT_SECURE))
+    if (getauxval(AT_SECURE) || is_loaded_for_visit)
         return 0;
     wp_agent.signal_was_set = wp_environment("WICKPROF_SIGNAL");
     return wp_options_read_environment(&wp_agent.options, error);
@@ -254,21 +269,30 @@ int wp_agent_use_mallctl(wick_mallctl_fn *mallctl, struct wp_error *error) {
     return result;
 }
 
-/* Starts what can work, and says what cannot. */
-static int start_by_itself(struct wp_error *error) {
-    uint32_t types = 0;
-    int result = wp_agent_init(error) ?: chosen_types(&types, error);
+int wp_agent_usable_types(uint32_t *types, struct wp_error *why, struct wp_error *error) {
+    *types = 0;
+    why->text[0] = '\0';
+    int result = chosen_types(types, error);
     if (result)
         return result;
+    uint32_t implied = *types & wp_types_implied(wp_agent.options.types);
+    *types &= ~wp_recorders_unavailable(implied, false, NULL); /* nobody asked, so without a word */
+    *types &= ~wp_recorders_unavailable(*types, wp_agent.options.types[0], why);
+    return 0;
+}
+
+/* Starts what can work, and says what cannot. */
+static int start_by_itself(struct wp_error *error) {
+    uint32_t types;
     struct wp_error why;
-    uint32_t implied = types & wp_types_implied(wp_agent.options.types);
-    types &= ~wp_recorders_unavailable(implied, false, NULL); /* nobody asked, so without a word */
-    uint32_t unavailable = wp_recorders_unavailable(types, wp_agent.options.types[0], &why);
+    int result = wp_agent_init(error) ?: wp_agent_usable_types(&types, &why, error);
+    if (result)
+        return result;
     wp_lock(&wp_agent.control_lock);
     wp_agent.started_itself = true;
     wp_agent.is_from_start = !wp_dynamic_rival("mremap");
     const char *obstacle = NULL;
-    types &= ~(unavailable | wp_agent.running);
+    types &= ~wp_agent.running;
     if ((result = wp_join_collector(&obstacle, error) ?: types ? start(types, error) : 0)) {
         wp_agent.started_itself = false;
         wp_link = (struct wp_link){0};
@@ -282,7 +306,7 @@ static int start_by_itself(struct wp_error *error) {
                "no collector can run here, because %s; %s makes its profile itself, on a thread of "
                "ours, and loses it at an exec, an _exit or a kill",
                obstacle, wp_agent.program);
-    if (result || !unavailable)
+    if (result || !why.text[0])
         return result;
     if (wp_process->store)
         wp_store_note(wp_process->store, why.text);
@@ -292,7 +316,7 @@ static int start_by_itself(struct wp_error *error) {
 }
 
 __attribute__((constructor)) static void loaded(void) {
-    if (!wp_dynamic_has_our_libc())
+    if (!wp_dynamic_has_our_libc() || (is_loaded_for_visit = wp_visit_is_cause_of_loading()))
         return;
     struct wp_call call;
     wp_call_begin(&call);

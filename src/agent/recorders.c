@@ -7,6 +7,7 @@
 #include "agent/store_memory.h"
 #include "hook/dynamic.h"
 #include "hook/hook.h"
+#include "hook/late.h"
 #include "host/process.h"
 #include "host/thread.h"
 #include "host/unwind_tables.h"
@@ -103,11 +104,13 @@ int wp_recorders_switch(uint32_t types, struct wp_error *error) {
     int result = types ? wp_unwind_configure(options->unwind, options->max_depth, error) : 0;
     if (result || (!wp_process->store && !types))
         return result;
-    if (!wp_process->store) {
+    if (!wp_process->store || (types && wp_store_memory_is_withdrawn())) {
         wp_agent.ever |= types; /* a collector may read the store as soon as it exists */
         if (!wp_store_memory_create())
             return wp_fail(error, ENOMEM, "there is no memory for the samples; lower max_memory");
     }
+    if (types)
+        wp_late_hooks_install();
     if ((result = switch_each(types, error)))
         return result;
     publish(wp_process->store, types);
@@ -154,7 +157,7 @@ static bool new_threads_are_seen(void) {
 bool wp_recorders_need_search(void) {
     EACH_SLOT (slot)
         if (slot->types && slot->recorder->cover_threads)
-            return !new_threads_are_seen();
+            return !wp_process_is_visited && !new_threads_are_seen(); /* a visit has its thread */
     return false;
 }
 

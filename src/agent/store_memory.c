@@ -9,6 +9,7 @@
 #include "agent/link.h"
 #include "agent/state.h"
 #include "base/clock.h"
+#include "base/futex.h"
 #include "base/pages.h"
 #include "base/syscall.h"
 #include "host/command.h"
@@ -25,6 +26,7 @@ enum { SPAN_EVENTS = 16384, SHARE_OF_ADDRESS_SPACE = 16 };
 /* Outside the page that a fork zeroes, so that a child can let go of its parent's. */
 static void *region;
 static size_t region_size;
+static bool is_withdrawn;
 
 static uint64_t limit_on(int resource) {
     uint64_t limits[2] = {UINT64_MAX, UINT64_MAX};
@@ -32,8 +34,8 @@ static uint64_t limit_on(int resource) {
     return limits[0];
 }
 
-/* Returns the descriptor of a sealed memfd that is mapped at `region`, or a negative number. */
-static int map_shared(size_t size) {
+/* Returns the descriptor of a sealed memfd that is mapped at *pages, or a negative number. */
+static int map_shared(size_t size, void **pages) {
     /* `wickprof dump` learns from the name which collector to ask. */
     char name[sizeof WP_STORE_NAME + WP_SOCKET_NAME_LENGTH + 1] = WP_STORE_NAME;
     if (wp_link.kind) {
@@ -45,7 +47,7 @@ static int map_shared(size_t size) {
         return fd;
     if (wp_syscall(SYS_ftruncate, fd, size) ||
         wp_syscall(SYS_fcntl, fd, F_ADD_SEALS, F_SEAL_SHRINK | F_SEAL_GROW | F_SEAL_SEAL) ||
-        !(region = wp_pages_map(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd))) {
+        !(*pages = wp_pages_map(NULL, size, PROT_READ | PROT_WRITE, MAP_SHARED, fd))) {
         wp_syscall(SYS_close, fd);
         return -1;
     }
@@ -110,6 +112,43 @@ static void describe(struct wp_store *store) {
     wp_command_enter(store);
 }
 
+static bool is_being_written(const struct wp_store *store) {
+    for (size_t i = 0; i < WP_SEGMENTS; i++)
+        if (store->segments[i].state % WP_SEGMENT_CLOSED)
+            return true;
+    return false;
+}
+
+/* Moves `fresh` to where the present store is, in one step. A long wait holds on to both the
+ * address and a handle, so the generations go on from those of the old one. */
+static bool replace_store(struct wp_store *fresh) {
+    enum { MOST_PAUSES = 1000 };
+    const struct wp_store *old = region;
+    wp_store_begin_after(fresh, old);
+    /* In a child, which has no store yet, the writers are its parent's. */
+    for (int pauses = 0; wp_process->store && is_being_written(old); pauses++) {
+        if (pauses == MOST_PAUSES)
+            return false;
+        wp_pause(WP_MILLISECOND);
+    }
+    return wp_pages_move(fresh, region_size, region);
+}
+
+void wp_store_memory_withdraw(void) {
+    void *empty = region && !is_withdrawn ? wp_pages_private(NULL, region_size) : NULL;
+    if (empty) {
+        wp_syscall(SYS_madvise, empty, region_size, MADV_DONTDUMP);
+        uint32_t events = ((const struct wp_store *)region)->extents.ring_capacity;
+        if (!replace_store(wp_store_format(empty, (uint32_t)region_size, events)))
+            wp_pages_free(empty, region_size);
+    }
+    is_withdrawn = region;
+}
+
+bool wp_store_memory_is_withdrawn(void) {
+    return is_withdrawn;
+}
+
 static bool create(bool is_new_program, const struct wp_store *parent) {
     const struct wp_options *options = &wp_agent.options;
     uint64_t size = WP_MIN(options->max_memory, limit_on(RLIMIT_AS) / SHARE_OF_ADDRESS_SPACE);
@@ -117,12 +156,20 @@ static bool create(bool is_new_program, const struct wp_store *parent) {
     /* A memfd is a file, and one over the limit on files raises SIGXFSZ. */
     uint64_t shared_size = WP_MIN(size, limit_on(RLIMIT_FSIZE));
     bool shares = shared_size == size || (wp_link.kind && shared_size >= WP_STORE_MIN_SIZE);
-    int fd = shares ? map_shared(region_size = shared_size) : -1;
-    if (fd < 0 && !(region = wp_pages_private(NULL, region_size = size)))
+    void *pages = NULL;
+    int fd = shares ? map_shared(shared_size, &pages) : -1;
+    size = fd < 0 ? size : shared_size;
+    if (fd < 0 && !(pages = wp_pages_private(NULL, size)))
         return false;
-    wp_syscall(SYS_madvise, region, region_size, MADV_DONTDUMP);
-    struct wp_store *store = wp_store_format(region, (uint32_t)region_size,
-                                             (uint32_t)options->timestamps ?: SPAN_EVENTS);
+    wp_syscall(SYS_madvise, pages, size, MADV_DONTDUMP);
+    wp_store_format(pages, (uint32_t)size, (uint32_t)options->timestamps ?: SPAN_EVENTS);
+    if (is_withdrawn && size != region_size)
+        wp_store_begin_after(pages, region);
+    if (!is_withdrawn || size != region_size || !replace_store(pages))
+        region = pages;
+    region_size = size;
+    is_withdrawn = false;
+    struct wp_store *store = region;
     bool adopted = wp_process_adopt_store(store);
     if (adopted)
         describe(store);
@@ -139,7 +186,7 @@ static bool create(bool is_new_program, const struct wp_store *parent) {
 }
 
 bool wp_store_memory_create(void) {
-    if (!region)
+    if (!region || is_withdrawn)
         return create(true, NULL);
     size_t parent_size = region_size;
     void *parent = release_inherited();

@@ -95,11 +95,24 @@ void *wp_pages_unforked(void *address, size_t size) {
     return pages;
 }
 
-void wp_pages_free(void *address, size_t size) {
+static void unlist(void *address) {
     for (size_t i = 0; i < MOST_LISTED; i++)
         if (listed[i].start == (uintptr_t)address) {
             listed[i].size = 0;
             listed[i].start = 0;
         }
+}
+
+void wp_pages_free(void *address, size_t size) {
+    unlist(address);
     wp_syscall(SYS_munmap, announce(address, size, false), size);
+}
+
+bool wp_pages_move(void *from, size_t size, void *to) {
+    announce(from, size, false);
+    bool moved =
+        if_mapped(wp_syscall(SYS_mremap, from, size, size, MREMAP_MAYMOVE | MREMAP_FIXED, to));
+    if (moved)
+        unlist(from);
+    return moved;
 }

@@ -22,6 +22,9 @@ void *wp_pages_unforked(void *address, size_t size);
 
 void wp_pages_free(void *address, size_t size);
 
+/* Puts the pages in the place of others of the same size, in one step. */
+bool wp_pages_move(void *from, size_t size, void *to);
+
 /* Set while the host has asked for all new memory to be locked. Ours then avoids that. */
 extern WP_HIDDEN _Atomic bool wp_pages_are_locked;
 

@@ -23,9 +23,9 @@ static int run(const struct wp_command *command, char **arguments) {
     static struct wp_invocation invocation;
     struct wp_error error;
     wp_options_init(&invocation.options);
-    /* The environment configures recording, so only `run` reads it. */
+    /* The environment configures recording, so only the commands that record read it. */
     int result = 0;
-    if (command->place == WP_IN_RUN)
+    if (command->place & WP_IN_RUN)
         result = wp_options_read_environment(&invocation.options, &error);
     wp_withhold_environment();
     if (!result)

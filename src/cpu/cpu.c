@@ -55,8 +55,11 @@ static uint32_t start_with_ticks(struct wp_thread *thread, int32_t tid, int sign
 }
 
 static uint32_t start(struct wp_thread *thread, int32_t tid, int signal) {
-    /* perf's signal does not say whom it is for, so the thread must know its own record. */
-    bool tries_perf = thread->state == WP_THREAD_LIVE && !thread->cpu.prefers_ticks &&
+    /* perf's signal does not say whom it is for, so the thread must know its own record. A
+     * visitor cannot be sure of that for another thread, nor of its mask. */
+    bool knows_record =
+        wp_process_is_visited ? thread == wp_tls.thread : thread->state == WP_THREAD_LIVE;
+    bool tries_perf = knows_record && !thread->cpu.prefers_ticks &&
                       wp_perf_clock_is_available(signal) &&
                       (thread->cpu.is_settled || wp_perf_clock_suits_new_thread());
     uint32_t timer = tries_perf ? start_with_perf(thread, tid, signal) : WP_TIMER_NONE;

@@ -27,7 +27,9 @@ WP_ALLOCATION_BODY(malloc, (size_t size), (size), size)
 static WP_NOINLINE void *malloc_counted_down(size_t size) {
     if (WP_HOOK_IS_ON(malloc))
         return malloc_due(size);
-    wp_tls.heap_countdown = malloc_hook.resolved ? BYTES_BETWEEN_LOOKS : 0;
+    /* Nobody could restart the countdown of a thread that is older than a late hook. */
+    wp_tls.heap_countdown =
+        malloc_hook.resolved && !malloc_hook.late_definer ? BYTES_BETWEEN_LOOKS : 0;
     wp_tls.heap_primed = false;
     return WP_HOOKED(malloc)(size);
 }

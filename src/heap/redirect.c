@@ -70,7 +70,7 @@ void wp_heap_redirect(void) {
         return;
     }
     const struct link_map *self = wp_dynamic_self();
-    if (!self || !wp_hook_reaches("malloc"))
+    if (!self || wp_dynamic_rival("malloc"))
         return;
     const struct link_map *allocator = wp_dynamic_next("malloc");
     if (!allocator || wp_dynamic_is_c_library(allocator))

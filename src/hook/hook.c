@@ -112,7 +112,7 @@ void wp_hooks_claim_definitions(void) {
     EACH_HOOK (at) {
         const struct wp_hook *hook = *at;
         const struct link_map *definer =
-            hook->exported && hook->resolved && hook->entry && wp_hook_reaches(hook->name)
+            hook->exported && hook->resolved && hook->entry && !wp_dynamic_rival(hook->name)
                 ? wp_dynamic_next(hook->name)
                 : NULL;
         if (definer)
@@ -127,7 +127,8 @@ void wp_hooks_enable(uint32_t groups) {
 }
 
 bool wp_hook_reaches(const char *name) {
-    return !wp_dynamic_rival(name);
+    const struct wp_hook *hook = wp_hook_named(name);
+    return (hook && hook->late_definer) || !wp_dynamic_rival(name);
 }
 
 struct wp_hook *wp_hook_named(const char *name) {

@@ -35,6 +35,7 @@ struct wp_hook {
     wp_function *real, *body, *entry;
     wp_function *absent; /* stands in for `real` in a C library that lacks it, or NULL */
     const char *name, *version;
+    const struct link_map *late_definer; /* of `real`, if the hook can be patched in: see late.h */
     uint32_t groups;
     bool exported, resolved;
     bool
@@ -56,7 +57,7 @@ extern WP_HIDDEN bool wp_hooks_are_sanitized; /* one of those is a sanitizer */
 void wp_hooks_enable(uint32_t groups);
 /* Gives a hook that is not exported its real function. */
 void wp_hook_bind(struct wp_hook *hook, wp_function *real);
-/* Whether the host's calls to this exported function come to us. */
+/* Whether the host's calls to this exported function come to us, or will with late hooks. */
 bool wp_hook_reaches(const char *name);
 /* NULL when there is none. */
 struct wp_hook *wp_hook_named(const char *name);

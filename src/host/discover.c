@@ -3,7 +3,11 @@
 #include <dirent.h>
 #include <stdlib.h>
 
+#include "base/task_facts.h"
 #include "base/vec.h"
+#include "hook/late.h"
+#include "host/process.h"
+#include "host/signals/masks.h"
 #include "host/thread.h"
 
 static int compare_tids(const void *a, const void *b) {
@@ -22,6 +26,24 @@ static bool is_superseded(const struct wp_thread *found) {
     return false;
 }
 
+/* A sample must not be left pending: a signalfd would hand it to the host. */
+static int open_signal_of(int32_t tid) {
+    struct wp_task_facts facts;
+    return wp_thread_facts(wp_getpid(), tid, &facts) ? wp_mask_open_signal(facts.blocked) : 0;
+}
+
+void wp_threads_review_masks(void) {
+    WP_EACH_THREAD (thread)
+        if (wp_hooks_are_late)
+            thread->signal = open_signal_of(thread->tid);
+}
+
+static void add_found(struct wp_thread *thread, int32_t tid) {
+    if (wp_process_is_visited)
+        thread->signal = open_signal_of(tid);
+    wp_thread_publish(thread, tid, WP_THREAD_FOUND);
+}
+
 void wp_threads_discover(void) {
     /* Locked by pid, so that a child does not inherit it held. */
     static _Atomic int32_t searching;
@@ -30,6 +52,8 @@ void wp_threads_discover(void) {
     WP_VEC(int32_t) known = {0};
     bool complete = wp_vec_reserve(&known, 1);
     WP_EACH_THREAD (thread) {
+        if (wp_process_is_visited && !thread->signal && !thread->ours) /* it may have been brief */
+            atomic_compare_exchange_strong(&thread->signal, &(int){0}, open_signal_of(thread->tid));
         if (thread->state == WP_THREAD_FOUND && (has_ended(thread->tid) || is_superseded(thread)))
             wp_thread_forget(thread);
         else
@@ -43,7 +67,7 @@ void wp_threads_discover(void) {
             struct wp_thread *thread;
             if (tid > 0 && !bsearch(&tid, known.items, known.count, sizeof tid, compare_tids) &&
                 !has_ended(tid) && (thread = wp_thread_reserve()))
-                wp_thread_publish(thread, tid, WP_THREAD_FOUND);
+                add_found(thread, tid);
         }
         closedir(tasks);
     }

@@ -16,6 +16,7 @@ int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(
 #include "hook/dynamic.h"
 #include "hook/got.h"
 #include "hook/hook.h"
+#include "hook/late.h"
 #include "host/command.h"
 #include "host/credentials.h"
 #include "host/filters.h"
@@ -27,6 +28,8 @@ int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(
 
 __thread struct wp_tls wp_tls __attribute__((tls_model("initial-exec")));
 struct wp_process_events wp_process_events;
+_Atomic bool wp_process_is_visited;
+static __thread bool is_in_fork __attribute__((tls_model("initial-exec")));
 
 static struct wp_process before_init = {.pid = -1};
 struct wp_process *wp_process = &before_init;
@@ -138,7 +141,8 @@ void wp_process_end_fork(void) {
 /* A fork that finds a signal pending starts over. A large process takes longer to copy than the
  * time between samples, and on some kernels would never finish. */
 static void before_fork(void) {
-    struct wp_thread *thread = wp_tls.thread;
+    is_in_fork = true;
+    struct wp_thread *thread = wp_process_is_visited ? wp_thread_self() : wp_tls.thread;
     if (thread && thread->signal) {
         wp_sigmask bit = WP_SIGNAL_BIT(thread->signal);
         thread->blocked_for_fork = bit & ~wp_change_sigmask(SIG_BLOCK, bit);
@@ -150,6 +154,7 @@ static void before_fork(void) {
 
 static void after_fork(void) {
     wp_process_end_fork();
+    is_in_fork = false;
     struct wp_thread *thread = wp_tls.thread;
     if (thread && thread->blocked_for_fork) {
         wp_change_sigmask(SIG_UNBLOCK, thread->blocked_for_fork);
@@ -166,7 +171,20 @@ static void after_fork_in_child(void) {
     int saved_errno = errno;
     wp_process_check_fork();
     after_fork();
+    /* The fork may have begun before its hook was there. A late handler follows the allocator's. */
+    if (wp_process_is_visited && wp_hooks_are_late)
+        wp_process_events.start_threads();
     errno = saved_errno;
+}
+
+bool wp_process_watch_forks(void) {
+    static _Atomic bool is_watching;
+    return is_watching ||
+           (is_watching = !pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child));
+}
+
+bool wp_process_is_in_fork(void) {
+    return is_in_fork;
 }
 
 /* The C library is known by a function that nobody stands in for. */
@@ -179,11 +197,12 @@ static void find_true_clock(void) {
 
 static void initialize(void) {
     int saved_errno = errno;
-    wp_filters_inherit();
+    if (!wp_tls.inside) /* a thread of ours would race with the host for its environment */
+        wp_filters_inherit();
     wp_hooks_resolve_all();
     struct wp_process *process =
         wp_dynamic_has_our_libc() ? wp_pages_unforked(NULL, sizeof *process) : NULL;
-    if (process && !pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child)) {
+    if (process && wp_process_watch_forks()) {
         process->pid = wp_getpid();
         wp_process = process;
         reseed();
@@ -194,6 +213,7 @@ static void initialize(void) {
         wp_hooks_find_interposers();
         if (wp_hooks_are_sanitized)
             wp_got_bypass_sanitizer();
+        wp_late_hooks_find();
         find_true_clock();
         wp_signal_stacks_init();
         wp_threads_init();

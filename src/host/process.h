@@ -36,6 +36,16 @@ extern WP_HIDDEN struct wp_process_events wp_process_events;
  * False for lack of memory, and under another C library than the one that we were built for. */
 bool wp_host_init(void);
 
+/* The part of that which waits for any fork that is under way. */
+bool wp_process_watch_forks(void);
+
+/* Whether this thread is inside fork() proper, after which a child may run ordinary code. */
+bool wp_process_is_in_fork(void);
+
+/* Set while `wickprof attach` records. Our hooks will go again, so they hide nothing from the host
+ * that would have to stay hidden. */
+extern WP_HIDDEN _Atomic bool wp_process_is_visited;
+
 /* Makes a fresh store this process's own. */
 bool wp_process_adopt_store(struct wp_store *store);
 

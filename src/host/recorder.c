@@ -23,8 +23,8 @@ static void explain(const char *types, const char *function, const struct link_m
                                        : "link it with `pkg-config --libs wickprof-wrap`");
     else
         wp_fail(why, 0,
-                "%s cannot be recorded: %s takes %s from %s, which comes before libwickprof.so, as "
-                "it does after a dlopen; preload libwickprof.so, or link it first.",
+                "%s cannot be recorded: %s takes %s from %s, which comes before libwickprof.so; "
+                "preload libwickprof.so first, or link it first.",
                 types, program_invocation_short_name, function, file_of(rival));
 }
 

@@ -184,5 +184,8 @@ WP_INLINE struct wp_thread *wp_thread_self(void) {
  * Ordinary code. */
 void wp_threads_discover(void);
 
+/* Before a visit: threads have changed their masks unseen since the last. Ordinary code. */
+void wp_threads_review_masks(void);
+
 /* Frees a record in the state WP_THREAD_FOUND, unless its thread has just taken it. */
 void wp_thread_forget(struct wp_thread *found);

@@ -95,6 +95,22 @@ static void end(void *record) {
         count_out();
 }
 
+static struct wp_thread *found_for(int32_t tid) {
+    WP_EACH_THREAD (thread)
+        if (thread->state == WP_THREAD_FOUND && thread->tid == tid)
+            return thread;
+    return NULL;
+}
+
+static struct wp_thread *make_record(int32_t tid, wp_sigmask mask) {
+    struct wp_thread *thread = wp_thread_reserve();
+    if (thread && wp_process_is_visited)
+        thread->signal = wp_mask_open_signal(mask);
+    if (thread)
+        wp_thread_publish(thread, tid, WP_THREAD_LIVE);
+    return thread;
+}
+
 struct wp_thread *wp_thread_adopt(struct wp_thread *found) {
     if (wp_tls.retired || wp_process->pid <= 0 || wp_process_borrowed())
         return NULL;
@@ -103,11 +119,13 @@ struct wp_thread *wp_thread_adopt(struct wp_thread *found) {
     if (!thread) {
         int32_t tid = wp_gettid();
         uint32_t unclaimed = WP_THREAD_FOUND;
+        if (!found && wp_process_is_visited)
+            found = found_for(tid);
         if (found && found->tid == tid &&
             atomic_compare_exchange_strong(&found->state, &unclaimed, WP_THREAD_LIVE))
             thread = found;
-        else if ((thread = wp_thread_reserve()))
-            wp_thread_publish(thread, tid, WP_THREAD_LIVE);
+        else
+            thread = make_record(tid, mask);
         if (thread) {
             own(thread);
             /* Destructors may be running already, so take the first chance to leave. */
@@ -148,6 +166,7 @@ void wp_threads_init(void) {
     struct wp_thread *thread = wp_thread_reserve();
     if (thread) {
         thread->counted = wp_gettid() == wp_getpid();
+        thread->ours = wp_tls.inside;
         begin(thread);
     }
 }

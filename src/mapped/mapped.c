@@ -120,7 +120,8 @@ void wp_mapped_start(void) {
 
 void wp_mapped_stop(void) {
     wp_pages_observer = NULL;
-    if (state == ON) /* they would go stale */
+    /* They would go stale. At the end of a visit the store goes, and has one more read to come. */
+    if (state == ON && !wp_process_is_visited)
         set((struct wp_mapped_range){0, UINT64_MAX, 0}, ON);
     state = OFF;
 }

@@ -3,6 +3,9 @@
 
 #include "pprof/profile.h"
 
+/* 1 if recording began in a running process, whose older blocks are not in the live heap. */
+#define WP_COMMENT_ATTACHED "attached"
+
 /* The length of the key if the comment has that form, else 0. */
 size_t wp_comment_parse(const char *comment, int64_t *number);
 

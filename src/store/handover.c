@@ -92,6 +92,11 @@ int wp_handover_connect(const char name[WP_SOCKET_NAME_LENGTH], struct ucred *li
 }
 
 int wp_handover_send(int socket, const struct wp_message *message, const int fds[WP_MESSAGE_FDS]) {
+    return wp_handover_send_bytes(socket, message, sizeof *message, fds);
+}
+
+int wp_handover_send_bytes(int socket, const void *bytes, size_t size,
+                           const int fds[WP_MESSAGE_FDS]) {
     size_t count = 0;
     while (count < WP_MESSAGE_FDS && fds[count] >= 0)
         count++;
@@ -100,7 +105,7 @@ int wp_handover_send(int socket, const struct wp_message *message, const int fds
     attachments.header.cmsg_level = SOL_SOCKET;
     attachments.header.cmsg_type = SCM_RIGHTS;
     memcpy(attachments.bytes + CMSG_LEN(0), fds, count * sizeof(int));
-    struct iovec body = {(void *)message, sizeof *message};
+    struct iovec body = {(void *)bytes, size};
     struct msghdr envelope = {.msg_iov = &body,
                               .msg_iovlen = 1,
                               .msg_control = count ? &attachments : NULL,

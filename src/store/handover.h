@@ -87,6 +87,8 @@ int wp_handover_connect(const char name[WP_SOCKET_NAME_LENGTH], struct ucred *li
 
 /* Descriptors that are negative are left out. Returns 0 or a negative errno. */
 int wp_handover_send(int socket, const struct wp_message *message, const int fds[WP_MESSAGE_FDS]);
+int wp_handover_send_bytes(int socket, const void *bytes, size_t size,
+                           const int fds[WP_MESSAGE_FDS]);
 
 /* Descriptors that did not come are -1. -EPIPE at the end of the connection. */
 int wp_handover_receive(int socket, struct wp_message *message, int fds[WP_MESSAGE_FDS]);

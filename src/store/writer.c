@@ -98,6 +98,13 @@ struct wp_store *wp_store_format(void *region, uint32_t size, uint32_t ring_capa
     return store;
 }
 
+void wp_store_begin_after(struct wp_store *fresh, const struct wp_store *old) {
+    uint32_t generation = old->generations % (WP_LAST_GENERATION / 2) + 1;
+    fresh->generations = generation;
+    fresh->segments[1].state = (uint64_t)generation << 32;
+    fresh->current = wp_handle_of(generation, 1, 0, 0);
+}
+
 WP_INLINE bool is_open(uint64_t state, wp_handle handle) {
     return wp_generation_of(state) == wp_handle_generation(handle) && !(state & WP_SEGMENT_CLOSED);
 }

@@ -21,6 +21,9 @@
  * ring holds `ring_capacity` events, or as many as fit in a quarter of the region. */
 struct wp_store *wp_store_format(void *region, uint32_t size, uint32_t ring_capacity);
 
+/* Before its first use: makes the handles of `old` mean nothing in it. */
+void wp_store_begin_after(struct wp_store *fresh, const struct wp_store *old);
+
 /* A sample's hold on its segment. Zero it once and use it again: beginning lets go of a hold that
  * the host jumped out of. */
 struct wp_writing {

@@ -41,7 +41,8 @@ static const char safe_in_one_file[] =
     " command:program_invocation_name hook:dlsym hook:dlvsym hook:dlerror module:dlopen "
     "module:dl_iterate_phdr"
     " file_tables:qsort unwind_tables:dl_iterate_phdr"
-    " hook:dladdr dynamic:dl_iterate_phdr got:dlopen got:dlsym thread_life:pthread_key_delete"
+    " hook:dladdr late:dladdr late:dl_iterate_phdr dynamic:dl_iterate_phdr got:dlopen got:dlsym "
+    "thread_life:pthread_key_delete"
     " process:pthread_atfork process:__register_atfork libunwind:dlopen libunwind:wp_library_load "
     "libunwind:wp_fail"
     " thread_life:pthread_key_create thread_life:pthread_setspecific ";

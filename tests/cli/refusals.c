@@ -108,8 +108,3 @@ Test(refusals, so_is_an_allocator_that_was_preloaded_first) {
     check_heap_is_explained("env LD_PRELOAD=\"libjemalloc.so.2 $LIB\" WICKPROF_OUTPUT=out.pb.gz",
                             "acts");
 }
-
-Test(refusals, after_dlopen_only_cpu_works_and_the_others_say_why) {
-    assert_contains(shell_ok("loads_wickprof $LIB").out, "preload libwickprof.so");
-    assert_sum(load_profile("cpu.pb.gz"), "cpu", 170e6, 230e6, .function = "hot_loop");
-}

@@ -1,11 +1,17 @@
 /* wickprof doctor: what will and will not work, here and for a program, and why. */
+#include <errno.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
+#include "base/memory_map.h"
+#include "base/task_facts.h"
 #include "cli/common/command.h"
+#include "cli/common/programs.h"
 #include "cli/doctor/doctor_machine.h"
 #include "cli/doctor/examine.h"
 #include "cli/doctor/findings.h"
+#include "cli/inject/target.h"
 
 #ifdef __arm__
 #define TABLES_FLAG "-funwind-tables"
@@ -100,9 +106,55 @@ static bool check_program(const char *name) {
     return true;
 }
 
+/* Says whether `wickprof attach` would record it. The process is not touched. */
+static bool check_process(pid_t pid) {
+    struct wp_task_facts process;
+    struct wp_target target;
+    struct wp_error why;
+    char text[64];
+    wp_process_facts(pid, &process);
+    snprintf(text, sizeof text, "%s %d", *process.name ? process.name : "process", (int)pid);
+    putchar('\n');
+    wp_print_heading(text);
+    int result = wp_target_open(&target, pid, &why);
+    wp_target_close(&target);
+    if (result == -EBUSY) {
+        wp_print_finding(WP_WORKS, "attach", "%s, so attach would show what that records",
+                         why.text);
+    } else if (result) {
+        wp_target_explain(pid, result, &why);
+        wp_print_finding(WP_DOES_NOT_WORK, "attach", "%s", why.text);
+        return false;
+    } else if (target.has_filters) {
+        wp_print_finding(WP_WORKS_IN_PART, "attach",
+                         "it has a seccomp filter; attach reads that first, "
+                         "and refuses if it could kill the process");
+    } else {
+        wp_print_finding(WP_WORKS, "attach", "one of its threads would be paused for a moment");
+    }
+    struct wp_program_facts facts;
+    wp_process_memory_file(pid, "exe", text);
+    wp_examine_program(text, &facts);
+    if (facts.is_elf) {
+        check_stacks(&facts);
+        check_heap(&facts);
+        check_symbols(&facts);
+    }
+    return true;
+}
+
+/* A program may have a number for its name. */
+static pid_t pid_named(const char *name) {
+    size_t digits = strspn(name, "0123456789");
+    return digits && digits < 10 && !name[digits] && !wp_is_runnable(name)
+               ? (pid_t)strtol(name, NULL, 10)
+               : 0;
+}
+
 int wp_command_doctor(struct wp_invocation *invocation) {
     bool works = wp_doctor_machine();
-    if (invocation->operand_count)
-        works &= check_program(invocation->operands[0]);
+    const char *name = invocation->operands[0];
+    if (name)
+        works &= pid_named(name) ? check_process(pid_named(name)) : check_program(name);
     return works ? 0 : WP_EXIT_FAILURE;
 }

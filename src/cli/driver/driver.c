@@ -130,8 +130,11 @@ static int start(struct run *run, struct wp_error *error) {
 }
 
 /* Returns false when the recording is over. */
-static bool step(struct run *run) {
+static bool step(struct run *run, uint64_t end) {
     uint64_t now = wp_now(), due = run->publishing.next_dump;
+    if (now >= end)
+        return false;
+    due = end < (due ?: UINT64_MAX) ? end : due;
     struct timespec pause = wp_timespec(due > now ? due - now : 0);
     struct pollfd events[] = {{run->child.relay.events, POLLIN, 0}, {run->watch, POLLIN, 0}};
     ppoll(events, WP_COUNT(events), due ? &pause : NULL, NULL);
@@ -158,7 +161,8 @@ int wp_driver_run(struct wp_invocation *invocation) {
     if (check_usage(invocation, &error) || prepare(&run, &error))
         return wp_command_fail(WP_EXIT_USAGE, &error);
     int status = start(&run, &error);
-    while (!status && step(&run))
+    uint64_t end = run.options->seconds ? wp_now() + run.options->seconds : UINT64_MAX;
+    while (!status && step(&run, end))
         continue;
     wp_driver_source_finish(run.source);
     if (status) {

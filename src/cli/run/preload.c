@@ -39,6 +39,12 @@ static void put_option(struct wp_buffer *out, const struct wp_options *options,
     end_variable(out);
 }
 
+void wp_preload_settings(const struct wp_options *options, struct wp_buffer *out) {
+    for (size_t i = 0; i < wp_option_count; i++)
+        if (wp_option_table[i].where & WP_FOR_RECORDER)
+            put_option(out, options, &wp_option_table[i]);
+}
+
 /* Puts `first` before what the variable holds. */
 static void put_list(struct wp_buffer *out, const char *name, const char *first, size_t length) {
     const char *rest = getenv(name) ?: "";
@@ -88,9 +94,7 @@ int wp_preload_environment(const struct wp_options *options, const char *collect
         wp_sandbox_write(filters);
         wp_buffer_printf(&ours, WP_FILTERS_VARIABLE "=%s%c", filters, '\0');
     }
-    for (size_t i = 0; i < wp_option_count; i++)
-        if (wp_option_table[i].where & WP_FOR_RECORDER)
-            put_option(&ours, options, &wp_option_table[i]);
+    wp_preload_settings(options, &ours);
 
     bool ok = !ours.failed;
     for (char **variable = environ; ok && *variable; variable++)

@@ -42,6 +42,10 @@ static int keep_if_room(int fd) {
     return -1;
 }
 
+void wp_process_tree_listen(struct wp_process_tree *tree, int listener) {
+    watch_descriptor(tree, listener, LISTENER);
+}
+
 static int open_doors(struct wp_process_tree *tree, struct wp_error *error) {
     int result = wp_doors_open(&tree->doors, error);
     for (size_t place = 0; place < WP_SOCKET_PLACES; place++)

@@ -58,6 +58,8 @@ struct wp_process_tree {
 };
 
 int wp_process_tree_open(struct wp_process_tree *tree, struct wp_error *error);
+/* Takes callers from one more listening socket, until the caller closes that. */
+void wp_process_tree_listen(struct wp_process_tree *tree, int listener);
 /* Stops listening, unless a process turns out to have joined at the last moment. */
 bool wp_process_tree_close_if_empty(struct wp_process_tree *tree);
 void wp_process_tree_close(struct wp_process_tree *tree);

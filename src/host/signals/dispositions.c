@@ -144,8 +144,14 @@ static void on_sample_signal(int number, siginfo_t *info, void *context) {
     }
 }
 
+static bool is_ours(const struct sigaction *action) {
+    return action->sa_sigaction == on_sample_signal || action->sa_sigaction == on_dump_signal;
+}
+
 static void claim(struct guard *guard) {
-    if (!guard->claimed && !own_sigaction(guard->number, NULL, &guard->host)) {
+    struct sigaction now;
+    if (!guard->claimed && !own_sigaction(guard->number, NULL, &now)) {
+        guard->host = is_ours(&now) ? (struct sigaction){.sa_handler = SIG_DFL} : now;
         install(guard);
         guard->claimed = true;
     }
@@ -161,8 +167,18 @@ bool wp_claim_sample_signal(int number) {
     return guard && guard->claimed;
 }
 
-static bool is_ours(const struct sigaction *action) {
-    return action->sa_sigaction == on_sample_signal || action->sa_sigaction == on_dump_signal;
+void wp_release_sample_signals(void) {
+    wp_sigmask mask = lock_guards();
+    for (struct guard *guard = guards; guard < dump_guard; guard++) {
+        if (guard->claimed && guard->host.sa_handler == SIG_DFL) {
+            own_sigaction(guard->number, &(struct sigaction){.sa_handler = SIG_IGN}, NULL);
+            install(guard);
+        } else if (guard->claimed) {
+            own_sigaction(guard->number, &guard->host, NULL);
+        }
+        guard->claimed = false;
+    }
+    unlock_guards(mask);
 }
 
 void wp_claim_dump_signal(int number, void (*requested)(void)) {

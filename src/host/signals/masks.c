@@ -27,6 +27,12 @@ static wp_sigmask host_view(struct choice choice, wp_sigmask real) {
     return real & WP_SIGNAL_BIT(sibling(choice.signal)) ? real | hidden_bit(choice) : real;
 }
 
+int wp_mask_open_signal(wp_sigmask mask) {
+    return !(mask & WP_SIGNAL_BIT(SIGPROF))     ? SIGPROF
+           : !(mask & WP_SIGNAL_BIT(SIGVTALRM)) ? SIGVTALRM
+                                                : 0;
+}
+
 /* Which of the two to keep open in secret. Fewer hosts have a use for SIGVTALRM. */
 static struct choice choose_hidden(wp_sigmask taken) {
     wp_sigmask pending = 0;
@@ -48,7 +54,7 @@ static struct choice choose(struct choice now, wp_sigmask wanted) {
     case WP_SIGNAL_BIT(SIGVTALRM):
         return (struct choice){SIGPROF, false};
     default:
-        return now.hidden ? now : choose_hidden(0);
+        return now.hidden ? now : wp_process_is_visited ? (struct choice){0} : choose_hidden(0);
     }
 }
 
@@ -108,7 +114,8 @@ static int change_slowly(mask_function *real_call, struct wp_thread *thread, int
 }
 
 static int change(mask_function *real_call, int how, const sigset_t *set, sigset_t *old) {
-    struct wp_thread *thread = wp_tls.thread;
+    struct wp_thread *thread =
+        wp_process_is_visited && !wp_tls.inside ? wp_thread_self() : wp_tls.thread;
     if (!thread || thread->ours || wp_unwind_is_in_library())
         return real_call(how, set, old);
     struct choice before = current(thread);

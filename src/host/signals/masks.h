@@ -5,7 +5,9 @@
  * open one is blocked for as long as the other is. Tying it to a real bit keeps it right when
  * sigreturn, siglongjmp or setcontext restore a mask without us. Should a signal of the host's come
  * through the open one, the two change places and the signal is queued again, so that pending,
- * sigwait and signalfd are always the kernel's own. */
+ * sigwait and signalfd are always the kernel's own.
+ *
+ * Under `wickprof attach` nothing is hidden, and a thread that blocks both has no samples. */
 #pragma once
 
 #include "host/thread.h"
@@ -14,6 +16,9 @@
 
 /* pthread_sigmask, as the host sees it. */
 int wp_host_sigmask(int how, const sigset_t *set, sigset_t *old);
+
+/* The sample signal that this real mask leaves open, or 0. */
+int wp_mask_open_signal(wp_sigmask mask);
 
 /* Opens a signal in the mask that the calling thread started with. */
 void wp_mask_take_over(struct wp_thread *thread);

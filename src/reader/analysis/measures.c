@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/sample_types.h"
+#include "pprof/comments.h"
 #include "reader/analysis/wrappers.h"
 
 struct meaning {
@@ -52,6 +53,8 @@ struct wp_measure wp_measure_of(const struct wp_profile *profile, size_t column)
         .has_peaks = meaning.types & WICK_MEMORY,
         .count_column = meaning.count ? wp_profile_find_column(profile, meaning.count) : -1,
     };
+    if ((meaning.types & WICK_INUSE_SPACE) && wp_comments_count(profile, WP_COMMENT_ATTACHED) > 0)
+        measure.title = "Live heap since attach";
     measure.unit = wp_unit_named(measure.unit_name);
     if (wp_topic_is_memory(topic))
         measure.wrapper = WP_TRAIT_HEAP_WRAPPER;

@@ -463,3 +463,8 @@ void wp_collector_set_frame_callback(struct wp_collector *collector, wick_frame_
     collector->editor = (struct wp_frame_editor){callback, user};
     leave(collector);
 }
+
+void wp_collector_note_attaching(struct wp_collector *collector) {
+    wp_profile_add_comment(enter(collector)->totals.all, WP_COMMENT_ATTACHED "=1");
+    leave(collector);
+}

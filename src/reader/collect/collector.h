@@ -111,5 +111,8 @@ void wp_collector_warn(struct wp_collector *collector, const char *text);
 void wp_collector_set_frame_callback(struct wp_collector *collector, wick_frame_fn *callback,
                                      void *user);
 
+/* Profiles from now on say that recording began in processes that were running already. */
+void wp_collector_note_attaching(struct wp_collector *collector);
+
 /* Profiles from now on say that the program ended with this status, as waitpid gives it. */
 void wp_collector_note_ending(struct wp_collector *collector, int wait_status);

@@ -1,0 +1,272 @@
+/* attach_host HABIT...: has a thread for each habit, the first on the main one, until SIGTERM. Each
+ * checks all the time that it sees what it would see alone. It prints "ready", and then "ok". */
+#include <dlfcn.h>
+#include <fcntl.h>
+#include <poll.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <sys/epoll.h>
+#include <sys/mman.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/time.h>
+#include <sys/uio.h>
+
+#include "support/program.h"
+
+static volatile sig_atomic_t ends, is_woken;
+
+static void on_signal(int number) {
+    if (number == SIGTERM)
+        ends = true;
+    else if (number == SIGALRM)
+        spin(20000);
+    else
+        is_woken = true;
+}
+
+static void handle(int number, int flags) {
+    CHECK(
+        !sigaction(number, &(struct sigaction){.sa_handler = on_signal, .sa_flags = flags}, NULL));
+}
+
+static pid_t fork_helper(void) {
+    pid_t child = fork();
+    CHECK(child >= 0 && (child || !prctl(PR_SET_PDEATHSIG, SIGKILL)));
+    return child;
+}
+
+SITE void allocating(void) {
+    static __thread unsigned char *blocks[64];
+    for (size_t i = 0; i < 10000; i++) {
+        unsigned char **block = &blocks[i * 7 % COUNT(blocks)];
+        CHECK(!*block || **block == (unsigned char)(block - blocks));
+        free(*block);
+        CHECK((*block = malloc(1 + i * 131 % 5000)));
+        **block = (unsigned char)(block - blocks);
+    }
+}
+
+static void loading(void) {
+    void *library = dlopen("libz.so.1", RTLD_NOW);
+    CHECK(library && dlsym(library, "crc32") && !dlclose(library));
+    spin(100000);
+}
+
+/* The child needs the loader's locks, which a thread of wickprof's might have had. */
+static void forking(void) {
+    pid_t child = fork_helper();
+    if (!child) {
+        signal(SIGALRM, SIG_DFL);
+        alarm(20);
+        loading();
+        _exit(7);
+    }
+    CHECK(wait_status(child) == 7 << 8);
+}
+
+static void handling(void) {
+    static bool has_begun;
+    if (!has_begun) {
+        handle(SIGALRM, SA_RESTART);
+        CHECK(!setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL));
+    }
+    has_begun = true;
+    allocating();
+}
+
+typedef double vector __attribute__((vector_size(64)));
+
+#if defined(__x86_64__) && defined(__GLIBC__)
+__attribute__((target_clones("avx512f", "avx2", "default")))
+#endif
+static void
+add_vectors(void) {
+    enum { TURNS = 1000000 };
+    static volatile double one = 1;
+    vector step = one * (vector){1, 2, 3, 4, 5, 6, 7, 8}, a = step, b = 2 * step, c = 3 * step;
+    long double wide = 0;
+    for (int i = 0; i < TURNS; i++) {
+        a += step;
+        b += a;
+        c -= step;
+        wide += 3;
+    }
+    for (int i = 0; i < 8; i++)
+        CHECK(a[i] == (TURNS + 1.0) * step[i] && c[i] == (3.0 - TURNS) * step[i] &&
+              b[i] == (1 + (TURNS + 1.0) * (TURNS + 2.0) / 2) * step[i] && wide == 3 * TURNS);
+}
+
+SITE void computing(void) {
+    *(volatile int *)&errno = EDOM;
+    add_vectors();
+    CHECK(*(volatile int *)&errno == EDOM);
+}
+
+/* None may end early, and the mask must stay as it is. */
+static void sleeping(void) {
+    const struct timespec time = to_timespec(3 * MS);
+    int events = epoll_create1(0), pair[2];
+    sigset_t set, before, after;
+    sem_t never;
+    char byte;
+    CHECK(!sigemptyset(&set) && !sigaddset(&set, SIGUSR2) &&
+          !sigprocmask(SIG_BLOCK, NULL, &before));
+    CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, pair) && !sem_init(&never, 0, 0) &&
+          !setsockopt(pair[0], SOL_SOCKET, SO_RCVTIMEO, &(struct timeval){0, 3000},
+                      sizeof(struct timeval)));
+    int64_t start = now();
+    CHECK(!nanosleep(&time, NULL) || ends);
+    CHECK(!poll(NULL, 0, 3) || ends);
+    CHECK(!ppoll(NULL, 0, &time, &set) || ends);
+    CHECK(!epoll_wait(events, &(struct epoll_event){0}, 1, 3) || ends);
+    CHECK((sigtimedwait(&set, NULL, &time) < 0 && errno == EAGAIN) || ends);
+    struct timespec end = from_now(CLOCK_REALTIME, 3 * MS);
+    CHECK((sem_timedwait(&never, &end) && errno == ETIMEDOUT) || ends);
+    CHECK(now() - start >= 17 * MS || ends);
+    CHECK((read(pair[0], &byte, 1) < 0 && errno == EAGAIN) || ends);
+    CHECK(!sigprocmask(SIG_BLOCK, NULL, &after) && !memcmp(&before, &after, sizeof(uint64_t)));
+    CHECK(!close(events) && !close(pair[0]) && !close(pair[1]));
+}
+
+/* Each is much more than the socket holds, and must go through whole and in order. */
+static void writing(void) {
+    static unsigned char bytes[251 * 4096];
+    static int pair[2];
+    if (!pair[0]) {
+        for (size_t i = 0; i < sizeof bytes; i++)
+            bytes[i] = (unsigned char)(i % 251);
+        CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, pair));
+        if (!fork_helper()) {
+            static unsigned char copy[sizeof bytes];
+            for (;;)
+                CHECK(recv(pair[1], copy, sizeof copy, MSG_WAITALL) == sizeof copy &&
+                      !memcmp(copy, bytes, sizeof copy));
+        }
+    }
+    struct iovec parts[] = {
+        {bytes, 1000}, {bytes + 1000, 500000}, {bytes + 501000, sizeof bytes - 501000}};
+    CHECK(write(pair[0], bytes, sizeof bytes) == sizeof bytes || ends);
+    CHECK(ends || writev(pair[0], parts, COUNT(parts)) == sizeof bytes || ends);
+    CHECK(ends ||
+          sendmsg(pair[0], &(struct msghdr){.msg_iov = parts, .msg_iovlen = COUNT(parts)}, 0) ==
+              sizeof bytes ||
+          ends);
+    spin(100000);
+}
+
+/* A helper sends one signal at a time, and it alone ends the wait. */
+static void waking(void) {
+    static int turns[2];
+    sigset_t wake, none;
+    CHECK(!sigemptyset(&none) && !sigemptyset(&wake) && !sigaddset(&wake, SIGUSR1));
+    if (!turns[0]) {
+        handle(SIGUSR1, 0);
+        CHECK(!pipe(turns) && !sigprocmask(SIG_BLOCK, &wake, NULL));
+        if (!fork_helper())
+            for (char byte;; nap(MS / 2), kill(getppid(), SIGUSR1))
+                CHECK(read(turns[0], &byte, 1) == 1);
+    }
+    is_woken = false;
+    CHECK(write(turns[1], "", 1) == 1);
+    CHECK(ppoll(NULL, 0, &(struct timespec){.tv_sec = 20}, &none) < 0 && (is_woken || ends));
+}
+
+static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+
+SITE void holding(void) {
+    CHECK(!pthread_mutex_lock(&lock));
+    nap(2 * MS);
+    CHECK(!pthread_mutex_unlock(&lock));
+    nap(MS);
+}
+
+SITE void leaking(void) {
+    used(malloc(1000));
+    burn(MS);
+    nap(2 * MS);
+}
+
+static void *do_nothing(void *unused) {
+    return unused;
+}
+
+static void threading(void) {
+    join_thread(start_thread(do_nothing, NULL));
+    nap(MS);
+}
+
+/* A child from before, and one that comes when a file says so. */
+static void branching(void) {
+    static int children;
+    if ((!children || (children == 1 && !access("branch", F_OK))) && ++children && !fork_helper()) {
+        CHECK(!prctl(PR_SET_NAME, children == 1 ? "elder" : "younger"));
+        for (;;)
+            leaking();
+    }
+    nap(5 * MS);
+}
+
+/* Keeps a link that names the module whose malloc it would call. */
+static void telling(void) {
+    Dl_info module;
+    void *bound = (void *)malloc;
+    CHECK(dladdr(bound, &module));
+    CHECK(!symlink(bound == dlsym(RTLD_DEFAULT, "malloc") ? module.dli_fname : "both", "next"));
+    CHECK(!rename("next", "malloc"));
+    nap(5 * MS);
+}
+
+/* Kills for one call: see seccomp(2). */
+static void forbid(uint32_t number) {
+    struct {
+        uint16_t code;
+        uint8_t if_true, if_false;
+        uint32_t operand;
+    } steps[] = {
+        {0x20, 0, 0, 0}, {0x15, 0, 1, number}, {6, 0, 0, 0x80000000}, {6, 0, 0, 0x7fff0000}};
+    struct {
+        uint16_t count;
+        void *steps;
+    } program = {COUNT(steps), steps};
+    CHECK(!prctl(PR_SET_NO_NEW_PRIVS, 1, 0, 0, 0) && !prctl(PR_SET_SECCOMP, 2, &program));
+}
+
+static void *keep_on(void *habit) {
+    while (!ends)
+        ((void (*)(void))habit)();
+    return NULL;
+}
+
+static void *habit_named(const char *name) {
+#define HABIT(function)                                                                            \
+    { #function, function }
+    static const struct {
+        const char *name;
+        void (*function)(void);
+    } habits[] = {HABIT(allocating), HABIT(loading),  HABIT(forking),   HABIT(handling),
+                  HABIT(computing),  HABIT(sleeping), HABIT(writing),   HABIT(waking),
+                  HABIT(holding),    HABIT(leaking),  HABIT(threading), HABIT(branching),
+                  HABIT(telling)};
+    size_t i = 0;
+    while (strcmp(name, habits[i].name) != 0)
+        CHECK(++i < COUNT(habits));
+    return (void *)habits[i].function;
+}
+
+int main(int argc, char **argv) {
+    pthread_t threads[16];
+    CHECK(argc > 1 && argc <= (int)COUNT(threads));
+    handle(SIGTERM, SA_RESTART);
+    prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
+    if (getenv("FORBID"))
+        forbid(strcmp(getenv("FORBID"), "perf") ? SYS_restart_syscall : SYS_perf_event_open);
+    for (int i = 2; i < argc; i++)
+        threads[i] = start_thread(keep_on, habit_named(argv[i]));
+    CHECK(dprintf(STDOUT_FILENO, "ready\n") > 0);
+    keep_on(habit_named(argv[1]));
+    for (int i = 2; i < argc; i++)
+        join_thread(threads[i]);
+    puts("ok");
+}

@@ -173,6 +173,23 @@ static void waking(void) {
     CHECK(ppoll(NULL, 0, &(struct timespec){.tv_sec = 20}, &none) < 0 && (is_woken || ends));
 }
 
+/* The same without a mask: the helper waits until the sleep has begun. */
+static void dozing(void) {
+    static int turns[2];
+    if (!turns[0]) {
+        handle(SIGUSR1, SA_RESTART);
+        int state = open("/proc/thread-self/stat", O_RDONLY);
+        CHECK(state >= 0 && !pipe(turns));
+        if (!fork_helper())
+            for (char text[64] = "";; nap(MS / 2), kill(getppid(), SIGUSR1)) {
+                CHECK(read(turns[0], text, 1) == 1);
+                AWAIT(pread(state, text, sizeof text - 1, 0) > 0 && strstr(text, ") S "));
+            }
+    }
+    CHECK(write(turns[1], "", 1) == 1);
+    CHECK(ends || (nanosleep(&(struct timespec){.tv_sec = 5}, NULL) && errno == EINTR));
+}
+
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 
 SITE void holding(void) {
@@ -245,10 +262,10 @@ static void *habit_named(const char *name) {
     static const struct {
         const char *name;
         void (*function)(void);
-    } habits[] = {HABIT(allocating), HABIT(loading),  HABIT(forking),   HABIT(handling),
-                  HABIT(computing),  HABIT(sleeping), HABIT(writing),   HABIT(waking),
-                  HABIT(holding),    HABIT(leaking),  HABIT(threading), HABIT(branching),
-                  HABIT(telling)};
+    } habits[] = {HABIT(allocating), HABIT(loading),  HABIT(forking), HABIT(handling),
+                  HABIT(computing),  HABIT(sleeping), HABIT(writing), HABIT(waking),
+                  HABIT(dozing),     HABIT(holding),  HABIT(leaking), HABIT(threading),
+                  HABIT(branching),  HABIT(telling)};
     size_t i = 0;
     while (strcmp(name, habits[i].name) != 0)
         CHECK(++i < COUNT(habits));
@@ -260,8 +277,9 @@ int main(int argc, char **argv) {
     CHECK(argc > 1 && argc <= (int)COUNT(threads));
     handle(SIGTERM, SA_RESTART);
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
-    if (getenv("FORBID"))
-        forbid(strcmp(getenv("FORBID"), "perf") ? SYS_restart_syscall : SYS_perf_event_open);
+    const char *forbidden = getenv("FORBID");
+    if (forbidden)
+        forbid(strcmp(forbidden, "perf") ? SYS_restart_syscall : SYS_perf_event_open);
     for (int i = 2; i < argc; i++)
         threads[i] = start_thread(keep_on, habit_named(argv[i]));
     CHECK(dprintf(STDOUT_FILENO, "ready\n") > 0);

@@ -103,7 +103,7 @@ static int prepare(struct attach *attach, pid_t pid, struct wp_error *error) {
     wp_collector_note_attaching(collector);
     wp_window_open(&attach->window, wp_collector_source(collector));
     attach->tree = (struct wp_process_tree){
-        .collector = collector, .tells = &events, .owner = attach, .root = pid};
+        .collector = collector, .tells = &events, .owner = attach, .root = pid, .came_late = true};
     wp_process_facts(pid, &attach->root);
     wp_descriptors_raise_limit();
     take_signals(attach);

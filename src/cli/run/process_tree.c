@@ -466,7 +466,8 @@ uint64_t wp_process_tree_tend(struct wp_process_tree *tree) {
             wp_process_has_ended(member->pid))
             notice_end(tree, member);
     }
-    add_reaped(tree);
+    if (!tree->came_late)
+        add_reaped(tree);
     uint64_t now = wp_now(), pause = (now - tree->began) / PART_OF_AGE;
     return now + WP_MIN(WP_MAX(pause, SHORTEST_MS * WP_MILLISECOND), (uint64_t)WP_SECOND);
 }

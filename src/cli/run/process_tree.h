@@ -44,6 +44,7 @@ struct wp_process_tree {
     /* The root is our own child, whose end wp_process_tree_end_root reports. Without that link, any
      * process of our own user may join with the token. */
     bool is_parent;
+    bool came_late; /* so the CPU time of a process that is waited for may be from before */
 
     struct wp_doors doors;
     int events;                       /* an epoll: readable when wp_process_tree_serve has work */

@@ -299,7 +299,7 @@ static int start_by_itself(struct wp_error *error) {
     }
     wp_link_close();
     wp_unlock(&wp_agent.control_lock);
-    if (wp_link.kind == WP_LINK_DETACHED)
+    if (wp_link.kind)
         wp_ending_prepare();
     if (!result && obstacle)
         wp_log(WP_LOG_WARNING,

@@ -117,7 +117,7 @@ static int dump_by_collector(struct wp_error *error) {
         wp_reader_module_catch_up(NULL);
     int result = wp_link_await_files(WP_MESSAGE_DUMP, error);
     /* Without it, there is nobody else to write. */
-    return result && !error->text[0] ? wp_reader_module_dump(NULL, 0, error) : result;
+    return result && !error->text[0] ? wp_reader_module_dump(NULL, WP_READ_SCAN, error) : result;
 }
 
 int wick_dump(const char *path) {
@@ -125,9 +125,10 @@ int wick_dump(const char *path) {
         return wp_call_refuse(ENODATA, "nothing was recorded; call wick_start first");
     struct wp_call call;
     wp_call_begin(&call);
-    return wp_call_end(&call, !path && wp_background_leave_files_to_collector()
-                                  ? dump_by_collector(&call.error)
-                                  : wp_reader_module_dump(path, WP_READ_PATIENTLY, &call.error));
+    return wp_call_end(
+        &call, !path && wp_background_leave_files_to_collector()
+                   ? dump_by_collector(&call.error)
+                   : wp_reader_module_dump(path, WP_READ_PATIENTLY | WP_READ_SCAN, &call.error));
 }
 
 uint32_t wick_running(void) {

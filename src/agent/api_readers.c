@@ -32,7 +32,7 @@ int wick_reader_open(struct wick_reader **reader, uint32_t types, uint32_t flags
     wp_call_begin(&call);
     if ((*reader = malloc(sizeof **reader)))
         **reader = (struct wick_reader){
-            .types = types | (flags & WICK_READER_ADDRESSES ? WP_READ_ADDRESSES : 0),
+            .types = types | WP_READ_SCAN | (flags & WICK_READER_ADDRESSES ? WP_READ_ADDRESSES : 0),
             .is_delta = flags & WICK_READER_DELTA};
     return wp_call_end(&call, *reader ? 0 : -ENOMEM);
 }

@@ -34,15 +34,15 @@ void wp_dump_thread_request_dump(void) {
     request(DUMP);
 }
 
-static void dump(bool is_last) {
+static void dump(bool is_last, uint32_t flags) {
     struct wp_error error;
-    if (is_last ? wp_reader_module_dump_last(&error) : wp_reader_module_dump(NULL, 0, &error))
+    if (is_last ? wp_reader_module_dump_last(&error) : wp_reader_module_dump(NULL, flags, &error))
         wp_log(WP_LOG_ERROR, "%s", error.text);
 }
 
 static void finish(uint32_t asked) {
     if ((asked & LAST_DUMP) && wp_background_write_files())
-        dump(true);
+        dump(true, 0);
     else if (wp_recorders_need_copying())
         wp_reader_module_catch_up(NULL);
     if (wp_net_thread_is_on()) {
@@ -64,7 +64,7 @@ static void *work(void *unused) {
         if (is_due || !period) /* stay on the beat, unless a whole one was missed */
             last_timed = period && now - last_timed < 2 * period ? last_timed + period : now;
         if (is_due || (asked & DUMP))
-            dump(false);
+            dump(false, asked & DUMP ? WP_READ_SCAN : 0);
         if (asked & (LAST_DUMP | LAST_PUSH))
             finish(asked);
         if (searches)

@@ -22,14 +22,21 @@ static struct wp_store *note_exit(void) {
     return store;
 }
 
+static bool is_to_be_scanned(void) {
+    return (wp_agent.running & WICK_UNREACHABLE_SPACE) &&
+           (wp_link.kind == WP_LINK_RUN ||
+            (wp_link.writes_files && wp_background_leave_files_to_collector()));
+}
+
 /* A script reads the file, or uses the port again, as soon as the program has returned. */
 static void await_collector(int status) {
     static _Atomic int32_t awaited_by;
     bool writes = wp_link.writes_files && wp_background_leave_files_to_collector();
-    if (!(writes || ((wp_link.serves || wp_link.pushes) && !wp_agent.is_child)) || !note_exit() ||
-        atomic_exchange(&awaited_by, wp_getpid()) == wp_getpid())
+    if (!(writes || is_to_be_scanned() ||
+          ((wp_link.serves || wp_link.pushes) && !wp_agent.is_child)) ||
+        !note_exit() || atomic_exchange(&awaited_by, wp_getpid()) == wp_getpid())
         return;
-    struct wp_error error;
+    struct wp_error error = {""}; /* what earlier calls left there could hide a leak */
     wp_link.exit_status = status;
     wp_recorders_refresh();
     int result = wp_link_await_files(WP_MESSAGE_LAST_DUMP, &error);
@@ -72,7 +79,7 @@ static void await_account(void) {
 
 /* A child that calls _exit is in a hurry. Its file is there by the time the first process ends. */
 void wp_ending_at_once(int status) {
-    if (wp_link.kind == WP_LINK_DETACHED && !wp_agent.is_child)
+    if ((wp_link.kind == WP_LINK_DETACHED && !wp_agent.is_child) || is_to_be_scanned())
         await_collector(status & 0xff);
     await_account();
 }

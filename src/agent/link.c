@@ -4,9 +4,11 @@
 #include <poll.h>
 #include <string.h>
 #include <sys/auxv.h>
+#include <sys/prctl.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
+#include "agent/state.h"
 #include "base/futex.h"
 #include "host/process.h"
 
@@ -18,6 +20,7 @@ enum { UNMAPPED_USER = 65534 };
 
 struct wp_link wp_link;
 static int opened = -1;
+static _Atomic int32_t collector_pid; /* as our pid namespace has it, or 0 */
 
 /* Once the collector is gone anyone can take its name, and a store is writable. In another user
  * namespace its user may have no number, and then only its pid can be compared. */
@@ -31,10 +34,22 @@ static bool is_the_collector(const struct ucred *peer) {
 
 static int connect_to_collector(struct ucred *peer) {
     int socket = wp_handover_connect(wp_link.address.name, peer);
-    if (socket < 0 || is_the_collector(peer))
+    if (socket < 0)
         return socket;
-    wp_syscall(SYS_close, socket);
-    return -ECONNREFUSED;
+    if (!is_the_collector(peer)) {
+        wp_syscall(SYS_close, socket);
+        return -ECONNREFUSED;
+    }
+    collector_pid = peer->pid;
+    return socket;
+}
+
+/* Yama admits only ancestors, as `wickprof run` mostly is. Naming that would admit the whole tree,
+ * so it is done only for a process that has asked for scans. */
+void wp_link_admit_scans(void) {
+    if (collector_pid > 0 &&
+        (wp_link.kind == WP_LINK_DETACHED || (wp_agent.ever & WICK_UNREACHABLE_SPACE)))
+        wp_syscall(SYS_prctl, PR_SET_PTRACER, collector_pid);
 }
 
 static int tell(int socket, enum wp_message_kind kind, int first_fd, int second_fd) {
@@ -127,6 +142,7 @@ void wp_link_hand_over(int store, bool is_new_program) {
         wp_pause(20 * WP_MILLISECOND);
     }
     close_if_open(executable);
+    wp_link_admit_scans();
 }
 
 int wp_link_send_library(uint32_t module, uint64_t bias, int file) {

@@ -27,6 +27,9 @@ void wp_link_hand_over(int store, bool is_new_program);
 /* It does not wait. Returns 0 or a negative errno. */
 int wp_link_send_library(uint32_t module, uint64_t bias, int file);
 
+/* Lets the collector pause this process to scan it for leaks. A hand-over does so. */
+void wp_link_admit_scans(void);
+
 void wp_link_request_dump(void);
 
 /* Before an exit: if the process has grown since the collector's last account of its pages, gives

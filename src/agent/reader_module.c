@@ -123,6 +123,8 @@ static int run(struct errand *errand, bool apart) {
     if (!result && wp_agent.options.symbols == WP_SYMBOLS_FULL)
         current.module->wp_symbolizer_load();
     result = result ?: wp_own_thread_run(run_errand, errand, apart && !keeps_files);
+    if (wp_agent.ever & WICK_UNREACHABLE_SPACE) /* a scan of our own takes the collector's place */
+        wp_link_admit_scans();
     wp_unlock(&wp_agent.reading_lock);
     return result;
 }
@@ -153,7 +155,8 @@ int wp_reader_module_dump(const char *pattern, uint32_t flags, struct wp_error *
 
 static int dump_last(const struct wp_reader_module *reading, void *unused, struct wp_error *error) {
     (void)unused;
-    return reading->module->wp_dumper_write_last(reading->dumper, WP_EVERY_TYPE, error);
+    return reading->module->wp_dumper_write_last(reading->dumper, WP_EVERY_TYPE | WP_READ_SCAN,
+                                                 error);
 }
 
 int wp_reader_module_dump_last(struct wp_error *error) {

@@ -18,6 +18,7 @@
 #include "host/signals/dispositions.h"
 #include "host/tls.h"
 #include "store/bequest.h"
+#include "store/unfinished_call.h"
 
 /* A smaller process is not worth a wait at its exit, unless it is the one that `run` started. */
 enum { LEAST_ACCOUNT = 8 << 20 };
@@ -99,6 +100,7 @@ static void describe(struct wp_store *store) {
     store->pid = wp_getpid();
     store->parent = (int32_t)wp_syscall(SYS_getppid);
     store->start_time = wp_clock(CLOCK_REALTIME);
+    store->call_finisher = wp_call_finisher();
     store->keeps_times = wp_agent.options.timestamps != 0;
     store->types_ever = wp_agent.ever;
     store->is_from_start = wp_agent.is_from_start;

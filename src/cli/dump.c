@@ -1,5 +1,6 @@
 /* wickprof dump: a profile from a process that is running. */
 #include <errno.h>
+#include <string.h>
 #include <time.h>
 
 #include "base/clock.h"
@@ -9,10 +10,23 @@
 #include "cli/common/progress.h"
 #include "cli/common/viewing.h"
 #include "cli/remote/remote.h"
+#include "pprof/comments.h"
 #include "reader/analysis/columns.h"
 #include "reader/analysis/filter.h"
 #include "reader/output/formats.h"
 #include "reader/output/placing.h"
+
+/* A scan for leaks pauses the process, so it is made if they are named, or are on and not left out.
+ */
+static uint32_t types_to_read(const char *list) {
+    uint32_t named = 0;
+    for (size_t length; (length = strcspn(list += strspn(list, ", "), ", ")); list += length)
+        named |= wp_types_named(list, length);
+    uint32_t types = WP_READ_PATIENTLY | WICK_ALL;
+    if (named & WICK_UNREACHABLE_SPACE)
+        return types | WICK_UNREACHABLE_SPACE | WP_READ_SCAN_ANY;
+    return named ? types : types | WICK_UNREACHABLE_SPACE | WP_READ_SCAN;
+}
 
 static int read_window(struct wp_source *source, const struct wp_options *options,
                        struct wp_profile **profile, struct wp_error *error) {
@@ -28,7 +42,7 @@ static int read_window(struct wp_source *source, const struct wp_options *option
         for (struct timespec left = wp_timespec(options->seconds); nanosleep(&left, &left);) {
         }
         wp_progress_end();
-        result = source->read(source, cursor, WP_EVERY_TYPE | WP_READ_PATIENTLY, profile, error);
+        result = source->read(source, cursor, types_to_read(options->types), profile, error);
     }
     wp_cursor_close(cursor);
     return result;
@@ -42,8 +56,16 @@ static int take(pid_t pid, const struct wp_options *options, struct wp_profile *
         return result;
     result = options->seconds
                  ? read_window(source, options, profile, error)
-                 : source->read(source, NULL, WP_EVERY_TYPE | WP_READ_PATIENTLY, profile, error);
+                 : source->read(source, NULL, types_to_read(options->types), profile, error);
     wp_detach(source);
+    /* The collector may not trace the process, but we may, as with sudo. */
+    if (result == -EPERM && !options->seconds &&
+        !wp_remote_directly(pid, options, &source, &(struct wp_error){0})) {
+        result = source->read(source, NULL, types_to_read(options->types), profile, error);
+        wp_detach(source);
+    }
+    if (!result && !options->quiet)
+        wp_comments_log_pause(*profile);
     return result ?: wp_columns_select(profile, options->types, error)
                   ?: wp_filter_apply(profile, options, error);
 }

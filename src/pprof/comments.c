@@ -5,6 +5,7 @@
 #include <string.h>
 #include <sys/wait.h>
 
+#include "base/log.h"
 #include "pprof/vocabulary.h"
 
 size_t wp_comment_parse(const char *comment, int64_t *number) {
@@ -57,6 +58,19 @@ void wp_comments_set_id(struct wp_profile *profile, const char *key, uint64_t id
     profile->comments.count = kept;
     if (id)
         wp_profile_add_comment(profile, "%s=%" PRIu64, key, id);
+}
+
+void wp_comments_log_pause(const struct wp_profile *profile) {
+    enum { MILLISECOND = 1000000 };
+    int64_t scans = wp_comments_count(profile, WP_COMMENT_LEAK_SCANS),
+            pause = wp_comments_setting(profile, WP_COMMENT_LEAK_PAUSE);
+    pause = pause / MILLISECOND + (pause % MILLISECOND > 0);
+    if (scans > 1)
+        wp_log(WP_LOG_INFO,
+               "the scan for leaks paused %" PRId64 " processes, each for up to %" PRId64 " ms",
+               scans, pause);
+    else if (scans == 1)
+        wp_log(WP_LOG_INFO, "the scan for leaks paused the process for %" PRId64 " ms", pause);
 }
 
 void wp_comments_note_ending(struct wp_profile *profile, int wait_status) {

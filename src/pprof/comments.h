@@ -20,5 +20,8 @@ void wp_comments_set_id(struct wp_profile *profile, const char *key, uint64_t id
 /* Whether a comment has this key and a number. */
 bool wp_comment_has_key(const char *comment, const char *key);
 
+/* Tells the user how long its scan for leaks paused the program, if it has one. */
+void wp_comments_log_pause(const struct wp_profile *profile);
+
 /* Says how the program ended, from the status that waitpid gives. */
 void wp_comments_note_ending(struct wp_profile *profile, int wait_status);

@@ -14,6 +14,10 @@
 #define WP_READ_ENDED 0x10000000u     /* with the last live heap of each process that ended in it */
 #define WP_READ_ADDRESSES 0x20000000u /* with no symbols */
 #define WP_READ_PATIENTLY 0x40000000u /* somebody would sooner wait for a download than lack it */
+/* These pause processes for unreachable_space: those that have it on, or any with a live heap. They
+ * are for a user's request, and never for a timer. */
+#define WP_READ_SCAN 0x08000000u
+#define WP_READ_SCAN_ANY 0x04000000u
 
 struct wp_source {
     /* The WICK_ flags of every type that was ever started, and of those running now. */

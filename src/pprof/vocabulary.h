@@ -81,5 +81,10 @@ enum { WP_MILLIONTHS = 1000000 };
 /* How the program that `wickprof run` started ended: one of these, in its last profile. */
 #define WP_COMMENT_EXIT_STATUS "exit_status"
 #define WP_COMMENT_SIGNAL "killed_by_signal"
+/* How many processes were scanned for leaks, how many samples were sought, and the longest pause.
+ */
+#define WP_COMMENT_LEAK_SCANS "leak_scans"
+#define WP_COMMENT_LEAK_SAMPLES "leak_scan_samples"
+#define WP_COMMENT_LEAK_PAUSE "leak_scan_pause_nanos"
 #define WP_COMMENT_SELECTION "selection" /* a hash of the filters that dropped samples */
 #define WP_COMMENT_END "end_nanos"       /* only in a merge of several runs, or across gaps */

@@ -17,7 +17,7 @@
 #define WP_STORE_MAGIC UINT64_C(0x726f74736b636977) /* "wickstor" */
 #define WP_STORE_NAME "wickprof-store"              /* of the memfd, as /proc/PID/maps shows it */
 
-enum { WP_STORE_VERSION = 6, WP_STORE_MIN_SIZE = 64 << 10, WP_STORE_MAX_SIZE = 1 << 30 };
+enum { WP_STORE_VERSION = 7, WP_STORE_MIN_SIZE = 64 << 10, WP_STORE_MAX_SIZE = 1 << 30 };
 
 /* An entry's offset in the region; 0 is none. */
 typedef uint32_t wp_ref;
@@ -208,7 +208,8 @@ struct wp_store {
     uint32_t version;
     int32_t pid, parent;
     struct wp_store_extents extents;
-    uint64_t start_time; /* since the epoch */
+    uint64_t start_time;    /* since the epoch */
+    uint64_t call_finisher; /* see store/unfinished_call.h */
     char program[64];
     wp_ref executable;
     wp_ref command;    /* text: the folder that it began in, then its arguments; a NUL ends each */

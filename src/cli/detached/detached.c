@@ -20,6 +20,7 @@
 #include "cli/run/descriptors.h"
 #include "cli/run/filter_probe.h"
 #include "options/withheld.h"
+#include "reader/leaks/helper.h"
 #include "reader/net/net.h"
 #include "reader/output/output_names.h"
 #include "reader/symbol/symbolizer.h"
@@ -114,8 +115,8 @@ static bool is_in_container(void) {
     return wp_namespace("/proc/self/ns/pid") != first_pid_namespace;
 }
 
-static int wants_dump(void *owner, struct wp_member *member, struct wp_error *error) {
-    struct detached *self = owner;
+static int dump(struct detached *self, struct wp_member *member, bool is_requested,
+                struct wp_error *error) {
     if (member->is_exiting)
         update_endpoints(self, true);
     if (member->is_exiting && member->pid == self->tree.root && is_in_container())
@@ -123,7 +124,11 @@ static int wants_dump(void *owner, struct wp_member *member, struct wp_error *er
     if (member->is_exiting && !self->writes_files)
         return 0;
     return (member->files ? 0 : wp_process_files_begin(&self->files, member, -1, error))
-               ?: wp_process_files_write(member, error);
+               ?: wp_process_files_write(member, is_requested, error);
+}
+
+static int wants_dump(void *owner, struct wp_member *member, struct wp_error *error) {
+    return dump(owner, member, true, error);
 }
 
 /* A program that has not joined us may have a collector of its own, and the same names. We have
@@ -133,7 +138,7 @@ static void dump_all(struct detached *self, bool is_timed) {
         struct wp_member *member = &self->tree.members.items[i];
         struct wp_error error;
         bool has_left = is_timed && member->store.header->ending == WP_EXECUTING;
-        if (!member->is_exiting && !has_left && wants_dump(self, member, &error))
+        if (!member->is_exiting && !has_left && dump(self, member, false, &error))
             wp_log(WP_LOG_ERROR, "%s", error.text);
     }
 }
@@ -274,7 +279,9 @@ static void leave_the_host(struct detached *self, struct introduction *host) {
     self->signals = signalfd(-1, &endings, SFD_NONBLOCK | SFD_CLOEXEC);
 }
 
-int main(void) {
+int main(int argc, char **argv) {
+    if (argc == 2 && !strcmp(argv[1], WP_HELPER_ARGUMENT))
+        return wp_leaks_help();
     static const struct wp_process_tree_events events = {began, wp_process_files_hold, ending,
                                                          wp_process_files_catch_up, wants_dump};
     static struct detached self;

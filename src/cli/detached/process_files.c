@@ -93,19 +93,22 @@ uint64_t wp_process_files_watch(struct wp_member *member, size_t members) {
     return wp_watching_step(&files->watching, files->collector, files->dumper, members);
 }
 
-static int write_dump(struct wp_member *member, bool is_last, struct wp_error *error) {
+static int write_dump(struct wp_member *member, bool is_last, uint32_t flags,
+                      struct wp_error *error) {
     struct wp_process_files *files = member->files;
     if (!files || member->store.header->writes_own_files)
         return 0;
+    if (is_last && files->reader)
+        wp_collector_scan_last(files->collector, files->reader);
     if (is_last && member->wait_status >= 0)
         wp_collector_note_ending(files->collector, member->wait_status);
     return is_last ? wp_dumper_write_last(files->dumper, WP_EVERY_TYPE | WP_READ_ENDED, error)
-                   : wp_dumper_write(files->dumper, NULL, WP_EVERY_TYPE, error);
+                   : wp_dumper_write(files->dumper, NULL, WP_EVERY_TYPE | flags, error);
 }
 
-int wp_process_files_write(struct wp_member *member, struct wp_error *error) {
+int wp_process_files_write(struct wp_member *member, bool is_requested, struct wp_error *error) {
     note_umask(member);
-    int result = write_dump(member, member->is_exiting, error);
+    int result = write_dump(member, member->is_exiting, is_requested ? WP_READ_SCAN : 0, error);
     if (member->is_exiting) /* its files are free to be unmounted as soon as it has returned */
         release(member);
     return result;
@@ -123,7 +126,7 @@ void wp_process_files_end(struct wp_member *member, const char *how, bool goes_o
     files->reader = NULL;
     struct wp_error error;
     if (writes && !goes_on && !member->is_exiting && files->is_worth_a_file &&
-        write_dump(member, true, &error))
+        write_dump(member, true, 0, &error))
         wp_log(WP_LOG_ERROR, "%s", error.text);
     if (!goes_on)
         release(member);

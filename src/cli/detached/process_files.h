@@ -23,8 +23,9 @@ bool wp_process_files_catch_up(void *member);
 /* Returns when to do it again. */
 uint64_t wp_process_files_watch(struct wp_member *member, size_t members);
 
-/* Writes the next dump; the last, if the member is exiting. */
-int wp_process_files_write(struct wp_member *member, struct wp_error *error);
+/* Writes the next dump; the last, if the member is exiting. Only one that the process asked for
+ * scans it for leaks. */
+int wp_process_files_write(struct wp_member *member, bool is_requested, struct wp_error *error);
 
 /* The store is about to go. Unless the process goes on, its files are let go of, and with `writes`
  * first get the last dump that it did not ask for. */

@@ -145,7 +145,7 @@ static bool step(struct run *run, uint64_t end) {
             wp_process_may_take(run->child.pid, run->options->signal))
             wp_relay_send(&run->child.relay, run->options->signal);
         if (event == WP_RELAY_DUMP_SIGNAL || event == WP_RELAY_SHARED_DUMP_SIGNAL)
-            wp_publishing_dump(&run->publishing);
+            wp_publishing_dump(&run->publishing, false);
     }
     if (events[1].revents)
         return false;

@@ -75,7 +75,8 @@ static int ask(struct asking *asking, const struct wp_view_question *question,
                      ? -ESRCH
                      : receive(asking, answer, sizeof *answer, ANSWER_MS);
     if (!result && answer->result)
-        return wp_fail(error, EIO, "%.*s", (int)sizeof answer->error.text, answer->error.text);
+        return wp_fail(error, answer->result == -EPERM ? EPERM : EIO, "%.*s",
+                       (int)sizeof answer->error.text, answer->error.text);
     char *bytes = result ? NULL : malloc((size_t)answer->size + 1);
     result = result ?: bytes ? receive(asking, bytes, (size_t)answer->size, ANSWER_MS) : -ENOMEM;
     if (result == -ESRCH)

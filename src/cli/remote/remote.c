@@ -24,7 +24,16 @@ int wp_remote(pid_t pid, const struct wp_options *options, struct wp_source **so
         return wp_fail(error, EPERM, "process %d belongs to another user; run this as that user",
                        (int)pid);
     struct wp_remote_source *remote = wp_ask_collector(pid, options);
-    int result = remote ? 0 : wp_read_memory(pid, options, &remote, error);
+    if (!remote)
+        return wp_remote_directly(pid, options, source, error);
+    *source = &remote->source;
+    return 0;
+}
+
+int wp_remote_directly(pid_t pid, const struct wp_options *options, struct wp_source **source,
+                       struct wp_error *error) {
+    struct wp_remote_source *remote;
+    int result = wp_read_memory(pid, options, &remote, error);
     if (!result)
         *source = &remote->source;
     return result;

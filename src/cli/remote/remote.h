@@ -13,4 +13,7 @@ int wp_parse_pid(const char *text, pid_t *pid, struct wp_error *error);
  */
 int wp_remote(pid_t pid, const struct wp_options *options, struct wp_source **source,
               struct wp_error *error);
+/* The second way only. */
+int wp_remote_directly(pid_t pid, const struct wp_options *options, struct wp_source **source,
+                       struct wp_error *error);
 void wp_detach(struct wp_source *source);

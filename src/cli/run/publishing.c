@@ -63,18 +63,17 @@ int wp_publishing_set_pid(struct wp_publishing *publishing, pid_t pid, struct wp
     return publishing->dumper ? 0 : wp_fail(error, ENOMEM, "there is not enough memory");
 }
 
-static bool dump(struct wp_publishing *publishing, bool is_last) {
+static bool dump(struct wp_publishing *publishing, bool is_last, uint32_t flags) {
     struct wp_error error;
-    int result = is_last
-                     ? wp_dumper_write_last(publishing->dumper, WP_EVERY_TYPE | LAST_READ, &error)
-                     : wp_dumper_write(publishing->dumper, NULL, WP_EVERY_TYPE, &error);
+    int result = is_last ? wp_dumper_write_last(publishing->dumper, WP_EVERY_TYPE | flags, &error)
+                         : wp_dumper_write(publishing->dumper, NULL, WP_EVERY_TYPE | flags, &error);
     if (result)
         wp_log(WP_LOG_ERROR, "%s", error.text);
     return !result;
 }
 
-void wp_publishing_dump(struct wp_publishing *publishing) {
-    dump(publishing, false);
+void wp_publishing_dump(struct wp_publishing *publishing, bool is_requested) {
+    dump(publishing, false, is_requested ? WP_READ_SCAN : 0);
 }
 
 void wp_publishing_dump_if_due(struct wp_publishing *publishing) {
@@ -83,7 +82,7 @@ void wp_publishing_dump_if_due(struct wp_publishing *publishing) {
     uint32_t ever, running;
     publishing->host.source->types(publishing->host.source, &ever, &running);
     if (ever)
-        wp_publishing_dump(publishing);
+        wp_publishing_dump(publishing, false);
     uint64_t interval = publishing->options->interval, now = wp_now();
     publishing->next_dump += ((now - publishing->next_dump) / interval + 1) * interval;
 }
@@ -115,7 +114,7 @@ static void summarize(struct wp_publishing *publishing) {
 bool wp_publishing_finish(struct wp_publishing *publishing) {
     wp_net_close_endpoints(publishing->net);
     summarize(publishing);
-    bool written = dump(publishing, true);
+    bool written = dump(publishing, true, LAST_READ);
     wp_net_stop(publishing->net);
     publishing->net = NULL;
     return written;

@@ -27,7 +27,8 @@ int wp_publishing_open(struct wp_publishing *publishing, struct wp_source *sourc
 int wp_publishing_set_pid(struct wp_publishing *publishing, pid_t pid, struct wp_error *error);
 
 /* Writes a dump now, or if the interval is up. A failure is logged. */
-void wp_publishing_dump(struct wp_publishing *publishing);
+/* Only one that the user asked for scans for leaks. */
+void wp_publishing_dump(struct wp_publishing *publishing, bool is_requested);
 void wp_publishing_dump_if_due(struct wp_publishing *publishing);
 
 /* Pushes what is left, prints the summary and writes the last dump. False if that failed. */

@@ -47,7 +47,8 @@ static void reap(struct wp_relay *relay) {
     struct rusage usage;
     for (pid_t pid; (adopts || relay->stage == WP_RELAY_PASSING) &&
                     (pid = wait4(adopts ? -1 : relay->program, &status, WNOHANG, &usage)) > 0;) {
-        if (relay->stage != WP_RELAY_PASSING || pid != relay->program)
+        /* A wait also reports the stops of our own scan for leaks. */
+        if (relay->stage != WP_RELAY_PASSING || pid != relay->program || WIFSTOPPED(status))
             continue;
         relay->status = status;
         relay->usage = usage;

@@ -62,8 +62,12 @@ static void take_dump_signal(struct run *run, bool program_has_it) {
 }
 
 static int note_wish(void *owner, struct wp_member *member, struct wp_error *error) {
-    (void)member, (void)error;
-    ((struct run *)owner)->wants_dump = true;
+    struct run *run = owner;
+    (void)error;
+    if (member->is_exiting)
+        wp_collector_scan_last(run->collector, member->reader);
+    else
+        run->wants_dump = true;
     return 0;
 }
 
@@ -102,8 +106,8 @@ static void step(struct run *run, uint64_t limit) {
     if (saves)
         run->save_at = 0;
     if (run->tree.joined && (run->wants_dump || (saves && !run->child.has_ended))) {
+        wp_publishing_dump(&run->publishing, run->wants_dump);
         run->wants_dump = false;
-        wp_publishing_dump(&run->publishing);
     }
     wp_publishing_dump_if_due(&run->publishing);
 }

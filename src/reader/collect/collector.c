@@ -16,6 +16,7 @@
 #include "reader/collect/delta.h"
 #include "reader/collect/resident.h"
 #include "reader/collect/store_gauges.h"
+#include "reader/collect/store_leaks.h"
 #include "reader/collect/store_modules.h"
 #include "reader/collect/store_reader.h"
 #include "reader/collect/unsampled.h"
@@ -24,6 +25,8 @@
 
 /* The rest is for readers' tables, and for the copies that folding and writing a profile take. */
 enum { TOTALS_PART_OF_MEMORY = 8 };
+/* A scan for leaks has ended before those copies are made. */
+enum { SCAN_QUARTERS_OF_MEMORY = 3 };
 
 struct wp_collector {
     struct wp_source source; /* first, so that a source is its collector */
@@ -117,6 +120,13 @@ int wp_collector_read(struct wp_collector *collector, struct wp_process_choice c
     }
     enter(collector);
     struct wp_totals *totals = &collector->totals;
+    struct wp_leak_reading leaks;
+    int result = wp_store_leaks_begin_read(totals, choice, cursor, &types, &leaks, error);
+    if (result) {
+        leave(collector);
+        *profile = NULL;
+        return result;
+    }
     totals->all->failed = false; /* what could not be added last time is tried again */
     wp_symbolizer_set_patience(totals->symbolizer,
                                types & WP_READ_PATIENTLY ? WP_DOWNLOAD_PATIENCE : 0);
@@ -132,10 +142,11 @@ int wp_collector_read(struct wp_collector *collector, struct wp_process_choice c
                    ? NULL
                    : wp_delta_make(totals, cursor, types, &collector->editor, choice);
     wp_resident_end_read(totals);
+    wp_store_leaks_end_read(totals, &leaks, *profile);
     leave(collector);
     if (!*profile)
         return wp_fail(error, ENOMEM, "there is not enough memory to make the profile");
-    int result = collector->blocklist ? wp_filter_apply(profile, collector->blocklist, error) : 0;
+    result = collector->blocklist ? wp_filter_apply(profile, collector->blocklist, error) : 0;
     if (result) {
         wp_profile_free(*profile);
         *profile = NULL;
@@ -207,6 +218,7 @@ static struct wp_collector *create(const struct wp_options *options, enum wp_sym
         .symbolized = 1,
         .run = new_run(),
         .max_labels = (uint32_t)options->max_labels,
+        .scan_memory = options->collector_memory / 4 * SCAN_QUARTERS_OF_MEMORY,
         .budget = (size_t)WP_MIN(options->collector_memory / TOTALS_PART_OF_MEMORY, SIZE_MAX),
     };
     for (size_t type = 0; totals->all && type < WP_TYPE_COUNT; type++)
@@ -364,6 +376,12 @@ struct wp_growth wp_collector_watch(struct wp_collector *collector) {
 void wp_collector_see_off(struct wp_collector *collector, struct wp_store_reader *reader) {
     enter(collector);
     wp_resident_watch(reader, true);
+    leave(collector);
+}
+
+void wp_collector_scan_last(struct wp_collector *collector, struct wp_store_reader *reader) {
+    enter(collector);
+    wp_store_leaks_scan_last(reader);
     leave(collector);
 }
 

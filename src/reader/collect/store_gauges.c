@@ -5,6 +5,7 @@
 #include "reader/collect/resident.h"
 #include "reader/collect/store_counters.h"
 #include "reader/collect/store_heap.h"
+#include "reader/collect/store_leaks.h"
 
 struct visit {
     struct wp_store_reader *reader;
@@ -69,6 +70,7 @@ void wp_store_gauges_leave(struct wp_store_reader *reader, const char *how) {
     snprintf(visit.remains.how, sizeof visit.remains.how, "%s", how);
     visit_all(&visit);
     wp_resident_leave(reader, &visit.remains);
-    if (visit.remains.shares.count || visit.remains.account.shares.count)
+    wp_store_leaks_leave(reader, &visit.remains);
+    if (visit.remains.was_scanned || visit.remains.shares.count || visit.remains.account.shares.count)
         wp_totals_keep_remains(reader->totals, visit.remains);
 }

@@ -48,6 +48,7 @@ void wp_store_reader_free(struct wp_store_reader *reader) {
     wp_store_modules_free(reader);
     wp_store_reader_forget_names(reader);
     free(reader->counters.items);
+    free(reader->leaks.blocks.items);
     free(reader->cpu.deaf_threads.items);
     free(reader->largest.shares.items);
     wp_id_map_free(&reader->counter_positions);

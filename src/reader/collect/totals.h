@@ -5,6 +5,7 @@
 #include "base/sample_types.h"
 #include "pprof/cursor.h"
 #include "pprof/profile.h"
+#include "reader/leaks/leaks.h"
 #include "reader/symbol/symbolizer.h"
 #include "store/layout.h"
 
@@ -68,6 +69,8 @@ struct wp_remains {
     int64_t bytes;
     WP_VEC(struct wp_last_share) shares;
     struct wp_page_account account;
+    bool was_scanned; /* for leaks */
+    struct wp_leak_figures scan;
 };
 
 struct wp_change {
@@ -94,6 +97,7 @@ struct wp_totals {
     WP_VEC(uint64_t) touched; /* by sample: the clock when it last grew */
     uint64_t clock, clock_at_compaction;
     size_t budget, size_compacted; /* bytes */
+    uint64_t scan_memory;
 
     uint32_t types_ever, types_ever_off, hz, heap_rate;
     uint64_t run; /* a random number that tells this recording from others */

@@ -73,7 +73,8 @@ static void shape_into(const struct wp_request *request, const struct wp_profile
 static int take(struct wp_request *request, uint32_t types, bool subtract, struct wp_error *error) {
     struct wp_source *source = request->host->source;
     struct wp_profile *recorded;
-    int result = source->read(source, request->cursor, request->types, &recorded, error);
+    int result =
+        source->read(source, request->cursor, request->types | WP_READ_SCAN, &recorded, error);
     if (result)
         return result;
     if (request->shape)
@@ -186,8 +187,8 @@ static int write_flame_graph(struct wp_request *request, struct wp_error *error)
     const struct wp_net_host *host = request->host;
     const struct wp_format *format = NULL;
     int result = wp_format_named(strchr(request->name, '.') ?: "html", &format, error)
-                     ?: host->source->read(host->source, request->cursor, request->types,
-                                           &request->profile, error);
+                     ?: host->source->read(host->source, request->cursor,
+                                           request->types | WP_READ_SCAN, &request->profile, error);
     if (result)
         return result;
     request->response.content_type = format->content_type;

@@ -12,6 +12,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/output_file.h"
+#include "pprof/comments.h"
 #include "pprof/vocabulary.h"
 #include "reader/analysis/filter.h"
 #include "reader/output/formats.h"
@@ -255,6 +256,8 @@ static int write_dump(struct wp_dumper *dumper, struct dump *dump, struct wp_err
             wp_log(WP_LOG_ERROR, "%s", later.text);
         first_result = first_result ?: result;
     }
+    if (dump->profile)
+        wp_comments_log_pause(dump->profile);
     wp_profile_free(dump->profile);
     if (!first_result && !dump->pattern)
         remove_checkpoint(dumper);

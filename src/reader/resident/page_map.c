@@ -17,6 +17,7 @@ struct scan {
 
 enum {
     IS_PRESENT = 1 << 3,
+    IS_SWAPPED = 1 << 4,
     GUARD_BIT = 58,
     MOST_EMPTY_BATCHES = 2048, /* 32 GiB of small pages, and about 25 ms */
 };
@@ -27,7 +28,7 @@ int wp_page_map_open(struct wp_page_map *map, pid_t pid) {
     wp_process_memory_file(pid, "pagemap", path);
     map->page_size = (uint64_t)getpagesize();
     map->can_skip = true;
-    map->has_given_up = false;
+    map->has_given_up = map->counts_swapped = false;
     map->empty_batches = 0;
     map->memory = -1;
     if ((map->pages = open(path, O_RDONLY | O_CLOEXEC)) < 0)
@@ -53,7 +54,7 @@ static uint64_t next_present(struct wp_page_map *map, uint64_t start, uint64_t e
                         .found = (uintptr_t)found,
                         .found_room = 1,
                         .most_pages = 1,
-                        .required = IS_PRESENT,
+                        .any_of = IS_PRESENT | (map->counts_swapped ? IS_SWAPPED : 0),
                         .returned = IS_PRESENT};
     int count = map->can_skip ? ioctl(map->pages, SCAN, &scan) : -1;
     if (count >= 0)

@@ -19,6 +19,7 @@ enum { WP_PAGE_BATCH = 4096 };
 struct wp_page_map {
     int pages, memory; /* descriptors; the second may be -1 */
     uint64_t page_size;
+    bool counts_swapped;    /* as present, when it skips */
     bool can_skip;          /* the kernel finds the next page for us */
     uint32_t empty_batches; /* that were read without that */
     bool has_given_up;      /* on a reservation that was too large to read */

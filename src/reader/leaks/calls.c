@@ -1,0 +1,275 @@
+#include "reader/leaks/calls.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <signal.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/ptrace.h>
+#include <sys/socket.h>
+#include <sys/stat.h>
+#include <sys/syscall.h>
+#include <sys/sysmacros.h>
+#include <sys/uio.h>
+#include <sys/user.h>
+#include <sys/xattr.h>
+
+#include "base/file.h"
+#include "store/unfinished_call.h"
+
+static uint64_t number_in(const char *path, const char *key, int base) {
+    struct wp_buffer text = {0};
+    wp_file_read(path, 1 << 20, &text, NULL);
+    const char *at = text.size ? strstr(text.data, key) : NULL;
+    uint64_t number = at ? strtoull(at + strlen(key), NULL, base) : 0;
+    wp_buffer_free(&text);
+    return number;
+}
+
+uint64_t wp_thread_status(pid_t pid, pid_t tid, const char *key, int base) {
+    char path[64];
+    snprintf(path, sizeof path, "/proc/%d/task/%d/status", (int)pid, (int)tid);
+    return number_in(path, key, base);
+}
+
+bool wp_call_read(pid_t pid, pid_t tid, struct wp_call_state *call) {
+    char path[64];
+    struct wp_buffer text = {0};
+    snprintf(path, sizeof path, "/proc/%d/task/%d/syscall", (int)pid, (int)tid);
+    bool is_known = !wp_file_read(path, 1024, &text, NULL) && text.size && *text.data != 'r';
+    if (is_known) {
+        char *at = text.data;
+        *call = (struct wp_call_state){.number = strtol(at, &at, 10)};
+        for (size_t i = 0; call->number >= 0 && i < WP_COUNT(call->arguments); i++)
+            call->arguments[i] = strtoull(at, &at, 16);
+        call->stack = strtoull(at, NULL, 16);
+    }
+    wp_buffer_free(&text);
+    return is_known;
+}
+
+#ifdef WP_FINISHES_CALLS
+
+/* What a call holds while the kernel decides whether to make it again. */
+enum {
+    AGAIN_IF_HANDLER_ALLOWS = 512,
+    AGAIN_ALWAYS,
+    AGAIN_UNLESS_HANDLED,
+    AGAIN_WITH_TIME_LEFT = 516
+};
+enum { IO_URING_ENTER = 426, RED_ZONE = 128, MOST_PARTS = 1024 };
+
+bool wp_call_would_suffer(const struct wp_call_state *call) {
+    const uint64_t *arguments = call->arguments;
+    switch (call->number) {
+    case SYS_recvmsg:
+        return arguments[2] & MSG_WAITALL;
+    case SYS_recvmmsg:
+        return arguments[2] > 1 && !(arguments[3] & MSG_WAITFORONE);
+    case SYS_io_getevents:
+        return arguments[1] > 1;
+    case IO_URING_ENTER: /* it would return the number submitted, with nothing completed */
+        return (uint32_t)arguments[1];
+    case SYS_sendmmsg:
+    case SYS_pwritev2:
+        return true;
+    default:
+        return false;
+    }
+}
+
+static void descriptor_path(pid_t tid, const char *folder, uint64_t fd, char path[static 64]) {
+    snprintf(path, 64, "/proc/%d/%s/%d", (int)tid, folder, (int)fd);
+}
+
+static bool blocks(pid_t tid, uint64_t fd, uint64_t flags) {
+    char path[64];
+    descriptor_path(tid, "fdinfo", fd, path);
+    return !(flags & MSG_DONTWAIT) && !(number_in(path, "flags:", 8) & O_NONBLOCK);
+}
+
+static bool is_stream_socket(pid_t tid, uint64_t fd) {
+    char path[64], name[32] = "";
+    descriptor_path(tid, "fd", fd, path);
+    return getxattr(path, "system.sockprotoname", name, sizeof name - 1) > 0 &&
+           (strstr(name, "TCP") || strstr(name, "STREAM"));
+}
+
+/* Such as /dev/zero and /dev/urandom, which always fill a buffer. */
+static bool is_endless(pid_t tid, uint64_t fd) {
+    enum { MEMORY_DEVICES = 1, ZERO = 5, URANDOM = 9 };
+    char path[64];
+    struct stat file;
+    descriptor_path(tid, "fd", fd, path);
+    return !stat(path, &file) && S_ISCHR(file.st_mode) && major(file.st_rdev) == MEMORY_DEVICES &&
+           minor(file.st_rdev) >= ZERO && minor(file.st_rdev) <= URANDOM;
+}
+
+static bool copy_from(pid_t tid, uint64_t address, void *bytes, size_t size) {
+    return process_vm_readv(tid, &(struct iovec){bytes, size}, 1,
+                            &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
+}
+
+/* Advances an address and a size past what is done. False if nothing is left. */
+static bool advance(unsigned long long *address, unsigned long long *size, uint64_t done) {
+    if (done >= *size)
+        return false;
+    *size -= done;
+    if (address)
+        *address += done;
+    return true;
+}
+
+/* The rest of a vector is two calls: for the part that was cut, and for those after it. */
+static bool split_vector(pid_t tid, uint64_t vector, uint64_t count,
+                         struct wp_unfinished_call *frame) {
+    struct iovec parts[MOST_PARTS];
+    if (count > MOST_PARTS || !copy_from(tid, vector, parts, count * sizeof *parts))
+        return false;
+    uint64_t done = frame->done, cut = 0;
+    for (; cut < count && done >= parts[cut].iov_len; cut++)
+        done -= parts[cut].iov_len;
+    if (cut == count)
+        return false;
+    frame->part = (struct iovec){(char *)parts[cut].iov_base + done, parts[cut].iov_len - done};
+    frame->first_size = ++cut < count ? frame->part.iov_len : 0;
+    frame->second[0] = vector + cut * sizeof *parts;
+    frame->second[1] = count - cut;
+    return true;
+}
+
+static bool plan_message(pid_t tid, struct user_regs_struct *registers,
+                         struct wp_unfinished_call *frame, uint64_t frame_at) {
+    struct msghdr message;
+    if (!copy_from(tid, registers->rsi, &message, sizeof message) ||
+        !split_vector(tid, (uintptr_t)message.msg_iov, message.msg_iovlen, frame))
+        return false;
+    frame->messages[0].msg_iov = (void *)(frame_at + offsetof(struct wp_unfinished_call, part));
+    frame->messages[0].msg_iovlen = 1;
+    frame->messages[1].msg_iov = (void *)frame->second[0];
+    frame->messages[1].msg_iovlen = (__typeof__(message.msg_iovlen))frame->second[1];
+    registers->rsi = frame_at + offsetof(struct wp_unfinished_call, messages);
+    frame->second[0] = registers->rsi + sizeof message;
+    frame->second[1] = registers->rdx;
+    return true;
+}
+
+/* Sets the arguments of the call that moves the rest. False if this one was not cut short. */
+static bool plan_rest(pid_t tid, struct user_regs_struct *r, struct wp_unfinished_call *frame,
+                      uint64_t frame_at) {
+    switch (r->orig_rax) {
+    case SYS_write:
+        return advance(&r->rsi, &r->rdx, frame->done) && blocks(tid, r->rdi, 0);
+    case SYS_sendto:
+        return advance(&r->rsi, &r->rdx, frame->done) && blocks(tid, r->rdi, r->r10);
+    case SYS_recvfrom:
+        return (r->r10 & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
+               advance(&r->rsi, &r->rdx, frame->done) && blocks(tid, r->rdi, r->r10) &&
+               is_stream_socket(tid, r->rdi);
+    case SYS_read:
+        return advance(&r->rsi, &r->rdx, frame->done) && is_endless(tid, r->rdi);
+    case SYS_getrandom:
+        return advance(&r->rdi, &r->rsi, frame->done);
+    case SYS_sendfile:
+        return advance(NULL, &r->r10, frame->done) && blocks(tid, r->rdi, 0) &&
+               is_stream_socket(tid, r->rdi);
+    case SYS_sendmsg:
+        return blocks(tid, r->rdi, r->rdx) && plan_message(tid, r, frame, frame_at);
+    case SYS_writev:
+        if (!blocks(tid, r->rdi, 0) || !split_vector(tid, r->rsi, r->rdx, frame))
+            return false;
+        r->rsi = frame_at + offsetof(struct wp_unfinished_call, part);
+        r->rdx = 1;
+        return true;
+    default:
+        return false;
+    }
+}
+
+/* Makes it look as if the thread had been stopped in the library's call for the rest. */
+static bool divert(pid_t tid, struct user_regs_struct *r, uint64_t finisher) {
+    struct wp_unfinished_call frame = {.done = r->rax,
+                                       .number = r->orig_rax,
+                                       .saved = {r->rdi, r->rsi, r->rdx, r->r10},
+                                       .return_to = r->rip};
+    _Static_assert(sizeof frame + RED_ZONE <= WP_UNFINISHED_CALL_ROOM, "it spares the red zone");
+    r->rsp -= WP_UNFINISHED_CALL_ROOM;
+    r->rip = finisher;
+    return finisher && plan_rest(tid, r, &frame, r->rsp) &&
+           process_vm_writev(tid, &(struct iovec){&frame, sizeof frame}, 1,
+                             &(struct iovec){(void *)r->rsp, sizeof frame}, 1, 0) == sizeof frame;
+}
+
+/* False if it was not in a call. */
+static bool get_call(pid_t tid, struct user_regs_struct *registers) {
+    return !ptrace(PTRACE_GETREGS, tid, NULL, registers) && (long long)registers->orig_rax >= 0;
+}
+
+static void set_result(pid_t tid, struct user_regs_struct *registers, long long code) {
+    registers->rax = (unsigned long long)-code;
+    ptrace(PTRACE_SETREGS, tid, NULL, registers);
+}
+
+void wp_call_mend(pid_t tid, uint64_t finisher) {
+    struct user_regs_struct registers;
+    if (!get_call(tid, &registers))
+        return;
+    long long result = (long long)registers.rax;
+    /* A close that fails has closed all the same. */
+    if ((result == -EINTR && registers.orig_rax != SYS_close) ||
+        (result > 0 && divert(tid, &registers, finisher)) ||
+        /* The kernel would make the call for the rest again after some handlers, but not the whole.
+         */
+        (result == -AGAIN_IF_HANDLER_ALLOWS && registers.rip == finisher))
+        set_result(tid, &registers, AGAIN_UNLESS_HANDLED);
+}
+
+void wp_call_shield(pid_t pid, pid_t tid, int signal) {
+    const uint64_t ours = 1u << (SIGPROF - 1) | 1u << (SIGVTALRM - 1);
+    struct user_regs_struct registers;
+    if (!get_call(tid, &registers))
+        return;
+    long long code = -(long long)registers.rax;
+    if (code != AGAIN_UNLESS_HANDLED && code != AGAIN_WITH_TIME_LEFT)
+        return;
+    uint64_t pending =
+        signal ? UINT64_C(1) << (signal - 1) : wp_thread_status(pid, tid, "SigPnd:", 16);
+    if (!(pending & ours))
+        return;
+    pending = (pending & ~ours) | wp_thread_status(pid, tid, "ShdPnd:", 16);
+    if (!(pending & ~wp_thread_status(pid, tid, "SigBlk:", 16)))
+        set_result(tid, &registers, AGAIN_ALWAYS);
+}
+
+uint64_t wp_thread_pointer(pid_t tid) {
+    struct user_regs_struct registers;
+    return ptrace(PTRACE_GETREGS, tid, NULL, &registers) ? 0 : registers.fs_base;
+}
+
+#else
+
+bool wp_call_would_suffer(const struct wp_call_state *call) {
+    static const long resumed[] = {-1,           SYS_futex,     SYS_ppoll,
+                                   SYS_pselect6, SYS_nanosleep, SYS_clock_nanosleep,
+                                   SYS_read,     SYS_waitid,    SYS_wait4};
+    for (size_t i = 0; i < WP_COUNT(resumed); i++)
+        if (call->number == resumed[i])
+            return false;
+    return true;
+}
+
+void wp_call_mend(pid_t tid, uint64_t finisher) {
+    (void)tid, (void)finisher;
+}
+
+void wp_call_shield(pid_t pid, pid_t tid, int signal) {
+    (void)pid, (void)tid, (void)signal;
+}
+
+uint64_t wp_thread_pointer(pid_t tid) {
+    (void)tid;
+    return 0;
+}
+
+#endif

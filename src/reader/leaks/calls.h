@@ -1,0 +1,36 @@
+/* What a ptrace stop does to a thread's system call, and how that is undone. Ordinary code.
+ *
+ * The kernel resumes most calls. Others fail with EINTR, and a transfer that has begun returns what
+ * it has moved so far. On x86-64 we mend both in the thread's registers, in one step that outlasts
+ * us.
+ */
+#pragma once
+
+#include <stdbool.h>
+#include <stdint.h>
+#include <sys/types.h>
+
+struct wp_call_state {
+    long number; /* -1 outside any call */
+    uint64_t arguments[6], stack;
+};
+
+/* False if the thread is running, or gone. */
+bool wp_call_read(pid_t pid, pid_t tid, struct wp_call_state *call);
+
+/* Whether a stop would harm it in a way that cannot be mended. */
+bool wp_call_would_suffer(const struct wp_call_state *call);
+
+/* The rest are for a thread that we have stopped. After this its call goes on, unless a signal
+ * handler runs, as it would have without us. */
+void wp_call_mend(pid_t tid, uint64_t finisher);
+
+/* Just before it goes on, with `signal` or 0: keeps a CPU sample that fell due from ending the
+ * call. */
+void wp_call_shield(pid_t pid, pid_t tid, int signal);
+
+/* 0 where that is unknown. */
+uint64_t wp_thread_pointer(pid_t tid);
+
+/* The number after `key` in a thread's status file, or 0. */
+uint64_t wp_thread_status(pid_t pid, pid_t tid, const char *key, int base);

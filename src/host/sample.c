@@ -49,6 +49,8 @@ wp_handle wp_sample_finish(struct wp_sampling *sampling, const struct wp_thread 
         if (sampling->walk.depth > sampling->walk.max_depth)
             atomic_fetch_add_explicit(&writing->store->too_deep, 1, memory_order_relaxed);
     }
+    if (counter) /* a scan would take the registers for pointers to blocks that have leaked since */
+        sampling->walk.start = sampling->walk.regs = sampling->walk.caller = (struct wp_regs){0};
     return counter;
 }
 

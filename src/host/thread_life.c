@@ -217,11 +217,18 @@ static void abandon(struct wp_thread *thread) {
     wp_thread_release(thread);
 }
 
+/* If the record kept it, a scan for leaks would find a pointer there. */
+static void *take_argument(struct wp_thread *thread) {
+    void *argument = thread->argument;
+    thread->argument = NULL;
+    return argument;
+}
+
 static void *run_pthread(void *record) {
     struct wp_thread *thread = record;
     wp_unwind_ends_at(WP_ROOT_PTHREAD, __builtin_return_address(0));
     begin(thread);
-    return thread->start(thread->argument);
+    return thread->start(take_argument(thread));
 }
 
 WP_HOOK(WP_HOOKS_ALWAYS, int, pthread_create,
@@ -241,7 +248,7 @@ static int run_c11_thread(void *record) {
     struct wp_thread *thread = record;
     wp_unwind_ends_at(WP_ROOT_C11_THREAD, __builtin_return_address(0));
     begin(thread);
-    return ((thrd_start_t)(wp_function *)thread->start)(thread->argument);
+    return ((thrd_start_t)(wp_function *)thread->start)(take_argument(thread));
 }
 
 WP_HOOK(WP_HOOKS_ALWAYS, int, thrd_create, (thrd_t * handle, thrd_start_t start, void *argument),

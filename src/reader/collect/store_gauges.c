@@ -71,6 +71,7 @@ void wp_store_gauges_leave(struct wp_store_reader *reader, const char *how) {
     visit_all(&visit);
     wp_resident_leave(reader, &visit.remains);
     wp_store_leaks_leave(reader, &visit.remains);
-    if (visit.remains.was_scanned || visit.remains.shares.count || visit.remains.account.shares.count)
+    if (visit.remains.was_scanned || visit.remains.shares.count ||
+        visit.remains.account.shares.count)
         wp_totals_keep_remains(reader->totals, visit.remains);
 }

@@ -40,7 +40,8 @@ static void add_to_part(struct tally *tally, uint32_t sample, enum state state, 
     uint32_t position = wp_id_map_find(&tally->positions, id);
     if (!position)
         tally->failed |=
-            !wp_vec_push(&tally->parts, (struct part){.sample = sample, .state = state, .age = age}) ||
+            !wp_vec_push(&tally->parts,
+                         (struct part){.sample = sample, .state = state, .age = age}) ||
             !wp_id_map_add(&tally->positions, id, position = (uint32_t)tally->parts.count);
     for (size_t i = 0; !tally->failed && i < 2; i++) {
         tally->parts.items[position - 1].values[i] += block->values[i];
@@ -69,14 +70,19 @@ static void add_block(const struct wp_snapshot_block *block, void *context) {
 }
 
 static void add_leak(struct tally *tally, const struct wp_snapshot_block *block) {
-    const struct wp_read_counter *counter = wp_store_counters_find_or_overflow(tally->reader, block->counter);
+    const struct wp_read_counter *counter =
+        wp_store_counters_find_or_overflow(tally->reader, block->counter);
     if (counter && is_new(tally, block, UNREACHABLE))
         add_to_part(tally, counter->sample, UNREACHABLE, age_of(block, tally->now), block);
 }
 
 static struct wp_last_share share_of(const struct part *part) {
-    static const int8_t columns[STATES][2] = {[LIVE] = {WP_INUSE_OBJECTS, WP_INUSE_SPACE}, [AT_PEAK] = {-1, WP_PEAK_SPACE}, [UNREACHABLE] = {-1, WP_UNREACHABLE_SPACE}};
-    struct wp_last_share last = {.share = {part->sample, {columns[part->state][0], columns[part->state][1]}, {0}, {0}}, .age = part->age};
+    static const int8_t columns[STATES][2] = {[LIVE] = {WP_INUSE_OBJECTS, WP_INUSE_SPACE},
+                                              [AT_PEAK] = {-1, WP_PEAK_SPACE},
+                                              [UNREACHABLE] = {-1, WP_UNREACHABLE_SPACE}};
+    struct wp_last_share last = {
+        .share = {part->sample, {columns[part->state][0], columns[part->state][1]}, {0}, {0}},
+        .age = part->age};
     for (size_t i = 0; i < 2; i++) {
         last.share.values[i] = wp_whole(part->values[i]);
         last.share.variances[i] = (float)WP_MIN(part->variances[i], (double)FLT_MAX);

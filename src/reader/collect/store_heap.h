@@ -1,4 +1,5 @@
-/* A store's live heap and its leaks by age, and its heap at the peak. Ordinary code, under the collector's lock.
+/* A store's live heap and its leaks by age, and its heap at the peak. Ordinary code, under the
+ * collector's lock.
  */
 #pragma once
 

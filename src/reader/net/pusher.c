@@ -115,7 +115,8 @@ static void collect(struct wp_pusher *pusher) {
     struct wp_source *source = pusher->source;
     uint32_t ever, running;
     source->types(source, &ever, &running);
-    /* A counter that has stopped may have a last change; a gauge that has is out of date. A scan for leaks pauses the process, so no timer asks for one. */
+    /* A counter that has stopped may have a last change; a gauge that has is out of date. A scan
+     * for leaks pauses the process, so no timer asks for one. */
     uint32_t types = ever & (running | ~WP_GAUGE_TYPES) & ~WICK_UNREACHABLE_SPACE;
     if (!types)
         return;

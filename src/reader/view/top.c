@@ -83,7 +83,9 @@ int wp_top_begin(struct wp_top *live, struct wp_source *source, struct wp_option
     if (result)
         return result;
     if (live->types & WICK_UNREACHABLE_SPACE)
-        return wp_fail(error, EINVAL, "each update would pause the process to scan it for leaks; use `wickprof dump PID -t leaks`");
+        return wp_fail(error, EINVAL,
+                       "each update would pause the process to scan it for leaks; use `wickprof "
+                       "dump PID -t leaks`");
     if (!types_of(live, OVERVIEW))
         return wp_fail(error, EINVAL, "the process is not recording %s; start it with --types",
                        *options->types ? options->types : "anything that top shows");

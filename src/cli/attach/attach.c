@@ -147,7 +147,7 @@ static void record(struct attach *attach) {
         uint64_t wake = WP_MIN(wp_visits_step(&attach->visits), WP_MIN(end, attach->next_tending));
         wait_until(attach, WP_MIN(wake, attach->publishing.next_dump ?: UINT64_MAX));
         if (attach->wants_dump)
-            wp_publishing_dump(&attach->publishing);
+            wp_publishing_dump(&attach->publishing, true);
         attach->wants_dump = false;
         wp_publishing_dump_if_due(&attach->publishing);
     }

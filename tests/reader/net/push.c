@@ -50,16 +50,17 @@ static void check_every_type(const char *api) {
     push_once();
     for (enum wp_type type = 0; type < WP_TYPE_COUNT; type++)
         cr_assert_eq(stored(names[type], "region=eu west&é,service_name=my_app\tmain;work\t"),
-                     8000000 + type, "%s: %s", names[type], logged());
+                     type == WP_UNREACHABLE_SPACE ? 0 : 8000000 + type, "%s: %s", names[type],
+                     logged());
     cr_assert_eq(stored("process_cpu:samples", ""), 2);
     cr_assert_str_empty(logged());
 }
 
-Test(push, every_type_arrives_by_push) {
+Test(push, every_type_but_leaks_arrives_by_push) {
     check_every_type("push");
 }
 
-Test(push, every_type_arrives_by_ingest) {
+Test(push, every_type_but_leaks_arrives_by_ingest) {
     check_every_type("ingest");
     assert_contains(shell_ok("cat requests").out, "\t/ingest?name=my_app");
 }

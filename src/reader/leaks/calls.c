@@ -27,7 +27,7 @@ static uint64_t number_in(const char *path, const char *key, int base) {
     return number;
 }
 
-uint64_t wp_thread_status(pid_t pid, pid_t tid, const char *key, int base) {
+uint64_t wp_thread_figure(pid_t pid, pid_t tid, const char *key, int base) {
     char path[64];
     snprintf(path, sizeof path, "/proc/%d/task/%d/status", (int)pid, (int)tid);
     return number_in(path, key, base);
@@ -234,11 +234,11 @@ void wp_call_shield(pid_t pid, pid_t tid, int signal) {
     if (code != AGAIN_UNLESS_HANDLED && code != AGAIN_WITH_TIME_LEFT)
         return;
     uint64_t pending =
-        signal ? UINT64_C(1) << (signal - 1) : wp_thread_status(pid, tid, "SigPnd:", 16);
+        signal ? UINT64_C(1) << (signal - 1) : wp_thread_figure(pid, tid, "SigPnd:", 16);
     if (!(pending & ours))
         return;
-    pending = (pending & ~ours) | wp_thread_status(pid, tid, "ShdPnd:", 16);
-    if (!(pending & ~wp_thread_status(pid, tid, "SigBlk:", 16)))
+    pending = (pending & ~ours) | wp_thread_figure(pid, tid, "ShdPnd:", 16);
+    if (!(pending & ~wp_thread_figure(pid, tid, "SigBlk:", 16)))
         set_result(tid, &registers, AGAIN_ALWAYS);
 }
 

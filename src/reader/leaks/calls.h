@@ -33,4 +33,4 @@ void wp_call_shield(pid_t pid, pid_t tid, int signal);
 uint64_t wp_thread_pointer(pid_t tid);
 
 /* The number after `key` in a thread's status file, or 0. */
-uint64_t wp_thread_status(pid_t pid, pid_t tid, const char *key, int base);
+uint64_t wp_thread_figure(pid_t pid, pid_t tid, const char *key, int base);

@@ -72,7 +72,7 @@ static int await_safe_moment(const struct wp_pause *pause, struct wp_error *erro
 }
 
 static int explain_refusal(const struct wp_pause *pause, pid_t tid, struct wp_error *error) {
-    uint64_t tracer = wp_thread_status(pause->pid, tid, "TracerPid:", 10);
+    uint64_t tracer = wp_thread_figure(pause->pid, tid, "TracerPid:", 10);
     return tracer
                ? wp_fail(error, EBUSY, "process %d is tracing it, as a debugger does", (int)tracer)
                : -EPERM;

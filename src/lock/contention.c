@@ -44,7 +44,7 @@ static int call_until(const struct wp_acquisition *acquisition, uint64_t limit) 
 
 /* A wait's entry in the ledger. */
 struct entry {
-    struct wp_account *account; /* NULL when it has none */
+    struct wp_lock_account *account; /* NULL when it has none */
     struct wp_lease lease;
     uint32_t weight;
     uint32_t releases; /* those before the wait began */
@@ -192,7 +192,7 @@ int wp_acquire_contended(const struct wp_acquisition *acquisition) {
 
 int wp_release_contended(void *lock, enum wp_wait_kind kind, int (*unlock)(void *lock)) {
     uint32_t types = wp_lock_types();
-    struct wp_account *account = types & WICK_MUTEX ? wp_ledger_find((uintptr_t)lock) : NULL;
+    struct wp_lock_account *account = types & WICK_MUTEX ? wp_ledger_find((uintptr_t)lock) : NULL;
     if (!account)
         return unlock ? unlock(lock) : 0;
     struct wp_debt debt;

@@ -20,7 +20,7 @@ struct atomic_debt {
     _Atomic uint64_t waits, time;
 };
 
-struct wp_account {
+struct wp_lock_account {
     _Alignas(64) _Atomic uintptr_t lock;
     _Atomic uint64_t weight_and_time;
     struct atomic_debt owed;  /* by whoever unlocks next */
@@ -31,7 +31,7 @@ struct wp_account {
     _Atomic uint64_t leases[LEASES]; /* a weight and its end, packed as above */
 };
 
-static struct wp_account *accounts;
+static struct wp_lock_account *accounts;
 
 bool wp_ledger_reset(void) {
     void *pages = wp_pages_unforked(accounts, sizeof *accounts * WAYS << SET_BITS);
@@ -40,7 +40,7 @@ bool wp_ledger_reset(void) {
     return pages;
 }
 
-static struct wp_account *set_of(uintptr_t lock) {
+static struct wp_lock_account *set_of(uintptr_t lock) {
     return accounts + (lock * WP_HASH_MULTIPLIER >> (64 - SET_BITS)) * WAYS;
 }
 
@@ -61,7 +61,7 @@ static struct wp_debt take(struct atomic_debt *from) {
 }
 
 /* One attempt to change the weight and bring the time up to `now`. */
-static bool try_advance(struct wp_account *account, uint64_t *word, int32_t by, uint64_t now) {
+static bool try_advance(struct wp_lock_account *account, uint64_t *word, int32_t by, uint64_t now) {
     uint64_t then = *word & TIME_MASK, elapsed = (now / TIME_UNIT - then) & TIME_MASK;
     uint32_t weight = weight_of(*word);
     /* Another thread may have read the clock after us, and come here first. */
@@ -76,7 +76,7 @@ static bool try_advance(struct wp_account *account, uint64_t *word, int32_t by, 
     return true;
 }
 
-static void advance(struct wp_account *account, int32_t by, uint64_t now) {
+static void advance(struct wp_lock_account *account, int32_t by, uint64_t now) {
     uint64_t word = account->weight_and_time;
     /* The weight is less than `by` takes only if the table was reset, by a fork from a handler. */
     while (weight_of(word) != CHANGING && (int32_t)weight_of(word) + by >= 0 &&
@@ -84,7 +84,7 @@ static void advance(struct wp_account *account, int32_t by, uint64_t now) {
     }
 }
 
-static void expire_leases(struct wp_account *account, uint64_t now) {
+static void expire_leases(struct wp_lock_account *account, uint64_t now) {
     for (_Atomic uint64_t *slot = account->leases;
          now && account->leased && slot < account->leases + LEASES; slot++) {
         uint64_t terms = *slot, overdue = (now / TIME_UNIT - terms) & TIME_MASK;
@@ -95,7 +95,7 @@ static void expire_leases(struct wp_account *account, uint64_t now) {
     }
 }
 
-struct wp_lease wp_ledger_lease(struct wp_account *account, uint32_t weight, uint64_t until) {
+struct wp_lease wp_ledger_lease(struct wp_lock_account *account, uint32_t weight, uint64_t until) {
     uint64_t terms = (uint64_t)(weight - 1) << TIME_BITS | (until / TIME_UNIT & TIME_MASK);
     account->leased++;
     for (_Atomic uint64_t *slot = account->leases; slot < account->leases + LEASES; slot++) {
@@ -107,8 +107,8 @@ struct wp_lease wp_ledger_lease(struct wp_account *account, uint32_t weight, uin
     return (struct wp_lease){0};
 }
 
-uint32_t wp_ledger_end_lease(struct wp_account *account, struct wp_lease lease, uint32_t weight,
-                             uint64_t now) {
+uint32_t wp_ledger_end_lease(struct wp_lock_account *account, struct wp_lease lease,
+                             uint32_t weight, uint64_t now) {
     expire_leases(account, now);
     if (!lease.slot)
         return weight;
@@ -125,7 +125,7 @@ static uint64_t opening_for(uintptr_t lock) {
 
 /* Any waiter for the lock may do this, so one that loses its core halfway keeps nobody out. Only
  * what was read during the change is replaced, so it does no harm when it comes back. */
-static void finish_opening(struct wp_account *account, uintptr_t lock, uint64_t now) {
+static void finish_opening(struct wp_lock_account *account, uintptr_t lock, uint64_t now) {
     _Atomic uint64_t *debts[] = {&account->owed.waits, &account->owed.time, &account->late.waits,
                                  &account->late.time};
     uint64_t old_debts[WP_COUNT(debts)], word = opening_for(lock);
@@ -145,10 +145,10 @@ static void finish_opening(struct wp_account *account, uintptr_t lock, uint64_t 
 
 /* Gives `lock` the set's idle account that was used longest ago. Threads that race here choose the
  * same one, so that a lock does not end up with two. */
-static void open_account(struct wp_account *set, uintptr_t lock, uint64_t now) {
-    struct wp_account *oldest = NULL;
+static void open_account(struct wp_lock_account *set, uintptr_t lock, uint64_t now) {
+    struct wp_lock_account *oldest = NULL;
     uint64_t oldest_word = 0;
-    for (struct wp_account *account = set; account < set + WAYS; account++) {
+    for (struct wp_lock_account *account = set; account < set + WAYS; account++) {
         uint64_t word = account->weight_and_time;
         if (word == opening_for(lock)) {
             finish_opening(account, lock, now);
@@ -166,10 +166,10 @@ static void open_account(struct wp_account *set, uintptr_t lock, uint64_t now) {
         finish_opening(oldest, lock, now);
 }
 
-struct wp_account *wp_ledger_join(uintptr_t lock, uint32_t weight, uint64_t now) {
-    struct wp_account *set = set_of(lock);
+struct wp_lock_account *wp_ledger_join(uintptr_t lock, uint32_t weight, uint64_t now) {
+    struct wp_lock_account *set = set_of(lock);
     for (unsigned attempt = 0; attempt < CLAIM_ATTEMPTS; attempt++) {
-        for (struct wp_account *account = set; account < set + WAYS; account++) {
+        for (struct wp_lock_account *account = set; account < set + WAYS; account++) {
             if (account->lock == lock)
                 expire_leases(account, now);
             /* The word first: it changes if the account does. */
@@ -183,12 +183,12 @@ struct wp_account *wp_ledger_join(uintptr_t lock, uint32_t weight, uint64_t now)
     return NULL;
 }
 
-static void pay_late(struct wp_store *store, struct wp_account *account, wp_handle holder) {
+static void pay_late(struct wp_store *store, struct wp_lock_account *account, wp_handle holder) {
     struct wp_debt debt = take(&account->late);
     wp_store_count(store, holder, debt.waits, debt.time);
 }
 
-static void pass_to_last_holder(struct wp_store *store, struct wp_account *account,
+static void pass_to_last_holder(struct wp_store *store, struct wp_lock_account *account,
                                 struct wp_debt debt) {
     add(&account->late, debt);
     wp_handle holder = account->holder;
@@ -196,7 +196,7 @@ static void pass_to_last_holder(struct wp_store *store, struct wp_account *accou
         pay_late(store, account, holder);
 }
 
-void wp_ledger_leave(struct wp_store *store, struct wp_account *account, uint32_t weight,
+void wp_ledger_leave(struct wp_store *store, struct wp_lock_account *account, uint32_t weight,
                      uint64_t now, uint64_t waits, bool acquired) {
     /* The weight goes last: it keeps the account this lock's. */
     advance(account, 0, now);
@@ -208,7 +208,7 @@ void wp_ledger_leave(struct wp_store *store, struct wp_account *account, uint32_
 
 bool wp_ledger_add_time(struct wp_store *store, uintptr_t lock, uint64_t time, bool acquired) {
     uint64_t now = wp_now();
-    struct wp_account *account = wp_ledger_join(lock, 1, now);
+    struct wp_lock_account *account = wp_ledger_join(lock, 1, now);
     if (!account)
         return false;
     bool has_holder = !acquired || account->holder;
@@ -218,33 +218,33 @@ bool wp_ledger_add_time(struct wp_store *store, uintptr_t lock, uint64_t time, b
     return has_holder;
 }
 
-uint32_t wp_ledger_releases(const struct wp_account *account) {
+uint32_t wp_ledger_releases(const struct wp_lock_account *account) {
     return account->releases;
 }
 
-struct wp_debt wp_ledger_write_off(struct wp_account *account, uint64_t now) {
+struct wp_debt wp_ledger_write_off(struct wp_lock_account *account, uint64_t now) {
     expire_leases(account, now);
     advance(account, 0, now);
     return take(&account->owed);
 }
 
-struct wp_account *wp_ledger_find(uintptr_t lock) {
-    struct wp_account *set = set_of(lock);
-    for (struct wp_account *account = set; account < set + WAYS; account++)
+struct wp_lock_account *wp_ledger_find(uintptr_t lock) {
+    struct wp_lock_account *set = set_of(lock);
+    for (struct wp_lock_account *account = set; account < set + WAYS; account++)
         if (atomic_load_explicit(&account->lock, memory_order_relaxed) == lock &&
             (weight_of(account->weight_and_time) || account->owed.waits))
             return account;
     return NULL;
 }
 
-uint32_t wp_ledger_release(struct wp_account *account, uint64_t now, struct wp_debt *debt) {
+uint32_t wp_ledger_release(struct wp_lock_account *account, uint64_t now, struct wp_debt *debt) {
     uint32_t ticket = ++account->releases * 2 + 1;
     account->holder = ticket;
     *debt = wp_ledger_write_off(account, now);
     return ticket;
 }
 
-void wp_ledger_blame(struct wp_store *store, struct wp_account *account, uint32_t ticket,
+void wp_ledger_blame(struct wp_store *store, struct wp_lock_account *account, uint32_t ticket,
                      wp_handle counter, struct wp_debt debt) {
     if (!counter)
         add(&account->owed, debt);

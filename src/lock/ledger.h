@@ -11,7 +11,7 @@
 
 #include "store/writer.h"
 
-struct wp_account;
+struct wp_lock_account;
 
 struct wp_debt {
     uint64_t waits, time;
@@ -20,7 +20,7 @@ struct wp_debt {
 bool wp_ledger_reset(void);
 
 /* Enters a waiter. `now` is 0 when no time is kept. NULL when the table has no room. */
-struct wp_account *wp_ledger_join(uintptr_t lock, uint32_t weight, uint64_t now);
+struct wp_lock_account *wp_ledger_join(uintptr_t lock, uint32_t weight, uint64_t now);
 
 /* A sampled waiter stands for others only for a time, and cannot say when that is up if it has lost
  * its core. So it leases all of its weight but 1, and whoever next looks at the clock ends the
@@ -30,11 +30,11 @@ struct wp_lease {
     uint64_t terms;
 };
 
-struct wp_lease wp_ledger_lease(struct wp_account *account, uint32_t weight, uint64_t until);
+struct wp_lease wp_ledger_lease(struct wp_lock_account *account, uint32_t weight, uint64_t until);
 
 /* Returns what is left of `weight`, to leave with. */
-uint32_t wp_ledger_end_lease(struct wp_account *account, struct wp_lease lease, uint32_t weight,
-                             uint64_t now);
+uint32_t wp_ledger_end_lease(struct wp_lock_account *account, struct wp_lease lease,
+                             uint32_t weight, uint64_t now);
 
 /* Adds time that was waited outside the ledger. It goes to the last holder that was seen if the
  * lock was `acquired`, and else to the next. False when there is no such holder. */
@@ -42,21 +42,21 @@ bool wp_ledger_add_time(struct wp_store *store, uintptr_t lock, uint64_t time, b
 
 /* A waiter leaves, having made `waits` more. If it `acquired` the lock, what is owed goes to the
  * last holder; if not, to the next that unlocks. */
-void wp_ledger_leave(struct wp_store *store, struct wp_account *account, uint32_t weight,
+void wp_ledger_leave(struct wp_store *store, struct wp_lock_account *account, uint32_t weight,
                      uint64_t now, uint64_t waits, bool acquired);
 
 /* How many unlocks the account has seen. */
-uint32_t wp_ledger_releases(const struct wp_account *account);
+uint32_t wp_ledger_releases(const struct wp_lock_account *account);
 
 /* Takes all that is owed, for when there will be no holder to blame. */
-struct wp_debt wp_ledger_write_off(struct wp_account *account, uint64_t now);
+struct wp_debt wp_ledger_write_off(struct wp_lock_account *account, uint64_t now);
 
 /* The lock's account if somebody waits or something is owed, else NULL. */
-struct wp_account *wp_ledger_find(uintptr_t lock);
+struct wp_lock_account *wp_ledger_find(uintptr_t lock);
 
 /* Before an unlock: takes the debt, and returns a ticket for wp_ledger_blame. */
-uint32_t wp_ledger_release(struct wp_account *account, uint64_t now, struct wp_debt *debt);
+uint32_t wp_ledger_release(struct wp_lock_account *account, uint64_t now, struct wp_debt *debt);
 
 /* After it: names the holder's counter. With 0, `debt` goes back to the account. */
-void wp_ledger_blame(struct wp_store *store, struct wp_account *account, uint32_t ticket,
+void wp_ledger_blame(struct wp_store *store, struct wp_lock_account *account, uint32_t ticket,
                      wp_handle counter, struct wp_debt debt);

@@ -7,7 +7,7 @@
 
 static _Atomic uintptr_t contended;
 static _Atomic int interruptions, refusals;
-static struct wp_account *_Atomic handlers_account;
+static struct wp_lock_account *_Atomic handlers_account;
 
 /* Stands for another thread, which runs while the interrupted one makes no progress. */
 static void join_meanwhile(int number) {
@@ -26,9 +26,9 @@ Test(ledger, a_stalled_thread_keeps_no_other_from_a_locks_one_account, .timeout 
     int split = 0;
     for (uintptr_t lock = 64; interruptions < 2000; lock += 64) {
         contended = lock;
-        struct wp_account *own = wp_ledger_join(lock, 1, wp_now());
+        struct wp_lock_account *own = wp_ledger_join(lock, 1, wp_now());
         contended = 0;
-        struct wp_account *other = atomic_exchange(&handlers_account, NULL);
+        struct wp_lock_account *other = atomic_exchange(&handlers_account, NULL);
         refusals += !own;
         split += other && other != own;
         if (own)

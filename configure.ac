@@ -9,6 +9,9 @@ AM_SILENT_RULES([yes])
 
 AC_PROG_CC
 AC_PROG_CXX
+dnl The default, cru, makes a deterministic ar warn.
+: "${AR_FLAGS=cr}" "${ARFLAGS=$AR_FLAGS}"
+AC_SUBST([ARFLAGS])
 AM_PROG_AR
 AC_ARG_VAR([CC_FOR_BUILD], [C compiler for the program that writes the manual during the build])
 AS_IF([test "x$cross_compiling" = xno], [: "${CC_FOR_BUILD:=$CC}"], [: "${CC_FOR_BUILD:=cc}"])

@@ -67,8 +67,9 @@ static bool put_row(const struct table *table, const struct wp_ranked *row, size
         const struct wp_measure *measure = &table->measures[i];
         struct wp_ranked_value cell = row->values[measure->column];
         double value = (double)cell.value;
-        double whole =
-            (cell.is_of_ended ? table->list.ended_wholes : table->list.wholes)[measure->column];
+        double whole = table->list.wholes[measure->column];
+        if (cell.is_of_ended || (!cell.value && whole == 0))
+            whole = table->list.ended_wholes[measure->column];
         char text[sizeof(struct wp_figure) + 1];
         snprintf(text, sizeof text, "%s%s", cell.is_of_ended ? "*" : "",
                  wp_amount(value, measure->unit).text);

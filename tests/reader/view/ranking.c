@@ -41,6 +41,14 @@ Test(ranking, the_summary_gathers_roles_and_adds_no_ended_heaps) {
     assert_line(report("-t cpu --label 'role=cc1*'"), "a.c 3", "2.00 s 40.0% cc1 a.c 3");
 }
 
+Test(ranking, a_row_with_none_of_an_ended_heap_has_a_share) {
+    struct wp_profile *p = profile_of("peak_space,inuse_space");
+    add(p, "main", "program=app,pid=1,ended=exit", "peak_space=900");
+    add(p, "main", "program=app,pid=1,ended=exit,heap_age=0-1s", "inuse_space=500");
+    save(p, "p.pb");
+    assert_line(report("--rank heap_age"), "0-1s", "0 0.0% *500 B 0-1s");
+}
+
 Test(ranking, roles_name_groups_and_menus) {
     assert_contains(report("-t cpu --group-by role --format folded"),
                     "[role: cc1 a.c];main;parse 5000000000");

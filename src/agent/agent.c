@@ -238,7 +238,8 @@ int wp_agent_start(uint32_t types, struct wp_error *error) {
 
 int wp_agent_stop(uint32_t types, struct wp_error *error) {
     wp_lock(&wp_agent.control_lock);
-    if ((types & wp_agent.running & WP_INUSE_TYPES) &&
+    /* resident_space runs even where the inuse types cannot, and must not outlast WICK_DEFAULT. */
+    if ((types & wp_agent.running) && (types & WP_INUSE_TYPES) &&
         !(wp_agent.running & ~types & WP_INUSE_TYPES))
         types |= WP_BLOCK_FOLLOWERS;
     int result = types & wp_agent.running

@@ -244,6 +244,25 @@ Test(api_control, stats_count_samples_and_memory) {
     cr_assert_eq(after.dropped_samples, 99);
 }
 
+#define BUILD_FIRST_FLAGS                                                                          \
+    "cc -D_GNU_SOURCE -I$STAGE/include -I$SOURCE/tests -o old "                                    \
+    "$SOURCE/tests/programs/first_flags.c "                                                        \
+    "-pthread -L$STAGE/lib -Wl,-rpath,$STAGE/lib -lwickprof"
+
+Test(api_control, a_program_with_the_first_flags_sees_no_newer_type) {
+    shell_ok(BUILD_FIRST_FLAGS);
+    cr_assert_str_eq(shell_ok("./old").out, "ok\n");
+    EACH_WAY(way)
+    cr_assert_str_eq(shell_ok("%s ./old", PROFILED(.way = way)).out, "ok\n");
+}
+
+Test(api_control, the_first_flags_stop_everything_where_the_heap_is_out_of_reach) {
+    shell_ok("echo 'void *__libc_malloc(__SIZE_TYPE__);"
+             " void *malloc(__SIZE_TYPE__ size) { return __libc_malloc(size); }' >own.c");
+    shell_ok(BUILD_FIRST_FLAGS " own.c");
+    cr_assert_str_eq(shell_ok("%s ./old", PROFILED(.way = RUN)).out, "no heap\n");
+}
+
 Test(api_control, the_header_serves_cxx_and_strict_c) {
     shell_ok("c++ -O2 -Wall -Wextra -Wpedantic -Werror -I$STAGE/include -I$SOURCE/tests -o cxx "
              "$SOURCE/tests/programs/api_from_cxx.cc -pthread -L$STAGE/lib "

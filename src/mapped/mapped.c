@@ -13,8 +13,8 @@ enum { EARLY_RANGES = 64, MOST_EARLY_CALLS = 256 };
 static _Atomic enum { EARLY, ON, OFF } state;
 static struct wp_range allocator_code;
 
-/* Held only while a table changes, with every signal blocked, so nobody waits on it for long. */
-static _Atomic uint32_t lock;
+/* Held only while a table changes, with signals blocked, so nobody waits on it for long. */
+static _Atomic uint32_t lock, turns;
 
 /* Its owners are return addresses. */
 static struct {
@@ -29,14 +29,30 @@ static struct wp_mapped_range range_of(const void *start, size_t size, wp_handle
                                     ((uintptr_t)start + (uint64_t)size + page - 1) & -page, owner};
 }
 
+/* A holder may never let go: a fault's handler can jump out, and a vfork child can be killed. So a
+ * lock that stands still is taken over. Two writers can confuse owners, but stay inside the table.
+ */
+static void take_lock(void) {
+    enum { MOST_IDLE_WAITS = 50 };
+    if (!atomic_compare_exchange_strong(&lock, &(uint32_t){0}, 1)) {
+        for (uint32_t idle = 0; atomic_exchange(&lock, 2) && idle < MOST_IDLE_WAITS;) {
+            uint32_t seen = turns;
+            wp_futex_wait(&lock, 2, 10 * WP_MILLISECOND);
+            idle = seen == turns ? idle + 1 : 0;
+        }
+    }
+    atomic_store_explicit(&turns, turns + 1, memory_order_relaxed);
+}
+
 /* An owner means something only in the state that it was found for. */
 static wp_handle set(struct wp_mapped_range range, unsigned expected) {
     struct wp_store *store = wp_process_store();
-    if (expected == OFF)
+    /* A new child has no store yet, and its lock may be held by a thread that it does not have. */
+    if (expected == OFF || (expected == ON && !store))
         return 0;
     wp_handle before = 0;
     wp_sigmask mask = wp_change_sigmask(SIG_BLOCK, ~WP_FAULT_SIGNALS);
-    wp_lock(&lock);
+    take_lock();
     if (state == EARLY && ++early.calls > MOST_EARLY_CALLS)
         state = OFF;
     range.owner = state == expected ? range.owner : 0;

@@ -39,7 +39,8 @@ struct wp_dumper {
     struct wp_naming naming;
     unsigned dumps;
     struct wp_dump_tree *tree, own_tree;
-    struct wp_destination beside;  /* a checkpoint that has a name of its own */
+    struct wp_destination beside;          /* a checkpoint that has a name of its own */
+    const struct wp_cursor *beside_cursor; /* if that is a delta, of this cursor */
     WP_VEC(struct output) outputs; /* the first serves patterns that are not in the options */
 };
 
@@ -173,6 +174,16 @@ static bool rescue(struct wp_dumper *dumper, const struct wp_placing *placing,
            wp_placing_rescue(placing, &output->destination, format->suffixes + 1, bytes, error);
 }
 
+static void remove_checkpoint(struct wp_dumper *dumper) {
+    char *path = dumper->beside.path;
+    int folder = *path ? wp_file_open_folder_of(dumper->naming.owner, path) : -1;
+    if (folder >= 0) {
+        unlinkat(folder, basename(path), 0);
+        close(folder);
+    }
+    *path = '\0';
+}
+
 static int write_output(struct wp_dumper *dumper, struct dump *dump, struct output *output,
                         const char *pattern, struct wp_error *error) {
     const struct wp_options *options = dumper->options;
@@ -193,6 +204,9 @@ static int write_output(struct wp_dumper *dumper, struct dump *dump, struct outp
     wp_buffer_free(&bytes);
     if (is_saved && options->delta)
         wp_cursor_advance(output->cursor);
+    /* Whatever becomes of other outputs, this history must not hold the same samples twice. */
+    if (is_saved && output->cursor && output->cursor == dumper->beside_cursor)
+        remove_checkpoint(dumper);
     if (!result && strcmp(output->destination.path, "-") != 0)
         wp_log(WP_LOG_INFO, "wrote %s", output->destination.path);
     return result;
@@ -225,16 +239,6 @@ static void trim_history(struct wp_dumper *dumper, const struct dump *dump) {
     if (history.failure.text[0] && !tree->has_warned_of_keep)
         wp_log(WP_LOG_WARNING, "%s", history.failure.text);
     tree->has_warned_of_keep |= history.failure.text[0] != '\0';
-}
-
-static void remove_checkpoint(struct wp_dumper *dumper) {
-    char *path = dumper->beside.path;
-    int folder = *path ? wp_file_open_folder_of(dumper->naming.owner, path) : -1;
-    if (folder >= 0) {
-        unlinkat(folder, basename(path), 0);
-        close(folder);
-    }
-    *path = '\0';
 }
 
 static int write_dump(struct wp_dumper *dumper, struct dump *dump, struct wp_error *error) {
@@ -296,7 +300,8 @@ void wp_dumper_checkpoint(struct wp_dumper *dumper, uint32_t types) {
     struct wp_destination *destination = &output->destination;
     char beside[PATH_MAX];
     const struct wp_format *format = NULL;
-    if (wp_placing_is_for_one_dump(&placing)) {
+    /* A dump stays as it was until the next: somebody may be about to copy it. */
+    if (wp_placing_is_for_one_dump(&placing) || output->is_in_place) {
         snprintf(beside, sizeof beside, "%.*swickprof-growing.%%p.pb.gz",
                  (int)(basename(placing.pattern) - placing.pattern), placing.pattern);
         placing = (struct wp_placing){
@@ -307,6 +312,7 @@ void wp_dumper_checkpoint(struct wp_dumper *dumper, uint32_t types) {
     struct wp_buffer bytes = {0};
     if ((format || !wp_format_of(placing.pattern, options, &format, NULL)) &&
         !read_profile(dumper, output, dump.types, &dump.profile, NULL)) {
+        dumper->beside_cursor = output->cursor;
         wp_profile_add_comment(
             dump.profile, WP_COMMENT_WARNING
             "This was saved as the program grew, and no later profile followed. "

@@ -184,7 +184,7 @@ static bool await_reply(int socket, int32_t collector, uint64_t patience) {
     return false;
 }
 
-static uint64_t own_resident_size(void) {
+uint64_t wp_link_resident_size(void) {
     char text[64] = "";
     int fd = (int)wp_syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/statm", O_RDONLY | O_CLOEXEC);
     if (fd >= 0)
@@ -197,7 +197,7 @@ static uint64_t own_resident_size(void) {
 }
 
 void wp_link_await_account(const struct wp_store *store) {
-    if (own_resident_size() <= store->account_above)
+    if (wp_link_resident_size() <= store->account_above)
         return;
     struct ucred peer = {0};
     int socket = connect_to_collector(&peer);

@@ -35,6 +35,8 @@ void wp_link_request_dump(void);
 /* Before an exit: if the process has grown since the collector's last account of its pages, gives
  * that a second at most to take another. */
 void wp_link_await_account(const struct wp_store *store);
+/* In bytes, or 0 if /proc does not say. */
+uint64_t wp_link_resident_size(void);
 
 /* Has the collector write this process's files, and waits while it works on that, for half a minute
  * at most. -ECONNREFUSED if it has ended, and -ETIMEDOUT if the files will come later. `error` is

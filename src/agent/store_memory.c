@@ -20,7 +20,7 @@
 #include "store/bequest.h"
 #include "store/unfinished_call.h"
 
-/* A smaller process is not worth a wait at its exit, unless it is the one that `run` started. */
+/* Less growth is not worth a wait at a process's exit, unless it is the one that `run` started. */
 enum { LEAST_ACCOUNT = 8 << 20 };
 enum { SPAN_EVENTS = 16384, SHARE_OF_ADDRESS_SPACE = 16 };
 
@@ -175,6 +175,10 @@ static bool create(bool is_new_program, const struct wp_store *parent) {
     bool adopted = wp_process_adopt_store(store);
     if (adopted)
         describe(store);
+    /* What a forked child begins with is in its parent's account. */
+    if (adopted && !is_new_program && wp_link.kind == WP_LINK_RUN &&
+        (wp_agent.running & WICK_RESIDENT_SPACE))
+        store->account_above += wp_link_resident_size();
     if (adopted && parent)
         wp_bequest_enter(wp_tls.bequest, parent, store);
     struct wp_writing lasting = wp_store_lasting(store);

@@ -1,4 +1,5 @@
 /* resident STEP...: memory whose owners are known. It prints its resident size at the end. */
+#include <setjmp.h>
 #include <signal.h>
 #include <sys/mman.h>
 
@@ -101,6 +102,31 @@ SITE void share(void) {
     fill(shared, 16 * MIB);
 }
 
+static sigjmp_buf landing;
+
+static void jump_out(int number) {
+    siglongjmp(landing, number);
+}
+
+/* Nothing holds back a fault's signal. */
+static void jump_out_of_munmap(void) {
+    static volatile int64_t end;
+    char *volatile page = map(4096, MAP_PRIVATE);
+    timer_t timer;
+    signal(SIGTRAP, jump_out);
+    CHECK(!timer_create(CLOCK_MONOTONIC,
+                        &(struct sigevent){.sigev_notify = SIGEV_SIGNAL, .sigev_signo = SIGTRAP},
+                        &timer));
+    end = now() + 300 * MS;
+    sigsetjmp(landing, 1);
+    CHECK(!munmap(page, 4096));
+    if (now() < end) {
+        CHECK(!timer_settime(timer, 0, &(struct itimerspec){.it_value.tv_nsec = 50000}, NULL));
+        for (;;)
+            munmap(page, 4096);
+    }
+}
+
 static void step(const char *name) {
     if (!strcmp(name, "mapped")) {
         char *arena = map_arena();
@@ -119,6 +145,15 @@ static void step(const char *name) {
         pthread_barrier_wait(&filled);
     } else if (!strcmp(name, "spike")) {
         spike(96 * MIB);
+    } else if (!strcmp(name, "jumps")) {
+        jump_out_of_munmap();
+    } else if (!strcmp(name, "fork")) {
+        pid_t child = fork();
+        if (child)
+            _exit(wait_status(child) != 0);
+    } else if (!strcmp(name, "retitle")) {
+        strcpy(program_invocation_name, "worker");
+        used(malloc(16 * MIB));
     } else if (!strcmp(name, "share")) {
         share();
     } else if (!strcmp(name, "stay")) {

@@ -201,6 +201,8 @@ static void add_account(struct extraction *x, const struct wp_page_account *acco
         if (!load_share(x, &share))
             continue;
         set_label(x, WP_LABEL_PID, pid, 0);
+        if (*account->last_title) /* or it would seem another process than its last heap's */
+            set_label(x, WP_LABEL_TITLE, account->last_title, 0);
         set_label(x, WP_LABEL_RESIDENT_KIND, pages->kind, 0);
         set_size_label(x, WP_LABEL_RESIDENT_TOTAL, account->total);
         set_size_label(x, WP_LABEL_RESIDENT_PEAK, account->peak);

@@ -165,6 +165,7 @@ void wp_resident_watch(struct wp_store_reader *reader, bool is_last) {
 
 static void mark_as_last(const struct wp_store_reader *reader, struct wp_page_account *account) {
     account->peak = WP_MAX(reader->largest_size, account->total);
+    memcpy(account->last_title, reader->title, sizeof account->last_title);
     account->last = reader->size ?: account->total;
     account->before_end = reader->seen_at - WP_MIN(reader->seen_at, account->taken_at);
 }

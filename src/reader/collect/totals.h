@@ -5,6 +5,7 @@
 #include "base/sample_types.h"
 #include "pprof/cursor.h"
 #include "pprof/profile.h"
+#include "reader/collect/roles.h"
 #include "reader/leaks/leaks.h"
 #include "reader/symbol/symbolizer.h"
 #include "store/layout.h"
@@ -58,6 +59,7 @@ struct wp_page_account {
     uint64_t total, peak; /* the kernel's figures */
     uint64_t last;        /* not 0 at the process's end: the latest size seen */
     uint64_t taken_at, before_end;
+    char last_title[WP_ROLE_SIZE]; /* at its end; the shares may have an earlier one */
     WP_VEC(struct wp_page_share) shares;
 };
 

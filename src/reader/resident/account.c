@@ -225,8 +225,8 @@ static void give_region(const struct work *work, const struct wp_region *region,
 static void give_rest_of_heap(const struct work *work, double bytes, double variance) {
     enum { SURE_TO_BE_SAMPLED = 16 }; /* times the rate */
     const struct wp_store *store = work->accounting->snapshot->store;
-    bool is_unseen =
-        !store->samples[WP_GROUP_HEAP] && bytes > (double)store->heap_rate * SURE_TO_BE_SAMPLED;
+    bool is_unseen = !store->samples[WP_GROUP_HEAP] && !store->inherits &&
+                     bytes > (double)store->heap_rate * SURE_TO_BE_SAMPLED;
     give(work->accounting,
          (struct wp_page_owner){
              .kind = is_unseen || !store->is_from_start ? WP_KIND_UNKNOWN : WP_KIND_ALLOCATOR,

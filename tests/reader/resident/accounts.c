@@ -43,6 +43,11 @@ Test(accounts, an_exit_at_the_peak_is_accounted_for_in_both_ways) {
     }
 }
 
+Test(accounts, a_handler_that_jumps_out_of_munmap_blocks_no_later_call) {
+    struct recording run = RECORD("timeout -s KILL 30 resident jumps mapped", .way = RUN);
+    assert_sum(run.profile, RESIDENT, 11 * MIB, 13 * MIB, .function = "enlarge");
+}
+
 Test(accounts, it_works_over_other_allocators) {
     const char *allocators[] = {"libjemalloc.so.2", "libtcmalloc_minimal.so.4"};
     for (size_t i = 0; i < WP_COUNT(allocators); i++) {
@@ -61,6 +66,19 @@ Test(accounts, the_holes_between_blocks_are_the_allocators) {
     assert_sum(profile, RESIDENT, 23 * MIB, 25.5 * MIB, .leaf = "[allocator free or overhead]");
 }
 
+Test(accounts, a_child_that_allocates_nothing_knows_the_holes_that_it_inherited) {
+    start("%s resident holes fork stay >out", PROFILED(.options = FINE));
+    wait_until("grep -q pid= out");
+    shell_ok("wickprof dump $(sed -n s/pid=//p out) -q -o now.pb.gz");
+    assert_sum(load_profile("now.pb.gz"), RESIDENT, 23 * MIB, 25.5 * MIB,
+               .leaf = "[allocator free or overhead]");
+}
+
+Test(accounts, a_child_that_has_grown_is_accounted_for_at_its_exit) {
+    struct recording run = RECORD("resident vast fork small", .options = FINE);
+    assert_sum(run.profile, RESIDENT, 24 * MIB, 33 * MIB, .function = "small_blocks");
+}
+
 Test(accounts, a_tree_counts_shared_pages_once) {
     struct wp_profile *profile = dump_of("", "share");
     cr_assert_eq(count_label_values(profile, RESIDENT, "pid"), 4);
@@ -69,7 +87,7 @@ Test(accounts, a_tree_counts_shared_pages_once) {
 
 /* A checkpoint shows that the collector has seen the spike. */
 #define SPIKE(options, file)                                                                       \
-    start("%s sh -c 'echo $$ >pid; exec resident spike <go'", options);                            \
+    start("%s sh -c 'echo $$ >pid; exec resident spike retitle <go'", options);                    \
     FILE *go = fopen("go", "w");                                                                   \
     wait_until("wickprof convert " file " -t resident_space -o - --format folded |"                \
                " awk '/spike/ && $NF > 80e6 { found = 1 } END { exit !found }'")
@@ -81,6 +99,8 @@ Test(accounts, a_peak_that_is_gone_by_the_end_is_kept) {
     cr_assert_eq(finish(run).status, 0);
     struct wp_profile *profile = load_profile("p.pb.gz");
     assert_sum(profile, RESIDENT, 80e6, 97 * MIB, .function = "spike", .label = "ended=exit");
+    assert_sum(profile, RESIDENT, 80e6, 97 * MIB, .function = "spike",
+               .label = "process_title=worker");
     assert_lacks(comments_of(profile), "no later profile");
 }
 
@@ -93,6 +113,38 @@ Test(accounts, the_last_account_survives_a_kill_of_the_host_or_of_everything) {
     assert_contains(shell_ok("wickprof report left.pb.gz").out, "killed");
     assert_sum(load_profile("p.1.pb.gz"), RESIDENT, 80e6, 97 * MIB, .function = "spike",
                .label = "ended=SIGKILL");
+    assert_lacks(shell_ok("ls").out, "growing");
+}
+
+#define GROW_ON_REQUEST "sh -c 'touch ready; read _; exec resident spike' <go"
+
+static void ask_for_dump(pid_t run, const char *file) {
+    wait_until("test -e ready");
+    cr_assert(!kill(run, SIGUSR2));
+    wait_until("test -s %s", file);
+}
+
+Test(accounts, a_checkpoint_leaves_a_dump_as_it_was) {
+    shell_ok("mkfifo go");
+    pid_t run = start("wickprof run -q -o p.pb.gz -- " GROW_ON_REQUEST);
+    FILE *go = fopen("go", "w");
+    ask_for_dump(run, "p.pb.gz");
+    shell_ok("cp p.pb.gz asked.pb.gz && echo >go");
+    wait_until("test -s wickprof-growing.*");
+    shell_ok("cmp p.pb.gz asked.pb.gz && echo >go");
+    cr_assert_eq(finish(run).status, 0);
+    cr_assert(go && !fclose(go));
+    assert_lacks(shell_ok("ls").out, "growing");
+}
+
+Test(accounts, a_delta_replaces_its_checkpoint_though_another_output_fails) {
+    shell_ok("mkfifo go && mkdir gone");
+    pid_t run =
+        SPIKE("wickprof run -q --delta -o p.pb.gz -o gone/p.pb.gz --", "wickprof-growing.*");
+    shell_ok("rmdir gone && echo >go");
+    finish(run);
+    cr_assert(go && !fclose(go));
+    assert_some(load_profile("p.1.pb.gz"), RESIDENT, .function = "spike");
     assert_lacks(shell_ok("ls").out, "growing");
 }
 

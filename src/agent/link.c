@@ -52,13 +52,14 @@ void wp_link_admit_scans(void) {
         wp_syscall(SYS_prctl, PR_SET_PTRACER, collector_pid);
 }
 
-static int tell(int socket, enum wp_message_kind kind, int first_fd, int second_fd) {
+static int tell(int socket, enum wp_message_kind kind, bool awaits_reply, int first_fd,
+                int second_fd) {
     struct wp_message message = {
         .kind = kind, .pid = wp_getpid(), .exit_status = wp_link.exit_status};
     /* Many programs close stderr as they exit. */
-    message.can_report =
-        kind == WP_MESSAGE_DUMP || (kind == WP_MESSAGE_LAST_DUMP && socket > STDERR_FILENO &&
-                                    wp_syscall(SYS_fcntl, STDERR_FILENO, F_GETFD) >= 0);
+    message.can_report = awaits_reply && (kind == WP_MESSAGE_DUMP ||
+                                          (kind == WP_MESSAGE_LAST_DUMP && socket > STDERR_FILENO &&
+                                           wp_syscall(SYS_fcntl, STDERR_FILENO, F_GETFD) >= 0));
     memcpy(message.token, wp_link.address.token, sizeof message.token);
     return socket < 0 ? socket : wp_handover_send(socket, &message, (int[]){first_fd, second_fd});
 }
@@ -130,7 +131,7 @@ void wp_link_hand_over(int store, bool is_new_program) {
     for (uint64_t start = wp_now();; socket = -1) {
         if (socket < 0)
             socket = connect_to_collector(&(struct ucred){0});
-        int result = tell(socket, WP_MESSAGE_STORE, store, executable);
+        int result = tell(socket, WP_MESSAGE_STORE, false, store, executable);
         /* At once: a silent caller would keep the collector from those who queue behind it. */
         close_if_open(socket);
         if (result != -EAGAIN && result != -ETOOMANYREFS)
@@ -158,7 +159,7 @@ int wp_link_send_library(uint32_t module, uint64_t bias, int file) {
 void wp_link_request_dump(void) {
     int socket = connect_to_collector(&(struct ucred){0});
     struct wp_store *store = wp_process_store();
-    if (tell(socket, WP_MESSAGE_DUMP, -1, -1) && store)
+    if (tell(socket, WP_MESSAGE_DUMP, false, -1, -1) && store)
         store->dumps_wanted++;
     close_if_open(socket);
 }
@@ -201,7 +202,7 @@ void wp_link_await_account(const struct wp_store *store) {
         return;
     struct ucred peer = {0};
     int socket = connect_to_collector(&peer);
-    if (!tell(socket, WP_MESSAGE_LAST_ACCOUNT, -1, -1))
+    if (!tell(socket, WP_MESSAGE_LAST_ACCOUNT, true, -1, -1))
         await_reply(socket, peer.pid == wp_getpid() ? 0 : peer.pid, LONGEST_ACCOUNT);
     close_if_open(socket);
 }
@@ -209,7 +210,7 @@ void wp_link_await_account(const struct wp_store *store) {
 int wp_link_await_files(enum wp_message_kind kind, struct wp_error *error) {
     struct ucred peer = {0};
     struct wp_reply reply = {.result = -ETIMEDOUT};
-    int socket = connect_to_collector(&peer), result = tell(socket, kind, -1, -1);
+    int socket = connect_to_collector(&peer), result = tell(socket, kind, true, -1, -1);
     if (!result && await_reply(socket, peer.pid == wp_getpid() ? 0 : peer.pid, LONGEST_WAIT)) {
         long size = wp_syscall(SYS_read, socket, &reply, sizeof reply);
         result = !size || size == -ECONNRESET ? -ECONNREFUSED : 0;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <pthread.h>
+#include <sys/resource.h>
 #ifdef __GLIBC__
 /* glibc links pthread_atfork into its caller, with a reference to this that would not be weak. */
 int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void),
@@ -89,10 +90,19 @@ bool wp_process_adopt_store(struct wp_store *store) {
     return true;
 }
 
+uint64_t wp_process_peak(void) {
+    enum { LARGEST_RESIDENT_KIB = 4, FIELDS = 18 }; /* the kernel's rusage, in longs */
+    long usage[FIELDS] = {0};
+    wp_syscall(SYS_getrusage, RUSAGE_SELF, usage);
+    return (uint64_t)usage[LARGEST_RESIDENT_KIB] << 10;
+}
+
 void wp_process_note_ending(struct wp_store *store, enum wp_ending ending) {
     if (!store)
         return;
     store->cpu_at_end = ending == WP_RUNNING ? 0 : wp_cpu_clock(CLOCK_PROCESS_CPUTIME_ID);
+    if (store->types_running & WICK_RESIDENT_SPACE)
+        store->peak_at_end = wp_process_peak();
     store->ending = ending;
 }
 

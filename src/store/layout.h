@@ -219,6 +219,8 @@ struct wp_store {
     _Atomic uint32_t types_ever_off;
     _Atomic uint32_t is_from_start; /* recording began before the program's own code */
     struct wp_range_table range_table;
+    _Atomic uint64_t peak_before,
+        peak_at_end; /* resident bytes; the first may be an earlier program's */
     _Atomic uint64_t
         account_above; /* the collector wants to look at an exit of this resident size */
     _Atomic uint32_t hz, heap_rate, keeps_times, live_floor;

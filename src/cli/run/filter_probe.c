@@ -21,7 +21,7 @@ static const long calls[][4] = {
     {SYS_getrandom}, {SYS_getcwd}, {SYS_tgkill}, {SYS_sched_yield}, {SYS_rt_sigpending},
     {SYS_rt_sigtimedwait}, {SYS_rt_sigqueueinfo}, {SYS_rt_tgsigqueueinfo}, {SYS_capget},
     {SYS_getresuid}, {SYS_getresgid}, {SYS_munlock}, {SYS_process_vm_readv}, {SYS_pidfd_open},
-    {SYS_close_range, 1, 0}, {SYS_perf_event_open},
+    {SYS_getrusage}, {SYS_close_range, 1, 0}, {SYS_perf_event_open},
 };
 // clang-format on
 

@@ -6,6 +6,7 @@
 #define WHILE_GROWING (10 * WP_MILLISECOND)
 #define WHILE_LEVEL (50 * WP_MILLISECOND)
 #define FOR_EACH_PROCESS (2 * WP_MILLISECOND) /* about a hundred times what a look at one takes */
+#define BEFORE_FIRST_CHECKPOINT (250 * WP_MILLISECOND)
 #define BETWEEN_CHECKPOINTS (100 * WP_MILLISECOND)
 
 enum { RESTS_FOR_EACH_CHECKPOINT = 8 };
@@ -15,8 +16,11 @@ uint64_t wp_watching_step(struct wp_watching *watching, struct wp_collector *col
     if (wp_now() < watching->next_look)
         return watching->next_look;
     struct wp_growth growth = wp_collector_watch(collector);
-    watching->owes_checkpoint |= growth.is_at_new_high;
     uint64_t start = wp_now();
+    /* The first reads debug information, and we would be blind to the end of a spike meanwhile. */
+    if (growth.is_at_new_high && !watching->next_checkpoint)
+        watching->next_checkpoint = start + BEFORE_FIRST_CHECKPOINT;
+    watching->owes_checkpoint |= growth.is_at_new_high;
     if (watching->owes_checkpoint && start >= watching->next_checkpoint) {
         wp_dumper_checkpoint(dumper, WP_EVERY_TYPE & ~WICK_UNREACHABLE_SPACE);
         /* Names are read only once, so one slow checkpoint says little about the next. */

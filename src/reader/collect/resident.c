@@ -164,7 +164,9 @@ void wp_resident_watch(struct wp_store_reader *reader, bool is_last) {
 }
 
 static void mark_as_last(const struct wp_store_reader *reader, struct wp_page_account *account) {
-    account->peak = WP_MAX(reader->largest_size, account->total);
+    const struct wp_store *store = reader->snapshot.store;
+    uint64_t own_word = store->peak_at_end > store->peak_before ? store->peak_at_end : 0;
+    account->peak = WP_MAX(WP_MAX(reader->largest_size, account->total), own_word);
     memcpy(account->last_title, reader->title, sizeof account->last_title);
     account->last = reader->size ?: account->total;
     account->before_end = reader->seen_at - WP_MIN(reader->seen_at, account->taken_at);

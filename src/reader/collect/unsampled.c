@@ -16,7 +16,7 @@
 /* What a gap must exceed. Each timer's samples are off by less than a period, either way. */
 static int64_t tolerance(const struct wp_totals *totals, uint64_t used, uint64_t timers,
                          double deviations) {
-    enum { LEAST_PERIODS = 4 };
+    enum { LEAST_PERIODS = 5 };
     double period = (double)WP_MAX(WP_SECOND / WP_MAX(totals->hz, 1u), wp_tick());
     return wp_whole(
         period * (LEAST_PERIODS + deviations * sqrt(fmin((double)timers, (double)used / period))));

@@ -41,6 +41,8 @@ Test(docs, memory) {
     cr_assert_gt(kib_in("after.pb.gz", "inuse_space", "cache_page*"),
                  kib_in("before.pb.gz", "inuse_space", "cache_page*"));
     cr_assert_eq(kib_in("spike.pb.gz", "peak_space", "sort_in_memory*"), 80 << 10);
+    cr_assert_gt(kib_in("leaks.pb.gz", "unreachable_space", "open_session*"), 0);
+    cr_assert_eq(kib_in("leaks.pb.gz", "unreachable_space", "cache_page*"), 0);
     shell_ok("grep -q cache_page oom.html");
 }
 

@@ -18,8 +18,8 @@ static int64_t tolerance(const struct wp_totals *totals, uint64_t used, uint64_t
                          double deviations) {
     enum { LEAST_PERIODS = 5 };
     double period = (double)WP_MAX(WP_SECOND / WP_MAX(totals->hz, 1u), wp_tick());
-    return wp_whole(
-        period * (LEAST_PERIODS + deviations * sqrt(fmin((double)timers, (double)used / period))));
+    double deviation = sqrt(fmin((double)timers, (double)used / period));
+    return wp_whole(period * fmax(LEAST_PERIODS, 1 + deviations * deviation));
 }
 
 static void add(struct wp_totals *totals, struct wp_store_reader *reader,

@@ -338,7 +338,10 @@ static bool put_text(struct wp_page *page, struct wp_stacks *stacks,
     bool is_empty = !wp_column_total(profile, measure->column);
     if (is_empty && is_type(measure, WP_UNREACHABLE_SPACE)) {
         wp_page_section(page, 0, measure->title);
-        wp_page_put(page, WP_PLAIN, "  none of the sampled blocks was found to be lost");
+        wp_page_put(page, WP_PLAIN, "%s",
+                    wp_comments_count(profile, WP_COMMENT_LEAK_SCANS) > 0
+                        ? "  none of the sampled blocks was found to be lost"
+                        : "  no scan was made");
     } else if (!is_type(measure, WP_UNREACHABLE_SPACE) && shares_a_table(page, profile, options)) {
         if (is_resident)
             put_together(page, stacks, options);

@@ -159,6 +159,8 @@ static void take_last_look(struct attach *attach) {
     struct wp_source *source = wp_collector_source(attach->tree.collector);
     struct wp_profile *profile = NULL;
     wp_process_tree_tend(&attach->tree);
+    for (size_t i = 0; i < attach->tree.members.count; i++)
+        wp_collector_scan_last(attach->tree.collector, attach->tree.members.items[i].reader);
     source->read(source, NULL, WP_READ_ADDRESSES, &profile, NULL);
     wp_profile_free(profile);
 }

@@ -71,7 +71,7 @@ struct wp_growth wp_collector_watch(struct wp_collector *collector);
 /* A last look, at a process that waits for it before it exits. */
 void wp_collector_see_off(struct wp_collector *collector, struct wp_store_reader *reader);
 
-/* Scans a process that waits in its exit, if it has leaks on. */
+/* Scans a process that waits in its exit or is about to be left, if it has leaks on. */
 void wp_collector_scan_last(struct wp_collector *collector, struct wp_store_reader *reader);
 
 /* Maps the files that the stores have named so far, before they can be deleted or replaced, and

@@ -8,3 +8,7 @@
 bool wp_slab_heap_add(struct wp_leak_scan *scan, struct wp_spans *spans);
 
 void wp_glibc_heap_add(struct wp_leak_scan *scan, struct wp_spans *spans);
+
+/* What a free chunk holds is stale, even if something still points to it. */
+bool wp_glibc_chunk_is_free(struct wp_leak_scan *scan, const struct wp_heap_span *heap,
+                            struct wp_block block);

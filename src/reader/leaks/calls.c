@@ -49,6 +49,16 @@ bool wp_call_read(pid_t pid, pid_t tid, struct wp_call_state *call) {
     return is_known;
 }
 
+bool wp_call_is_resumed(const struct wp_call_state *call) {
+    static const long resumed[] = {-1,           SYS_futex,     SYS_ppoll,
+                                   SYS_pselect6, SYS_nanosleep, SYS_clock_nanosleep,
+                                   SYS_read,     SYS_waitid,    SYS_wait4};
+    for (size_t i = 0; i < WP_COUNT(resumed); i++)
+        if (call->number == resumed[i])
+            return true;
+    return false;
+}
+
 #ifdef WP_FINISHES_CALLS
 
 /* What a call holds while the kernel decides whether to make it again. */
@@ -225,21 +235,30 @@ void wp_call_mend(pid_t tid, uint64_t finisher) {
         set_result(tid, &registers, AGAIN_UNLESS_HANDLED);
 }
 
-void wp_call_shield(pid_t pid, pid_t tid, int signal) {
-    const uint64_t ours = 1u << (SIGPROF - 1) | 1u << (SIGVTALRM - 1);
+static const uint64_t sampling_signals = 1u << (SIGPROF - 1) | 1u << (SIGVTALRM - 1);
+
+static bool has_own_signal(pid_t pid, pid_t tid) {
+    uint64_t pending = (wp_thread_figure(pid, tid, "SigPnd:", 16) & ~sampling_signals) |
+                       wp_thread_figure(pid, tid, "ShdPnd:", 16);
+    return pending & ~wp_thread_figure(pid, tid, "SigBlk:", 16);
+}
+
+int wp_call_shield(pid_t pid, pid_t tid, int signal) {
     struct user_regs_struct registers;
-    if (!get_call(tid, &registers))
-        return;
-    long long code = -(long long)registers.rax;
+    long long code = get_call(tid, &registers) ? -(long long)registers.rax : 0;
     if (code != AGAIN_UNLESS_HANDLED && code != AGAIN_WITH_TIME_LEFT)
-        return;
-    uint64_t pending =
-        signal ? UINT64_C(1) << (signal - 1) : wp_thread_figure(pid, tid, "SigPnd:", 16);
-    if (!(pending & ours))
-        return;
-    pending = (pending & ~ours) | wp_thread_figure(pid, tid, "ShdPnd:", 16);
-    if (!(pending & ~wp_thread_figure(pid, tid, "SigBlk:", 16)))
-        set_result(tid, &registers, AGAIN_ALWAYS);
+        return 0;
+    uint64_t due = signal ? UINT64_C(1) << (signal - 1) : wp_thread_figure(pid, tid, "SigPnd:", 16);
+    if (!(due & sampling_signals) || has_own_signal(pid, tid))
+        return 0;
+    set_result(tid, &registers, AGAIN_ALWAYS);
+    return (int)code;
+}
+
+void wp_call_review_shield(pid_t pid, pid_t tid, int shield) {
+    struct user_regs_struct registers;
+    if (shield && has_own_signal(pid, tid) && get_call(tid, &registers))
+        set_result(tid, &registers, shield);
 }
 
 uint64_t wp_thread_pointer(pid_t tid) {
@@ -250,21 +269,20 @@ uint64_t wp_thread_pointer(pid_t tid) {
 #else
 
 bool wp_call_would_suffer(const struct wp_call_state *call) {
-    static const long resumed[] = {-1,           SYS_futex,     SYS_ppoll,
-                                   SYS_pselect6, SYS_nanosleep, SYS_clock_nanosleep,
-                                   SYS_read,     SYS_waitid,    SYS_wait4};
-    for (size_t i = 0; i < WP_COUNT(resumed); i++)
-        if (call->number == resumed[i])
-            return false;
-    return true;
+    return !wp_call_is_resumed(call);
 }
 
 void wp_call_mend(pid_t tid, uint64_t finisher) {
     (void)tid, (void)finisher;
 }
 
-void wp_call_shield(pid_t pid, pid_t tid, int signal) {
+int wp_call_shield(pid_t pid, pid_t tid, int signal) {
     (void)pid, (void)tid, (void)signal;
+    return 0;
+}
+
+void wp_call_review_shield(pid_t pid, pid_t tid, int shield) {
+    (void)pid, (void)tid, (void)shield;
 }
 
 uint64_t wp_thread_pointer(pid_t tid) {

@@ -18,6 +18,9 @@ struct wp_call_state {
 /* False if the thread is running, or gone. */
 bool wp_call_read(pid_t pid, pid_t tid, struct wp_call_state *call);
 
+/* Whether it is one of the common calls that the kernel resumes by itself. */
+bool wp_call_is_resumed(const struct wp_call_state *call);
+
 /* Whether a stop would harm it in a way that cannot be mended. */
 bool wp_call_would_suffer(const struct wp_call_state *call);
 
@@ -25,9 +28,12 @@ bool wp_call_would_suffer(const struct wp_call_state *call);
  * handler runs, as it would have without us. */
 void wp_call_mend(pid_t tid, uint64_t finisher);
 
-/* Just before it goes on, with `signal` or 0: keeps a CPU sample that fell due from ending the
- * call. */
-void wp_call_shield(pid_t pid, pid_t tid, int signal);
+/* Keeps a CPU sample that fell due from ending the call. `signal` is one that it has stopped for,
+ * or 0. Returns what the next function needs. */
+int wp_call_shield(pid_t pid, pid_t tid, int signal);
+/* Just before it goes on: a signal of the host's own that has come since must end the call after
+ * all. */
+void wp_call_review_shield(pid_t pid, pid_t tid, int shield);
 
 /* 0 where that is unknown. */
 uint64_t wp_thread_pointer(pid_t tid);

@@ -9,6 +9,7 @@ enum {
     HEADER = 16,
     SIZE_AT = 8,
     FLAGS = 7,
+    FOLLOWS_USED = 1,
     IS_MAPPED = 2,
     THREAD_HEAP = 64 << 20, /* its alignment, and its largest size */
 };
@@ -44,14 +45,11 @@ static bool add_heap(struct wp_leak_scan *scan, struct wp_spans *spans, uint64_t
         !wp_leak_scan_spend(scan, words * sizeof(uint64_t)))
         return false;
     uint64_t *starts = calloc((size_t)words, sizeof *starts);
-    size_t before = spans->all.count;
     if (!starts)
         scan->problem = ENOMEM;
-    else if (walk(scan, first, end, starts))
-        wp_leak_scan_push(
-            scan, &spans->all,
-            (struct wp_heap_span){first + HEADER, end, WP_SPAN_CHUNKS, .starts = starts});
-    if (spans->all.count > before)
+    else if (walk(scan, first, end, starts) &&
+             wp_vec_push(&spans->all, (struct wp_heap_span){first + HEADER, end, WP_SPAN_CHUNKS,
+                                                            .starts = starts}))
         return true;
     free(starts);
     scan->room += words * sizeof *starts;
@@ -123,4 +121,13 @@ void wp_glibc_heap_add(struct wp_leak_scan *scan, struct wp_spans *spans) {
     }
     if (main.start)
         add_heap(scan, spans, main.start, main.end);
+}
+
+/* The last is the heap's unused end. Of another, the next header tells twice; during a realloc only
+ * one of the two may be out of date. */
+bool wp_glibc_chunk_is_free(struct wp_leak_scan *scan, const struct wp_heap_span *heap,
+                            struct wp_block block) {
+    uint64_t next = block.end - HEADER;
+    return block.end == heap->end || (!(wp_leak_scan_word(scan, next + SIZE_AT) & FOLLOWS_USED) &&
+                                      wp_leak_scan_word(scan, next) == block.end - block.start);
 }

@@ -96,7 +96,7 @@ static bool find_helper(char path[static PATH_MAX]) {
 
 static int converse(int socket, const struct wp_leak_request *request, struct wp_leaks *leaks,
                     struct wp_error *error) {
-    struct answer answer;
+    struct answer answer = {0};
     if (send(socket, request, sizeof *request, MSG_NOSIGNAL) != sizeof *request ||
         !receive(socket, &answer, sizeof answer) ||
         !wp_vec_extend_to(&leaks->blocks, (size_t)answer.blocks) ||

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <string.h>
 
+#include "reader/leaks/allocators.h"
+
 enum { WORD = sizeof(uintptr_t), CHUNK_HEADER = 16, STACK_POINTER_AT = 160 };
 
 bool wp_marking_lacks(const struct wp_marking *marking, const struct wp_snapshot_block *sample) {
@@ -18,7 +20,8 @@ static void mark(struct wp_marking *marking, const struct wp_heap_span *span, ui
         return;
     struct wp_block block = wp_span_block(span, address);
     wp_spans_mark(marking->spans, span, block);
-    wp_leak_scan_push(marking->scan, &marking->pending, block);
+    if (span->kind != WP_SPAN_CHUNKS || !wp_glibc_chunk_is_free(marking->scan, span, block))
+        wp_leak_scan_push(marking->scan, &marking->pending, block);
 }
 
 /* A coroutine or a signal handler may run on an array in the thread's own stack, above frames that

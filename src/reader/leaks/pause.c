@@ -83,8 +83,14 @@ static int by_tid(const void *left, const void *right) {
     return (a->tid > b->tid) - (a->tid < b->tid);
 }
 
-/* Asks the threads that are new to us to stop. */
-static int interrupt_new(struct wp_pause *pause, struct wp_error *error) {
+static bool will_need_mending(pid_t pid, pid_t tid) {
+    struct wp_call_state call;
+    return wp_call_read(pid, tid, &call) && !wp_call_is_resumed(&call);
+}
+
+/* Asks the threads that are new to us to stop. A call is exposed from then until it is mended, so
+ * the first round leaves those out: the others then no longer keep them, or us, from a core. */
+static int interrupt_new(struct wp_pause *pause, bool is_first, struct wp_error *error) {
     size_t known = pause->threads.count;
     if (known)
         qsort(pause->threads.items, known, sizeof *pause->threads.items, by_tid);
@@ -93,6 +99,8 @@ static int interrupt_new(struct wp_pause *pause, struct wp_error *error) {
     for (pid_t tid; !result && (tid = next_thread(threads));) {
         struct wp_paused_thread thread = {.tid = tid};
         if (known && bsearch(&thread, pause->threads.items, known, sizeof thread, by_tid))
+            continue;
+        if (is_first && will_need_mending(pause->pid, tid))
             continue;
         if (!wp_vec_reserve(&pause->threads, 1)) {
             result = -ENOMEM;
@@ -115,11 +123,12 @@ static bool has_stopped(const struct wp_pause *pause, struct wp_paused_thread *t
     if (ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &why))
         return false;
     wp_call_mend(thread->tid, pause->finisher);
-    if (why.si_code >> 8 == EVENT_STOP)
+    int signal = why.si_code >> 8 == EVENT_STOP ? 0 : why.si_signo;
+    thread->shield = wp_call_shield(pause->pid, thread->tid, signal);
+    if (!signal)
         return true;
-    wp_call_shield(pause->pid, thread->tid, why.si_signo);
     ptrace(PTRACE_INTERRUPT, thread->tid, NULL, NULL);
-    ptrace(PTRACE_CONT, thread->tid, NULL, (void *)(intptr_t)why.si_signo);
+    ptrace(PTRACE_CONT, thread->tid, NULL, (void *)(intptr_t)signal);
     return false;
 }
 
@@ -157,10 +166,10 @@ int wp_pause_begin(struct wp_pause *pause, struct wp_error *error) {
     int result = await_safe_moment(pause, error);
     uint64_t limit = wp_now() + PATIENCE;
     /* Until a look at the threads, with all that we know of stopped, finds no other. */
-    for (bool has_new = true; !result && has_new;) {
+    for (bool is_first = true, has_new = true; !result && has_new; is_first = false) {
         size_t known = pause->threads.count;
-        result = interrupt_new(pause, error);
-        has_new = pause->threads.count > known;
+        result = interrupt_new(pause, is_first, error);
+        has_new = is_first || pause->threads.count > known;
         /* After a failure too, since those that were interrupted have calls to mend. */
         int waited = await_stops(pause, limit, result ? NULL : error);
         result = result ?: waited;
@@ -175,7 +184,7 @@ bool wp_pause_end(struct wp_pause *pause) {
     for (size_t i = 0; i < pause->threads.count; i++) {
         struct wp_paused_thread *thread = &pause->threads.items[i];
         if (thread->is_stopped || has_stopped(pause, thread))
-            wp_call_shield(pause->pid, thread->tid, 0);
+            wp_call_review_shield(pause->pid, thread->tid, thread->shield);
         /* A thread that was let go may end the process, and so the later ones. */
         is_alive &= !ptrace(PTRACE_DETACH, thread->tid, NULL, NULL) || i;
     }

@@ -13,6 +13,7 @@
 struct wp_paused_thread {
     pid_t tid;
     bool is_stopped, is_in_call;
+    int shield;      /* see calls.h */
     uint64_t stack;  /* its stack pointer */
     uint64_t record; /* its thread pointer, or 0 if that is unknown */
 };

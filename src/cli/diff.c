@@ -145,7 +145,7 @@ int wp_command_diff(struct wp_invocation *invocation) {
     struct wp_diff diff = {0};
     struct wp_buffer findings = {0};
     struct wp_error error;
-    struct wp_period period;
+    struct wp_period period = {0};
     int result = check(invocation, &period, &error);
     if (!result)
         result = load(&diff, invocation, &period, &error);

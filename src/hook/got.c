@@ -63,7 +63,7 @@ void wp_got_each(const struct link_map *link,
         size_t size = table ? wp_dynamic_value(link, tables[i].size) : 0;
         /* Most are relative, with no symbol. Those come first, and are counted. */
         size_t skipped = tables[i].table == DT_RELA ? wp_dynamic_value(link, DT_RELACOUNT) : 0;
-        for (size_t at = skipped * tables[i].stride; at + tables[i].stride <= size;
+        for (size_t at = skipped * tables[i].stride; table && at + tables[i].stride <= size;
              at += tables[i].stride) {
             const ElfW(Rel) *relocation = (const ElfW(Rel) *)(table + at);
             const ElfW(Sym) *symbol = &symbols[SYMBOL_OF(relocation->r_info)];

@@ -189,8 +189,9 @@ static void after_fork_in_child(void) {
 
 bool wp_process_watch_forks(void) {
     static _Atomic bool is_watching;
-    return is_watching ||
-           (is_watching = !pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child));
+    if (!is_watching)
+        is_watching = !pthread_atfork(before_fork, after_fork_in_parent, after_fork_in_child);
+    return is_watching;
 }
 
 bool wp_process_is_in_fork(void) {

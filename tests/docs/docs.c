@@ -30,7 +30,7 @@ Test(docs, hot_path) {
 }
 
 static int64_t kib_in(const char *path, const char *type, const char *function) {
-    return SUM(load_profile(path), type, .function = function) >> 10;
+    return SUM(load_profile("%s", path), type, .function = function) >> 10;
 }
 
 Test(docs, memory) {

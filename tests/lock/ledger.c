@@ -21,7 +21,7 @@ static void join_meanwhile(int number) {
 
 Test(ledger, a_stalled_thread_keeps_no_other_from_a_locks_one_account, .timeout = 120) {
     cr_assert(wp_ledger_reset());
-    signal(SIGALRM, join_meanwhile);
+    sigaction(SIGALRM, &(struct sigaction){.sa_handler = join_meanwhile}, NULL);
     cr_assert(!setitimer(ITIMER_REAL, &(struct itimerval){{0, 200}, {0, 200}}, NULL));
     int split = 0;
     for (uintptr_t lock = 64; interruptions < 2000; lock += 64) {

@@ -152,7 +152,7 @@ static void step(const char *name) {
         if (child)
             _exit(wait_status(child) != 0);
     } else if (!strcmp(name, "retitle")) {
-        strcpy(program_invocation_name, "worker");
+        memcpy(program_invocation_name, "worker", sizeof "worker");
         used(malloc(16 * MIB));
     } else if (!strcmp(name, "share")) {
         share();

@@ -15,7 +15,8 @@
 enum { MOST_KEPT_BYTES = 64 << 20, SMALLEST_PROFILE_BYTES = 128 << 10 };
 
 static int out_of_memory(struct wp_error *error) {
-    return wp_fail(error, ENOMEM, "out of memory");
+    wp_fail(error, ENOMEM, "out of memory");
+    return -ENOMEM;
 }
 
 int wp_history_open(struct wp_history *history, char *const *operands, int count,
@@ -73,7 +74,9 @@ static int survey(struct wp_history *history, struct wp_error *error) {
         return 0;
     history->kept = calloc(count, sizeof(struct wp_profile *));
     history->dumps = calloc(count, sizeof *history->dumps);
-    int result = history->kept && history->dumps ? 0 : out_of_memory(error);
+    if (!history->kept || !history->dumps)
+        return out_of_memory(error);
+    int result = 0;
     for (size_t i = 0; i < count && !result; i++) {
         const struct wp_input_file *file = &history->files.list.items[i];
         if (file->has_outline)

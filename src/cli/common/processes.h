@@ -5,8 +5,8 @@
 #include <stdint.h>
 #include <sys/types.h>
 
-#include "base/task_facts.h"
 #include "base/memory_map.h"
+#include "base/task_facts.h"
 
 /* Whether it is gone, or only waits to be reaped. */
 bool wp_process_has_ended(pid_t pid);

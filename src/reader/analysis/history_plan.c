@@ -164,7 +164,7 @@ static void take(struct planner *planner, const struct piece *piece, uint64_t co
         planner->spans.count ? &planner->spans.items[planner->spans.count - 1] : NULL;
     if (next && next->from == span.until)
         next->from = span.from;
-    else
+    else /* NOLINTNEXTLINE(*NullDereference): a vector with room has items */
         planner->failed |= !wp_vec_push(&planner->spans, span);
 }
 

@@ -107,7 +107,8 @@ struct wp_phrase wp_resident_sizes(const struct wp_residence *residence,
                  "%.16s resident in %zu processes; the highest peak of one was %.16s",
                  size_text(part->total).text, residence->accounts.count,
                  size_text(first->peak).text);
-    else if (first->is_final && first->last > 0 && (double)first->last < (double)first->peak * NEAR_PEAK)
+    else if (first->is_final && first->last > 0 &&
+             (double)first->last < (double)first->peak * NEAR_PEAK)
         snprintf(text, sizeof sizes.text, "%.16s resident at its peak, %.16s when last seen",
                  size_text(first->peak).text, size_text(first->last).text);
     else if (first->is_final)

@@ -216,6 +216,8 @@ static bool send_next(struct wp_pusher *pusher) {
     struct wp_net_state *state = pusher->state;
     bool is_retry = !state->unsent;
     struct wp_payload **queue = is_retry ? &state->refused : &state->unsent;
+    if (!*queue)
+        return false;
     int status = post(pusher, *queue);
     bool is_bad = status == 400 || status == 413, is_refused = status == 422 || status == 429;
     if (status / 100 != 2 && !is_bad && !is_refused) {

@@ -87,8 +87,8 @@ static int take(struct wp_request *request, uint32_t types, bool subtract, struc
 static int take_totals(struct wp_request *request, struct wp_cursor **cursor,
                        struct wp_served_totals **totals, struct wp_error *error) {
     struct wp_source *source = request->host->source;
-    struct wp_profile *recorded,
-        *change = wp_go_profile_new(request->shape, WP_EVERY_TYPE, request->options);
+    struct wp_profile *recorded = NULL,
+                      *change = wp_go_profile_new(request->shape, WP_EVERY_TYPE, request->options);
     int result = change && (*cursor || (*cursor = wp_cursor_open()))
                      ? source->read(source, *cursor, request->types, &recorded, error)
                      : wp_fail(error, ENOMEM, "out of memory");

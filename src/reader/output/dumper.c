@@ -288,12 +288,15 @@ static bool is_for_a_file(const struct wp_placing *placing) {
 void wp_dumper_checkpoint(struct wp_dumper *dumper, uint32_t types) {
     const struct wp_options *options = dumper->options;
     struct dump dump = {.types = types | WP_READ_ENDED};
-    struct wp_placing placing = {0};
-    size_t index = 1;
-    for (const char *pattern; (pattern = pattern_at(dumper, &dump, index)); index++)
-        if (placing = placing_of(dumper, &dump, pattern), is_for_a_file(&placing))
-            break;
-    if (!pattern_at(dumper, &dump, index) || (!options->output.size && options->push[0]) ||
+    struct wp_placing placing;
+    size_t index = 0;
+    do {
+        const char *pattern = pattern_at(dumper, &dump, ++index);
+        if (!pattern)
+            return;
+        placing = placing_of(dumper, &dump, pattern);
+    } while (!is_for_a_file(&placing));
+    if ((!options->output.size && options->push[0]) ||
         !wp_vec_extend_to(&dumper->outputs, index + 1))
         return;
     struct output *output = &dumper->outputs.items[index];

@@ -118,7 +118,9 @@ static void put_header(struct picture *picture, const struct wp_buffer *warnings
     if (flame->is_diff || flame->apart)
         put_figures(picture, 0);
     else
-        wp_buffer_puts(out, wp_amount(flame->boxes.items[0].value, flame->measure.unit).text);
+        wp_buffer_puts(out, wp_amount(flame->boxes.items ? flame->boxes.items[0].value : 0,
+                                      flame->measure.unit)
+                                .text);
     struct wp_phrase extent = wp_extent(flame->stacks);
     if (flame->is_diff)
         wp_buffer_puts(out, ". Red grew and blue shrank");

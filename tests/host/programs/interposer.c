@@ -9,8 +9,7 @@
     X(pthread_mutex_lock)                                                                          \
     X(pthread_mutex_trylock)                                                                       \
     X(pthread_cond_timedwait)                                                                      \
-    X(pthread_rwlock_rdlock) X(pthread_rwlock_tryrdlock) X(mtx_lock) X(sigprocmask)                \
-        X(reallocarray)
+    X(pthread_rwlock_rdlock) X(pthread_rwlock_tryrdlock) X(mtx_lock) X(sigprocmask) X(reallocarray)
 
 typedef long function(long a, long b, long c, long d, long e, long f);
 

@@ -117,7 +117,7 @@ Test(dumps, a_child_starts_from_zero_and_never_overwrites_its_parent) {
         shell_ok("%s %s", PROFILED(.way = PRELOAD, .options = "heap_rate=1"), commands[i]);
         assert_leaks(load_profile("out.pb.gz"), 100, 100);
         struct wp_profile *child = load_profile("out.%d.pb.gz", marked_pid("child"));
-        assert_leaks(child, 200, 200);
+        assert_leaks(child, 200, i ? 200 : 300); /* it keeps what it inherits, until an exec */
         assert_none(child, "cpu", .function = "hot_loop");
     }
 }

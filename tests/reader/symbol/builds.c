@@ -84,7 +84,7 @@ Test(builds, namesakes_keep_their_plain_name_for_filters_and_diff) {
 Test(builds, a_library_whose_path_leads_nowhere) {
     need_program("setpriv");
     shell_ok("cc -O2 -g -shared -fPIC " KNOWN "first.c -o kept.so && cc " PROGRAMS
-             "loads.c -o loads -ldl");
+             "loads.c -D_GNU_SOURCE -o loads -ldl");
     const char *unprivileged =
         shell("setpriv --bounding-set -all true").status ? "" : "setpriv --bounding-set -all ";
     static const char *const ways[] = {"chdir", "memfd", "unlink"};

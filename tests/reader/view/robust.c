@@ -1,6 +1,7 @@
 /* Every view, in this process: under failed allocations, a foreign locale and odd profiles. */
 #include <errno.h>
 #include <locale.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "fixture.h"
@@ -219,7 +220,10 @@ Test(robust, odd_profiles_have_views) {
     for (int round = 0; round < 300; round++) {
         struct wp_profile *before = odd_profile(&seed), *profile = odd_profile(&seed);
         options.normalize = options.reversed = round % 2;
-        strcpy(options.rank, round % 3 ? "" : round % 2 ? "library" : "process");
+        snprintf(options.rank, sizeof options.rank, "%s",
+                 round % 3   ? ""
+                 : round % 2 ? "library"
+                             : "process");
         for (int view = 0; view < VIEWS; view++) {
             struct wp_buffer out = {0};
             if (show(view, before, profile, &out) ||

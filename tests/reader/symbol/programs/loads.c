@@ -1,6 +1,5 @@
 /* Loads ./libknown.so in a way that hides its file, and calls it. Usage: loads chdir|memfd|unlink
  */
-#define _GNU_SOURCE
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <stdio.h>

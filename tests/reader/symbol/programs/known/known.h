@@ -18,6 +18,6 @@ void second(void);
 
 /* So large that it is always sampled, and counted exactly. */
 static INLINED void take(size_t size) {
-    free(kept = malloc(size << 26)); /* mark: take */
-    kept = NULL;
+    kept = malloc(size << 26); /* mark: take */
+    free(kept);
 }

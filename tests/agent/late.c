@@ -5,7 +5,7 @@
 #include "support/recording.h"
 #include "support/shell.h"
 
-TestSuite(late, .init = enter_scratch, .fini = leave_scratch);
+TestSuite(late, .init = enter_with_programs, .fini = leave_scratch);
 
 static void check_every_type(const char *environment) {
     shell_ok("%s loads_wickprof $LIB", environment);

@@ -144,7 +144,8 @@ static void become_daemon(void) {
     read_config();
     CHECK(!daemon(1, 1));
     free(config);
-    config = serve();
+    config =
+        used(memset(serve(), 1, (size_t)15 * MIB)); /* only one that grows gets a last account */
     write_pid("daemon");
 }
 

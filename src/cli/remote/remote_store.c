@@ -48,6 +48,11 @@ static int find_store(struct wp_remote_store *remote, struct wp_error *error) {
         remote->address = strtoull(line, &dash, 16);
         remote->size = (size_t)WP_MIN(strtoull(dash + 1, NULL, 16) - remote->address,
                                       (uint64_t)WP_STORE_MAX_SIZE);
+        if (remote->size <= (size_t)getpagesize()) /* as a collector keeps another's */
+            result = wp_fail(error, EAGAIN,
+                             "process %d is a collector, and none of its programs has the library "
+                             "just now, as during an exec; try again",
+                             (int)remote->pid);
     } else if (maps.size && strstr(maps.data, "libwickprof.so")) {
         result =
             wp_fail(error, ENODATA,

@@ -8,7 +8,7 @@
 #include "support/recording.h"
 #include "support/shell.h"
 
-TestSuite(attach, .init = enter_scratch, .fini = leave_scratch);
+TestSuite(attach, .init = enter_with_programs, .fini = leave_scratch);
 
 #if WP_CAN_INJECT
 

@@ -168,6 +168,9 @@ Test(memory, leaks_come_first_and_empty_types_take_no_room) {
     assert_lacks(text, "no samples");
     assert_lacks(shell_ok("wickprof diff p.pb p.pb").out, "Resident");
     assert_contains(report("-t peak"), "no samples");
+    assert_contains(report("-t leaks --ignore lose"), "no scan was made");
+    wp_profile_add_comment(p, "leak_scans=1");
+    save(p, "p.pb");
     assert_contains(report("-t leaks --ignore lose"), "none of the sampled blocks");
 }
 

@@ -81,11 +81,14 @@ static WP_NOINLINE int record(const struct wp_acquisition *acquisition, uint32_t
     uint32_t weight = pace ? wp_pace_time_weight(pace, stride) : stride;
     uint32_t types = wp_lock_types();
     struct wp_store *store = wp_process_store();
+    /* The lock is held while we unwind, so that is waiting too, but must not be multiplied. */
+    uint32_t durations = WICK_MUTEX_DURATION | WICK_BLOCK_DURATION;
+    uint64_t asked = stride == 1 ? now_if(types, durations) : 0;
     /* Unwind now: afterwards we would hold the lock that others want. */
     struct wp_subject subject = subject_of(WP_GROUP_BLOCK, acquisition->kind, acquisition->lock);
     wp_handle waiter = types & WICK_BLOCK ? wp_sample_caller(&subject) : 0;
 
-    uint64_t start = now_if(types, WICK_MUTEX_DURATION | WICK_BLOCK_DURATION);
+    uint64_t start = asked ?: now_if(types, durations);
     uint64_t time_mask = types & WICK_MUTEX_DURATION ? UINT64_MAX : 0;
     bool unmarked = (types & WICK_MUTEX) && !has_lock_word(acquisition->kind);
     if (unmarked)

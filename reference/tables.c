@@ -31,7 +31,7 @@ enum offer offer_for_value(const struct wp_option *option) {
         return WORDS;
     if (!strcmp(option->name, "types"))
         return TYPES;
-    if (!strcmp(option->argument, "FOLDER"))
+    if (strstr(option->argument, "FOLDER"))
         return FOLDERS;
     return strcmp(option->argument, "FILE") ? NOTHING : FILES;
 }

@@ -40,13 +40,24 @@ uint32_t wp_stacks_add_name(struct wp_stacks *stacks, const char *text, const ch
     return name;
 }
 
-static uint32_t add_site(struct wp_stacks *stacks, struct wp_site site) {
-    uint64_t hash = wp_hash_bytes(0, &site, sizeof site);
+static uint32_t find_site(const struct wp_stacks *stacks, struct wp_site site, uint64_t hash) {
     struct wp_index_search search = wp_index_search(&stacks->site_index, hash);
     for (uint32_t id; (id = wp_index_next(&search));)
         if (!memcmp(&stacks->sites.items[id], &site, sizeof site))
             return id;
-    uint32_t id = (uint32_t)stacks->sites.count;
+    return 0;
+}
+
+uint32_t wp_stacks_find_site(const struct wp_stacks *stacks, struct wp_site site) {
+    return find_site(stacks, site, wp_hash_bytes(0, &site, sizeof site));
+}
+
+static uint32_t add_site(struct wp_stacks *stacks, struct wp_site site) {
+    uint64_t hash = wp_hash_bytes(0, &site, sizeof site);
+    uint32_t id = find_site(stacks, site, hash);
+    if (id)
+        return id;
+    id = (uint32_t)stacks->sites.count;
     stacks->failed |=
         !wp_vec_push(&stacks->sites, site) || !wp_index_add(&stacks->site_index, hash, id);
     return id;
@@ -81,13 +92,21 @@ static uint32_t name_function(struct wp_stacks *stacks, const char *text, const 
     return name;
 }
 
+static void note_origin(struct wp_name *name, const struct wp_function *function, uint32_t binary) {
+    name->binary = name->binary ?: binary;
+    if (!name->start_line) {
+        name->file = function->file;
+        name->start_line = function->start_line;
+    }
+}
+
 /* `names` remembers the name of each function of the profile. */
 static void add_location(struct wp_stacks *stacks, uint32_t id, uint32_t *names,
                          const char **places) {
     const struct wp_profile *profile = stacks->profile;
     const struct wp_location *location = &profile->locations.items[id];
-    const char *library =
-        wp_base_name(wp_profile_string(profile, profile->mappings.items[location->mapping].file));
+    uint32_t binary = profile->mappings.items[location->mapping].file;
+    const char *library = wp_base_name(wp_profile_string(profile, binary));
     const struct wp_line no_line = {0};
     for (size_t i = 0; i < WP_MAX(location->line_count, 1u); i++) {
         const struct wp_line *line =
@@ -98,6 +117,8 @@ static void add_location(struct wp_stacks *stacks, uint32_t id, uint32_t *names,
             names[line->function] = name_function(stacks, wp_profile_string(profile, string),
                                                   places[line->function], library);
         uint32_t name = string ? names[line->function] : name_address(stacks, location, library);
+        if (!stacks->failed)
+            note_origin(&stacks->names.items[name], function, binary);
         uint32_t site = add_site(stacks, (struct wp_site){name, function->file, line->line,
                                                           i + 1 < location->line_count});
         stacks->failed |= !wp_vec_push(&stacks->location_sites, site);

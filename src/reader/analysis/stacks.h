@@ -17,6 +17,8 @@ struct wp_name {
     const char *plain;          /* the text, without the file that tells it from namesakes */
     bool unnamed;               /* only an address */
     bool is_group;              /* the root frame that group_by adds */
+    uint32_t binary, file;      /* strings of the profile: where it was linked, and defined */
+    int32_t start_line;         /* in that file; 0 if unknown */
     bool traits_known;
     uint8_t traits;
 };
@@ -52,6 +54,9 @@ int wp_stacks_end(struct wp_stacks *stacks, const struct wp_buffer *out, struct 
 
 /* Finds or adds a name, and returns its position. `library` must outlast the stacks. */
 uint32_t wp_stacks_add_name(struct wp_stacks *stacks, const char *text, const char *library);
+
+/* A site's position, or 0. */
+uint32_t wp_stacks_find_site(const struct wp_stacks *stacks, struct wp_site site);
 
 /* calloc that sets `failed`. */
 void *wp_stacks_calloc(struct wp_stacks *stacks, size_t count, size_t size);

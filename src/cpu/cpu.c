@@ -203,7 +203,7 @@ static void take(const siginfo_t *info, const ucontext_t *context) {
     thread->cpu.counted_until += (int64_t)time;
     wp_handle counter = time && !wp_tls.inside ? sample(store, thread, context) : 0;
     if (counter)
-        wp_sample_add(store, thread, counter, 1, time);
+        wp_sample_add_over(store, thread, counter, 1, time, time);
     store->cpu_counted += time;
     bool settles = !is_probe && !thread->cpu.is_settled && !thread->cpu.prefers_ticks &&
                    (!timed || wp_perf_clock_is_available(thread->signal));

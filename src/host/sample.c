@@ -118,13 +118,12 @@ wp_handle wp_sample_caller(const struct wp_subject *subject) {
     return store == wp_process->store ? counter : 0;
 }
 
-void wp_sample_add(struct wp_store *store, const struct wp_thread *thread, wp_handle counter,
-                   uint64_t count, uint64_t amount) {
+void wp_sample_add_over(struct wp_store *store, const struct wp_thread *thread, wp_handle counter,
+                        uint64_t count, uint64_t amount, uint64_t length) {
     static const struct wp_span no_span;
-    counter = wp_store_count(store, counter, count, amount);
+    counter = wp_store_count_over(store, counter, count, amount, length);
     const struct wp_span *span = thread && thread->span.id ? &thread->span : &no_span;
     bool keeps_times = atomic_load_explicit(&store->keeps_times, memory_order_relaxed);
     if ((keeps_times || span->id) && (count || amount))
-        wp_store_event(store, counter, count, amount, keeps_times ? wp_clock(CLOCK_REALTIME) : 0,
-                       span);
+        wp_store_event(store, counter, count, amount, wp_clock(CLOCK_REALTIME), span);
 }

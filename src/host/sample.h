@@ -32,6 +32,12 @@ wp_handle wp_sample_finish(struct wp_sampling *sampling, const struct wp_thread 
 /* The calling thread's name. */
 void wp_sample_thread_name(char name[16]);
 
-/* Adds to a counter. The event is remembered too, if times are kept or the thread is in a span. */
-void wp_sample_add(struct wp_store *store, const struct wp_thread *thread, wp_handle counter,
-                   uint64_t count, uint64_t amount);
+/* Adds to a counter what came over the last `length` nanoseconds. The event is remembered too, if
+ * timestamps are kept or the thread is in a span. */
+void wp_sample_add_over(struct wp_store *store, const struct wp_thread *thread, wp_handle counter,
+                        uint64_t count, uint64_t amount, uint64_t length);
+
+WP_INLINE void wp_sample_add(struct wp_store *store, const struct wp_thread *thread,
+                             wp_handle counter, uint64_t count, uint64_t amount) {
+    wp_sample_add_over(store, thread, counter, count, amount, 0);
+}

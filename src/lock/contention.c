@@ -26,7 +26,7 @@ static void blame_nobody(const struct wp_acquisition *acquisition, struct wp_deb
     subject.instead = WP_MARK_UNKNOWN_HOLDER;
     wp_handle counter = wp_sample_caller(&subject);
     if (counter)
-        wp_sample_add(wp_process->store, NULL, counter, debt.waits, debt.time);
+        wp_sample_add_over(wp_process->store, NULL, counter, debt.waits, debt.time, debt.time);
 }
 
 static bool has_lock_word(enum wp_wait_kind kind) {
@@ -124,8 +124,8 @@ static WP_NOINLINE int record(const struct wp_acquisition *acquisition, uint32_t
     if (waiter && !wp_store_has(store, waiter)) /* the wait has outlasted its segment */
         waiter = wp_sample_caller(&subject);
     if (waiter && (acquired || result == ETIMEDOUT))
-        wp_sample_add(store, wp_tls.thread, waiter, types & WICK_BLOCK_COUNT ? waits : 0,
-                      types & WICK_BLOCK_DURATION ? time : 0);
+        wp_sample_add_over(store, wp_tls.thread, waiter, types & WICK_BLOCK_COUNT ? waits : 0,
+                           types & WICK_BLOCK_DURATION ? time : 0, end - start);
     return result;
 }
 
@@ -143,7 +143,7 @@ static WP_NOINLINE void record_overrun(const struct wp_acquisition *acquisition,
     wp_handle waiter = types & WICK_BLOCK_DURATION ? wp_sample_caller(&subject) : 0;
     struct wp_store *store = wp_process_store();
     if (waiter)
-        wp_sample_add(store, wp_tls.thread, waiter, 0, time);
+        wp_sample_add_over(store, wp_tls.thread, waiter, 0, time, time);
     if (store && (types & WICK_MUTEX_DURATION) &&
         !wp_ledger_add_time(store, subject.lock, time, acquired))
         blame_nobody(acquisition, (struct wp_debt){0, time});
@@ -199,12 +199,14 @@ int wp_release_contended(void *lock, enum wp_wait_kind kind, int (*unlock)(void 
     if (!account)
         return unlock ? unlock(lock) : 0;
     struct wp_debt debt;
+    uint32_t waiters = WP_MAX(wp_ledger_weight(account), 1u);
     uint32_t ticket = wp_ledger_release(account, now_if(types, WICK_MUTEX_DURATION), &debt);
     int result = unlock ? unlock(lock) : 0;
     struct wp_subject subject = subject_of(WP_GROUP_MUTEX, kind, lock);
     wp_handle counter = result ? 0 : wp_sample_caller(&subject);
     if (counter)
-        wp_sample_add(wp_process->store, wp_tls.thread, counter, debt.waits, debt.time);
+        wp_sample_add_over(wp_process->store, wp_tls.thread, counter, debt.waits, debt.time,
+                           debt.time / waiters);
     wp_ledger_blame(wp_process->store, account, ticket, counter, debt);
     return result;
 }

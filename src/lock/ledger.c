@@ -218,6 +218,10 @@ bool wp_ledger_add_time(struct wp_store *store, uintptr_t lock, uint64_t time, b
     return has_holder;
 }
 
+uint32_t wp_ledger_weight(const struct wp_lock_account *account) {
+    return weight_of(account->weight_and_time);
+}
+
 uint32_t wp_ledger_releases(const struct wp_lock_account *account) {
     return account->releases;
 }

@@ -45,6 +45,9 @@ bool wp_ledger_add_time(struct wp_store *store, uintptr_t lock, uint64_t time, b
 void wp_ledger_leave(struct wp_store *store, struct wp_lock_account *account, uint32_t weight,
                      uint64_t now, uint64_t waits, bool acquired);
 
+/* How many waiters it stands for. */
+uint32_t wp_ledger_weight(const struct wp_lock_account *account);
+
 /* How many unlocks the account has seen. */
 uint32_t wp_ledger_releases(const struct wp_lock_account *account);
 

@@ -103,6 +103,7 @@ void wp_wait_end(enum wp_wait_kind kind, const void *object, uint64_t start, boo
     wp_handle counter = wp_sample_caller(
         &(struct wp_subject){.group = WP_GROUP_BLOCK, .wait = kind, .lock = (uintptr_t)object});
     if (counter)
-        wp_sample_add(wp_process->store, thread, counter, types & WICK_BLOCK_COUNT ? weight : 0,
-                      types & WICK_BLOCK_DURATION ? weight * duration : 0);
+        wp_sample_add_over(wp_process->store, thread, counter,
+                           types & WICK_BLOCK_COUNT ? weight : 0,
+                           types & WICK_BLOCK_DURATION ? weight * duration : 0, duration);
 }

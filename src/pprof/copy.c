@@ -2,6 +2,8 @@
 
 #include <stdlib.h>
 
+#include "pprof/timeline.h"
+
 bool wp_copy_begin_bare(struct wp_copy *copy, const struct wp_profile *from,
                         struct wp_profile *to) {
     *copy = (struct wp_copy){
@@ -46,6 +48,7 @@ void wp_copy_header(struct wp_copy *copy) {
     to->drop_frames = wp_copy_string(copy, from->drop_frames);
     to->keep_frames = wp_copy_string(copy, from->keep_frames);
     to->doc_url = wp_copy_string(copy, from->doc_url);
+    wp_levels_copy(to, from, WP_ALL_TIME);
     for (size_t i = 0; i < from->comments.count; i++)
         wp_profile_add_comment(to, "%s", wp_profile_string(from, from->comments.items[i]));
 }
@@ -147,6 +150,16 @@ void wp_copy_value(struct wp_copy *copy, size_t sample, size_t column, int64_t *
     if (__builtin_add_overflow(*sum, value, sum))
         *sum = value < 0 ? INT64_MIN : INT64_MAX;
     wp_profile_add_variance(copy->to, sum, wp_sample_variance(copy->from, sample, column));
+    wp_copy_moments(copy, sample, column, sum, 1);
+}
+
+void wp_copy_moments(struct wp_copy *copy, size_t sample, size_t column, const int64_t *sum,
+                     double factor) {
+    WP_EACH_MOMENT (moment, copy->from, sample)
+        if (moment->column == column)
+            wp_moment_add(copy->to, sum, (struct wp_time_range){moment->from, moment->until},
+                          factor == 1 ? moment->value
+                                      : (int64_t)WP_MIN((double)moment->value * factor, 0x1p62));
 }
 
 void wp_copy_values(struct wp_copy *copy, size_t sample, int64_t *sums) {

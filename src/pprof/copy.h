@@ -28,7 +28,8 @@ bool wp_copy_begin(struct wp_copy *copy, const struct wp_profile *from, struct w
 bool wp_copy_begin_bare(struct wp_copy *copy, const struct wp_profile *from, struct wp_profile *to);
 void wp_copy_end(struct wp_copy *copy);
 
-/* Times, period, comments, frame patterns and the default column's name; not the columns. */
+/* Times, levels, period, comments, frame patterns and the default column's name; not the columns.
+ */
 void wp_copy_header(struct wp_copy *copy);
 
 uint32_t wp_copy_string(struct wp_copy *copy, uint32_t string);
@@ -47,8 +48,11 @@ int64_t *wp_copy_sample(struct wp_copy *copy, size_t sample);
 /* Adds a column like one of `from`, and returns its position as wp_profile_add_column does. */
 int wp_column_add_like(struct wp_profile *to, const struct wp_profile *from, size_t column);
 
-/* Adds a sample's value, with its error, to `sum`, which is one of the values of `to`. A sum stops
- * at the ends of its range. */
+/* Adds a sample's value, with its error and its moments, to `sum`, which is one of the values of
+ * `to`. A sum stops at the ends of its range. */
 void wp_copy_value(struct wp_copy *copy, size_t sample, size_t column, int64_t *sum);
-/* The same for each column, where `to` has the same ones. `sums` may be NULL. */
+/* Only the moments, each `factor` times as large. */
+void wp_copy_moments(struct wp_copy *copy, size_t sample, size_t column, const int64_t *sum,
+                     double factor);
+/* wp_copy_value for each column, where `to` has the same ones. `sums` may be NULL. */
 void wp_copy_values(struct wp_copy *copy, size_t sample, int64_t *sums);

@@ -10,6 +10,7 @@
 #include "pprof/id_map.h"
 #include "pprof/limits.h"
 #include "pprof/profile.pb-c.h"
+#include "pprof/timeline.h"
 #include "pprof/wire.h"
 
 struct decoder {
@@ -22,7 +23,7 @@ struct decoder {
     struct wp_wire_arena arena;
     struct wp_buffer header; /* the fields that belong to no table */
     struct wp_id_map mappings, functions, locations;
-    struct wp_sizes totals;
+    struct wp_sizes totals, timed;
     WP_VEC(uint32_t) strings, frames;
     WP_VEC(struct wp_line) lines;
     WP_VEC(struct wp_label) labels;
@@ -115,7 +116,8 @@ static void read_outline(struct decoder *decoder) {
             reject(decoder, EINVAL, "several profiles were joined; give them as separate files");
         else if (field.number == WP_FIELD_STRING)
             read_string(decoder, &field);
-        else if (!in_table && (field.number <= WP_FIELD_LAST || field.number == WP_FIELD_ERRORS))
+        else if (!in_table && (field.number <= WP_FIELD_LAST || field.number == WP_FIELD_ERRORS ||
+                               field.number == WP_FIELD_LEVELS))
             wp_buffer_append(&decoder->header, decoder->at, (size_t)(next - decoder->at));
         has_time |= field.number == WP_FIELD_TIME;
         decoder->at = next;
@@ -124,6 +126,15 @@ static void read_outline(struct decoder *decoder) {
 
 static struct wp_value_type value_type(struct decoder *decoder, const Pprof__ValueType *from) {
     return (struct wp_value_type){string(decoder, from->type), string(decoder, from->unit)};
+}
+
+/* 0 for a time that cannot be. */
+static int64_t time_after(const struct wp_profile *profile, uint64_t grains) {
+    const int64_t latest = INT64_MAX / 2;
+    return profile->time_nanos > 0 && profile->time_nanos < latest &&
+                   grains < (uint64_t)(latest - profile->time_nanos) / WP_MOMENT_GRAIN
+               ? profile->time_nanos + (int64_t)grains * WP_MOMENT_GRAIN
+               : 0;
 }
 
 static void read_header(struct decoder *decoder) {
@@ -155,6 +166,9 @@ static void read_header(struct decoder *decoder) {
     to->drop_frames = string(decoder, from->drop_frames);
     to->keep_frames = string(decoder, from->keep_frames);
     to->doc_url = string(decoder, from->doc_url);
+    for (size_t i = 0; i + 2 <= from->n_level; i += 2)
+        wp_level_add(to, (struct wp_level){time_after(to, from->level[i]),
+                                           (int64_t)(from->level[i + 1] << 10)});
     for (size_t i = 0; i < from->n_comment; i++)
         allocated(decoder, wp_vec_push(&to->comments, string(decoder, from->comment[i])));
 }
@@ -216,6 +230,20 @@ static void read_variances(struct wp_profile *profile, const Pprof__Sample *from
         profile->columns_with_errors = 0;
 }
 
+static void read_moments(struct decoder *decoder, const Pprof__Sample *from, int64_t *values) {
+    struct wp_profile *profile = decoder->profile;
+    for (size_t i = 0; i + 4 <= from->n_moment; i += 4) {
+        const uint64_t *numbers = from->moment + i;
+        struct wp_time_range when = {time_after(profile, numbers[1]),
+                                     time_after(profile, numbers[1] + WP_MAX(numbers[2], 1u))};
+        int64_t unused[WP_MAX_COLUMNS] = {0};
+        if (numbers[0] < profile->column_count && when.from && when.from < when.until &&
+            wp_totals_add(&decoder->timed, unused, numbers[0], (int64_t)numbers[3]))
+            wp_moment_add(profile, &values[numbers[0]], when, (int64_t)numbers[3]);
+    }
+    wp_timeline_thin(profile, WP_MOST_MOMENTS, 2);
+}
+
 static void read_sample(struct decoder *decoder, const void *message) {
     const Pprof__Sample *from = message;
     struct wp_profile *profile = decoder->profile;
@@ -248,6 +276,8 @@ static void read_sample(struct decoder *decoder, const void *message) {
             reject(decoder, EOVERFLOW, "the values add up to more than 63 bits");
     if (from->n_variance)
         read_variances(profile, from, values);
+    if (!decoder->result)
+        read_moments(decoder, from, values);
     allocated(decoder, true);
 }
 

@@ -8,6 +8,7 @@
 #include "pprof/gzip.h"
 #include "pprof/outline.h"
 #include "pprof/profile.pb-c.h"
+#include "pprof/timeline.h"
 #include "pprof/wire.h"
 
 /* No message takes more than this for itself, or for each label or line in it. */
@@ -16,7 +17,8 @@ enum { MESSAGE_BOUND = 128 };
 struct encoder {
     const struct wp_profile *profile;
     struct wp_buffer *out, scratch;
-    WP_VEC(uint64_t) numbers;
+    struct wp_profile axis; /* has only columns, strings, and a time axis that fits in a file */
+    WP_VEC(uint64_t) numbers, times;
     WP_VEC(Pprof__Label) labels;
     WP_VEC(Pprof__Label *) label_list;
     WP_VEC(Pprof__Line) lines;
@@ -48,9 +50,57 @@ static Pprof__ValueType value_type(struct wp_value_type from) {
     return to;
 }
 
+static bool fit_axis(struct encoder *encoder) {
+    const struct wp_profile *profile = encoder->profile;
+    struct wp_profile *axis = &encoder->axis;
+    if (profile->time_nanos <= 0 || !wp_vec_extend_to(&axis->moments, profile->moments.count))
+        return profile->time_nanos <= 0;
+    for (size_t i = 0; i < profile->moments.count; i++)
+        axis->moments.items[i] = profile->moments.items[i];
+    for (; axis->column_count < profile->column_count; axis->column_count++)
+        axis->columns[axis->column_count] = profile->columns[axis->column_count];
+    axis->strings = profile->strings;
+    wp_moments_relink(axis);
+    wp_timeline_thin(axis, WP_MOST_MOMENTS, 1);
+    wp_levels_copy(axis, profile, WP_ALL_TIME);
+    wp_levels_thin(axis, 1);
+    return !axis->failed;
+}
+
+static uint64_t grains_until(const struct wp_profile *profile, int64_t time) {
+    return ((uint64_t)(WP_MAX(time, profile->time_nanos) - profile->time_nanos) +
+            WP_MOMENT_GRAIN / 2) /
+           WP_MOMENT_GRAIN;
+}
+
+static bool list_levels(struct encoder *encoder) {
+    encoder->times.count = 0;
+    for (size_t i = 0; i < encoder->axis.levels.count; i++) {
+        struct wp_level level = encoder->axis.levels.items[i];
+        if (!wp_vec_push(&encoder->times, grains_until(encoder->profile, level.time)) ||
+            !wp_vec_push(&encoder->times, (uint64_t)level.bytes >> 10))
+            return false;
+    }
+    return true;
+}
+
+static bool list_moments(struct encoder *encoder, size_t sample) {
+    encoder->times.count = 0;
+    WP_EACH_MOMENT (moment, &encoder->axis, sample) {
+        uint64_t from = grains_until(encoder->profile, moment->from);
+        uint64_t numbers[] = {moment->column, from,
+                              grains_until(encoder->profile, moment->until) - from,
+                              (uint64_t)moment->value};
+        for (size_t i = 0; i < WP_COUNT(numbers); i++)
+            if (!wp_vec_push(&encoder->times, numbers[i]))
+                return false;
+    }
+    return true;
+}
+
 static bool put_header(struct encoder *encoder) {
     const struct wp_profile *profile = encoder->profile;
-    if (!widen(encoder, profile->comments.items, profile->comments.count))
+    if (!widen(encoder, profile->comments.items, profile->comments.count) || !list_levels(encoder))
         return false;
     Pprof__ValueType types[WP_MAX_COLUMNS], *type_list[WP_MAX_COLUMNS];
     Pprof__ValueType period_type = value_type(profile->period_type);
@@ -72,6 +122,8 @@ static bool put_header(struct encoder *encoder) {
     header.default_sample_type = profile->default_column;
     header.doc_url = profile->doc_url;
     header.types_with_errors = profile->columns_with_errors;
+    header.n_level = encoder->times.count;
+    header.level = encoder->times.items;
     char *room = wp_buffer_reserve(encoder->out, pprof__profile__get_packed_size(&header));
     if (room)
         wp_buffer_commit(encoder->out, pprof__profile__pack(&header, (uint8_t *)room));
@@ -95,7 +147,7 @@ static bool put_sample(struct encoder *encoder, size_t index) {
     const struct wp_profile *profile = encoder->profile;
     const struct wp_sample *from = &profile->samples.items[index];
     if (!widen(encoder, wp_sample_frames(profile, index), from->depth) ||
-        !wp_vec_reserve(&encoder->labels, from->label_count) ||
+        !list_moments(encoder, index) || !wp_vec_reserve(&encoder->labels, from->label_count) ||
         !wp_vec_reserve(&encoder->label_list, from->label_count))
         return false;
     const struct wp_label *labels = wp_sample_labels(profile, index);
@@ -117,8 +169,10 @@ static bool put_sample(struct encoder *encoder, size_t index) {
     float variances[WP_MAX_COLUMNS];
     to.n_variance = list_variances(profile, index, variances);
     to.variance = variances;
-    return put(encoder, WP_FIELD_SAMPLE, &to.base, to.n_location_id + to.n_value + to.n_variance,
-               to.n_label);
+    to.n_moment = encoder->times.count;
+    to.moment = encoder->times.items;
+    return put(encoder, WP_FIELD_SAMPLE, &to.base,
+               to.n_location_id + to.n_value + to.n_variance + to.n_moment, to.n_label);
 }
 
 static bool put_mapping(struct encoder *encoder, size_t id) {
@@ -198,7 +252,7 @@ int wp_profile_encode(const struct wp_profile *profile, bool gzip, struct wp_buf
                       struct wp_error *error) {
     struct wp_buffer plain = {0};
     struct encoder encoder = {.profile = profile, .out = gzip ? &plain : out};
-    bool done = !profile->failed && put_header(&encoder) &&
+    bool done = !profile->failed && fit_axis(&encoder) && put_header(&encoder) &&
                 put_each(&encoder, put_sample, 0, profile->samples.count) &&
                 put_each(&encoder, put_mapping, 1, profile->mappings.count) &&
                 put_each(&encoder, put_location, 1, profile->locations.count) &&
@@ -207,7 +261,11 @@ int wp_profile_encode(const struct wp_profile *profile, bool gzip, struct wp_buf
                 !(gzip && compress(profile, &plain, out));
     wp_buffer_free(&plain);
     wp_buffer_free(&encoder.scratch);
+    free(encoder.axis.moments.items);
+    free(encoder.axis.latest_moments.items);
+    free(encoder.axis.levels.items);
     free(encoder.numbers.items);
+    free(encoder.times.items);
     free(encoder.labels.items);
     free(encoder.label_list.items);
     free(encoder.lines.items);

@@ -7,9 +7,12 @@
 
 #include "base/hash.h"
 #include "pprof/comments.h"
+#include "pprof/timeline.h"
 #include "pprof/vocabulary.h"
 
 enum { PAGE = 4096, ROOM_FOR_FIGURES = 100 };
+/* A sum may be cut to a range yet, so its time axis is finer than a file's. */
+enum { SLACK = 8 };
 
 /* Where one of an input's columns goes. */
 struct route {
@@ -95,6 +98,11 @@ static int convert_units(struct wp_merge *merge, const char *unit, struct route 
         wp_sample_values(sum, i)[route->column] *= factor;
     for (size_t i = route->column; factor > 1 && i < sum->variances.count; i += sum->column_count)
         sum->variances.items[i] *= (double)factor * (double)factor;
+    for (size_t i = 0; i < sum->moments.count; i++) {
+        struct wp_moment *moment = &sum->moments.items[i];
+        if (moment->column == route->column)
+            moment->value = WP_MIN(moment->value, INT64_MAX / factor) * factor;
+    }
     column->unit = wp_profile_add_string(sum, common);
     return 0;
 }
@@ -160,6 +168,34 @@ static void merge_comment(struct wp_profile *sum, const char *comment, int sign)
                                sign > 0 ? before + count : before - WP_MIN(count, before));
     else if (sign > 0 && !is_identity(comment))
         wp_profile_add_comment(sum, "%s", comment);
+}
+
+static int by_time(const void *left, const void *right) {
+    const struct wp_level *a = left, *b = right;
+    return (a->time > b->time) - (a->time < b->time);
+}
+
+/* Dumps of one run repeat its levels. Those of runs that went on together cannot be added up. */
+static void merge_levels(struct wp_merge *merge, const struct wp_profile *from) {
+    struct wp_profile *sum = merge->sum;
+    size_t known = sum->levels.count, count = from->levels.count;
+    uint64_t run = wp_comments_id(from, WP_COMMENT_RUN);
+    if (!count)
+        return;
+    bool is_later = !known || from->levels.items[0].time >= sum->levels.items[known - 1].time;
+    merge->mixes_levels |= !is_later && run != merge->run_of_levels &&
+                           from->levels.items[count - 1].time > sum->levels.items[0].time;
+    merge->run_of_levels = run;
+    if (merge->mixes_levels || !wp_vec_reserve(&sum->levels, count)) {
+        sum->levels.count = 0;
+        return;
+    }
+    memcpy(sum->levels.items + known, from->levels.items, count * sizeof *sum->levels.items);
+    if (!is_later)
+        qsort(sum->levels.items, known + count, sizeof *sum->levels.items, by_time);
+    sum->levels.count = 0;
+    for (size_t i = 0; i < known + count; i++)
+        wp_level_add(sum, sum->levels.items[i]);
 }
 
 static void merge_header(struct wp_copy *copy, int sign) {
@@ -230,6 +266,8 @@ static int merge_samples(struct wp_merge *merge, struct wp_copy *copy, const str
             if (__builtin_mul_overflow(taken[j], routes[j].factor, &value) ||
                 !wp_totals_add(&merge->totals, values, routes[j].column, value))
                 return too_large(error);
+            if (value > 0)
+                wp_copy_moments(copy, i, j, &values[routes[j].column], (double)routes[j].factor);
             /* What a portion takes away again, it takes with its error. */
             double variance = value ? wp_sample_variance(from, i, j) : 0;
             if (variance != 0)
@@ -250,11 +288,16 @@ int wp_merge_add_portion(struct wp_merge *merge, const struct wp_profile *profil
     struct wp_copy copy = {0};
     int result = route_columns(merge, profile, routes, error);
     if (!result && wp_copy_begin_bare(&copy, profile, merge->sum)) {
-        if (first)
+        if (first) {
             wp_copy_header(&copy);
-        else
+            merge->sum->levels.count = 0;
+        } else {
             merge_header(&copy, portion ? portion->sign : 1);
+        }
         result = merge_samples(merge, &copy, routes, portion, error);
+        merge_levels(merge, profile);
+        wp_timeline_thin(merge->sum, (size_t)SLACK * WP_MOST_MOMENTS, 2);
+        wp_levels_thin(merge->sum, SLACK);
     }
     wp_copy_end(&copy);
     return merge->sum->failed ? wp_fail(error, ENOMEM, "out of memory") : result;

@@ -16,6 +16,8 @@ struct wp_merge {
     struct wp_profile *sum; /* NULL until the first profile is added */
     struct wp_sizes totals;
     struct wp_index binaries; /* the sum's mappings, whatever their address */
+    uint64_t run_of_levels;
+    bool mixes_levels;
 };
 
 /* After a failure the sum is partial, and only wp_merge_free is of use. */

@@ -39,6 +39,7 @@ int64_t wp_profile_end(const struct wp_profile *profile) {
 static void read_labels(const struct wp_profile *profile, struct wp_outline *outline) {
     uint32_t pid_key = wp_profile_find_string(profile, WP_LABEL_PID);
     uint32_t timestamp_key = wp_profile_find_string(profile, WP_LABEL_TIMESTAMP);
+    outline->flags |= profile->moments.count ? WP_OUTLINE_TIMESTAMPS : 0;
     for (size_t i = 1; i < profile->labels.count; i++) {
         const struct wp_label *label = &profile->labels.items[i];
         if (timestamp_key && label->key == timestamp_key)

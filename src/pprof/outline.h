@@ -7,9 +7,9 @@
 #include "pprof/profile.h"
 
 enum {
-    WP_OUTLINE_OURS = 1,  /* wickprof recorded it, so equal instants are no accident */
-    WP_OUTLINE_MIXED = 2, /* merged from several runs or across gaps, so it is no one dump */
-    WP_OUTLINE_TIMESTAMPS = 4,
+    WP_OUTLINE_OURS = 1,       /* wickprof recorded it, so equal instants are no accident */
+    WP_OUTLINE_MIXED = 2,      /* merged from several runs or across gaps, so it is no one dump */
+    WP_OUTLINE_TIMESTAMPS = 4, /* or moments: it can be cut to a range */
 };
 
 struct wp_outline {

@@ -39,10 +39,11 @@ void wp_profile_free(struct wp_profile *profile) {
     for (size_t i = 0; i < profile->string_blocks.count; i++)
         free(profile->string_blocks.items[i]);
     void *tables[] = {
-        profile->comments.items,  profile->mappings.items,      profile->functions.items,
-        profile->locations.items, profile->lines.items,         profile->samples.items,
-        profile->frames.items,    profile->labels.items,        profile->values.items,
-        profile->strings.items,   profile->string_blocks.items, profile->variances.items};
+        profile->comments.items,  profile->mappings.items,       profile->functions.items,
+        profile->locations.items, profile->lines.items,          profile->samples.items,
+        profile->frames.items,    profile->labels.items,         profile->values.items,
+        profile->strings.items,   profile->string_blocks.items,  profile->variances.items,
+        profile->moments.items,   profile->latest_moments.items, profile->levels.items};
     for (size_t i = 0; i < WP_COUNT(tables); i++)
         free(tables[i]);
     struct wp_index *indexes[] = {&profile->string_index,   &profile->mapping_index,

@@ -54,6 +54,19 @@ struct wp_sample {
     uint32_t first_frame, depth, first_label, label_count;
 };
 
+/* This much of a sample's value in one column came evenly between two times. See timeline.h. */
+struct wp_moment {
+    uint32_t sample, column;
+    int64_t from, until; /* since the epoch; `until` is the later */
+    int64_t value;
+    uint32_t earlier; /* the position plus 1 of the sample's previous moment, or 0 */
+};
+
+/* The resident size of all the processes, from this time until the next level's. */
+struct wp_level {
+    int64_t time, bytes;
+};
+
 struct wp_profile {
     struct wp_value_type columns[WP_MAX_COLUMNS]; /* the sample types */
     size_t column_count;
@@ -75,6 +88,10 @@ struct wp_profile {
      * missing at the end are 0. They mean something only in the columns that have a bit here. */
     WP_VEC(double) variances;
     uint32_t columns_with_errors;
+    WP_VEC(struct wp_moment) moments;
+    WP_VEC(uint32_t)
+    latest_moments;                 /* by sample, as `earlier` is; those missing at the end are 0 */
+    WP_VEC(struct wp_level) levels; /* the earliest first */
     WP_VEC(const char *) strings;
     bool failed;
 
@@ -140,6 +157,11 @@ WP_INLINE const struct wp_label *wp_sample_labels(const struct wp_profile *profi
 
 WP_INLINE int64_t *wp_sample_values(const struct wp_profile *profile, size_t sample) {
     return profile->values.items + sample * profile->column_count;
+}
+
+/* The sample that one of the profile's values belongs to. */
+WP_INLINE uint32_t wp_sample_of_value(const struct wp_profile *profile, const int64_t *value) {
+    return (uint32_t)((size_t)(value - profile->values.items) / profile->column_count);
 }
 
 WP_INLINE bool wp_column_has_errors(const struct wp_profile *profile, size_t column) {

@@ -86,5 +86,7 @@ enum { WP_MILLIONTHS = 1000000 };
 #define WP_COMMENT_LEAK_SCANS "leak_scans"
 #define WP_COMMENT_LEAK_SAMPLES "leak_scan_samples"
 #define WP_COMMENT_LEAK_PAUSE "leak_scan_pause_nanos"
+/* 1 in a profile that was cut to a range of time, and so has no gauges. */
+#define WP_COMMENT_CUT "cut_to_range"
 #define WP_COMMENT_SELECTION "selection" /* a hash of the filters that dropped samples */
 #define WP_COMMENT_END "end_nanos"       /* only in a merge of several runs, or across gaps */

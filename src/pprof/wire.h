@@ -16,6 +16,7 @@ enum wp_field_number {
     WP_FIELD_TIME = 9,
     WP_FIELD_LAST = 15, /* of pprof's own */
     WP_FIELD_ERRORS = 1900,
+    WP_FIELD_LEVELS = 1901,
 };
 
 enum { WP_VARINT_MAX = 10 };

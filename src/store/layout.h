@@ -1,6 +1,7 @@
 /* The store: one bounded region that recorders write and readers read, maybe in another process.
  *
- *     header | segments of entries | ring of timed events | mapped ranges | live heap: map, buckets
+ *     header | segments of entries | beats | ring of events | mapped ranges | live heap: map,
+ * buckets
  *
  * Segment 0 lasts, and holds what there is little of. Samples fill the others one at a time. Each
  * has all that its counters refer to, so once a reader has collected one it can be used again.
@@ -17,7 +18,7 @@
 #define WP_STORE_MAGIC UINT64_C(0x726f74736b636977) /* "wickstor" */
 #define WP_STORE_NAME "wickprof-store"              /* of the memfd, as /proc/PID/maps shows it */
 
-enum { WP_STORE_VERSION = 7, WP_STORE_MIN_SIZE = 64 << 10, WP_STORE_MAX_SIZE = 1 << 30 };
+enum { WP_STORE_VERSION = 8, WP_STORE_MIN_SIZE = 64 << 10, WP_STORE_MAX_SIZE = 1 << 30 };
 
 /* An entry's offset in the region; 0 is none. */
 typedef uint32_t wp_ref;
@@ -148,11 +149,21 @@ struct wp_thread_slot {
     _Atomic wp_handle counter; /* 0 when the slot is empty */
 };
 
+/* When a counter grew. A ring holds the latest, and a reader makes the time axis from them. */
+struct wp_beat {
+    _Atomic uint32_t sequence; /* its position plus 1, or 0 while it is written */
+    _Atomic uint32_t length;   /* of the time before `until` over which it came, in WP_BEAT_UNIT */
+    _Atomic uint64_t counter, count, amount;
+    _Atomic uint64_t until; /* since the epoch */
+};
+
+enum { WP_BEAT_UNIT = 1 << 18 };
+
 /* One sample's share of a counter, with what is too varied to go in a key. */
 struct wp_event {
     _Atomic uint64_t sequence; /* its position plus 1, or 0 while it is written */
     _Atomic uint64_t counter, count, amount;
-    _Atomic uint64_t time; /* since the epoch, or 0 */
+    _Atomic uint64_t time; /* since the epoch */
     _Atomic uint64_t span, trace[2];
 };
 
@@ -195,6 +206,7 @@ enum wp_ending { WP_RUNNING, WP_EXITING, WP_EXECUTING };
 struct wp_store_extents {
     uint32_t size;
     uint32_t lasting_end, segment_size, segment_count; /* the count includes segment 0 */
+    uint32_t beats, beat_capacity;
     uint32_t ring, ring_capacity;
     uint32_t ranges, range_capacity;
     uint32_t live_map; /* a byte for each WP_LIVE_PAGE of buckets: was it ever written? */
@@ -235,7 +247,7 @@ struct wp_store {
     struct wp_counter reclaimed[WP_GROUPS];  /* what the counters held that are gone */
 
     _Alignas(64) _Atomic uint64_t samples[WP_GROUPS];
-    _Atomic uint64_t dropped, truncated, overflowed, ring_head;
+    _Atomic uint64_t dropped, truncated, overflowed, ring_head, beat_head;
     _Atomic uint64_t too_deep; /* those of the truncated that reached max_depth */
     /* The process's CPU clock, less the origin, is what the samples should have counted. The origin
      * is 0 while cpu is off. */

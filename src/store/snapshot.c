@@ -16,11 +16,12 @@ static uint64_t live_pages(const struct wp_store_extents *extents) {
 
 static bool extents_fit(const struct wp_store_extents *e, size_t size) {
     return e->size <= size && e->size <= WP_STORE_MAX_SIZE &&
-           !((e->ring | e->ranges | e->live) % 8) && !((e->lasting_end | e->segment_size) % 8) &&
-           e->segment_count >= 2 && e->segment_count <= WP_SEGMENTS &&
-           e->segment_size >= sizeof(struct wp_tries) &&
+           !((e->beats | e->ring | e->ranges | e->live) % 8) &&
+           !((e->lasting_end | e->segment_size) % 8) && e->segment_count >= 2 &&
+           e->segment_count <= WP_SEGMENTS && e->segment_size >= sizeof(struct wp_tries) &&
            e->lasting_end >= sizeof(struct wp_store) + sizeof(struct wp_tries) &&
-           e->lasting_end + (uint64_t)(e->segment_count - 1) * e->segment_size <= e->ring &&
+           e->lasting_end + (uint64_t)(e->segment_count - 1) * e->segment_size <= e->beats &&
+           e->beats + (uint64_t)e->beat_capacity * sizeof(struct wp_beat) <= e->ring &&
            e->ring + (uint64_t)e->ring_capacity * sizeof(struct wp_event) <= e->ranges &&
            e->ranges + (uint64_t)e->range_capacity * sizeof(struct wp_mapped_range) <=
                e->live_map &&
@@ -185,6 +186,22 @@ struct wp_mapped_range *wp_snapshot_ranges(const struct wp_snapshot *snapshot, s
     return ranges;
 }
 
+bool wp_snapshot_beat(const struct wp_snapshot *snapshot, uint64_t position,
+                      struct wp_snapshot_beat *beat) {
+    if (!snapshot->extents.beat_capacity)
+        return false;
+    const struct wp_beat *stored =
+        (const struct wp_beat *)((const char *)snapshot->store + snapshot->extents.beats) +
+        position % snapshot->extents.beat_capacity;
+    if (stored->sequence != (uint32_t)position + 1)
+        return false;
+    *beat = (struct wp_snapshot_beat){stored->counter,
+                                      {stored->count, stored->amount},
+                                      stored->until,
+                                      (uint64_t)stored->length * WP_BEAT_UNIT};
+    return stored->sequence == (uint32_t)position + 1;
+}
+
 bool wp_snapshot_event(const struct wp_snapshot *snapshot, uint64_t position,
                        struct wp_snapshot_event *event) {
     if (!snapshot->extents.ring_capacity)
@@ -226,7 +243,9 @@ int wp_snapshot_mirror(void *mirror, size_t size,
         return result;
     const struct wp_store_extents *extents = &snapshot.extents;
     uint64_t events = WP_MIN(snapshot.store->ring_head, extents->ring_capacity);
+    uint64_t beats = WP_MIN(snapshot.store->beat_head, extents->beat_capacity);
     result = fetch(extents->ring, events * sizeof(struct wp_event), context)
+                 ?: fetch(extents->beats, beats * sizeof(struct wp_beat), context)
                  ?: fetch(extents->ranges, WP_MIN(snapshot.store->range_table.count, extents->range_capacity) * sizeof(struct wp_mapped_range), context)
                  ?: fetch(extents->live_map, live_pages(extents), context);
     const uint8_t *written = (const uint8_t *)mirror + extents->live_map;

@@ -71,6 +71,15 @@ void wp_snapshot_each_block(const struct wp_snapshot *snapshot, wp_block_visitor
  * memory. */
 struct wp_mapped_range *wp_snapshot_ranges(const struct wp_snapshot *snapshot, size_t *count);
 
+struct wp_snapshot_beat {
+    wp_handle counter;
+    uint64_t values[2], until, length;
+};
+
+/* False when the beat at this position is overwritten or not yet whole. */
+bool wp_snapshot_beat(const struct wp_snapshot *snapshot, uint64_t position,
+                      struct wp_snapshot_beat *beat);
+
 struct wp_snapshot_event {
     wp_handle counter;
     uint64_t count, amount, time, span, trace[2];

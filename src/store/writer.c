@@ -3,6 +3,7 @@
 #include <string.h>
 
 enum { SMALLEST_SEGMENT = 32 << 10, SHORT_DEPTH = 6, MOST_ATTEMPTS = 4 };
+enum { MOST_FOR_BEATS = 128 << 10 };
 
 static uint32_t round_to_page(uint32_t size) {
     return (size + WP_LIVE_PAGE - 1) / WP_LIVE_PAGE * WP_LIVE_PAGE;
@@ -19,8 +20,12 @@ static struct wp_store_extents divide(uint32_t size, uint32_t ring_capacity) {
     extents.ranges = extents.live_map - ranges_size;
     extents.range_capacity = ranges_size / sizeof(struct wp_mapped_range);
     extents.ring = extents.ranges - round_to_page(extents.ring_capacity * sizeof(struct wp_event));
-    extents.lasting_end = round_to_page(extents.ring / 16) + 2 * WP_LIVE_PAGE;
-    uint32_t room = extents.ring - extents.lasting_end;
+    uint32_t beats_size =
+        WP_MIN(size / 128 / WP_LIVE_PAGE * WP_LIVE_PAGE, (uint32_t)MOST_FOR_BEATS);
+    extents.beats = extents.ring - beats_size;
+    extents.beat_capacity = beats_size / sizeof(struct wp_beat);
+    extents.lasting_end = round_to_page(extents.beats / 16) + 2 * WP_LIVE_PAGE;
+    uint32_t room = extents.beats - extents.lasting_end;
     uint32_t count = WP_MAX(WP_MIN(room / SMALLEST_SEGMENT, WP_SEGMENTS - 1u), 1u);
     extents.segment_size = room / count / WP_LIVE_PAGE * WP_LIVE_PAGE;
     extents.segment_count = count + 1;
@@ -220,15 +225,26 @@ wp_handle wp_store_regroup(struct wp_store *store, wp_handle counter, enum wp_gr
     return wp_store_finish(&writing, key);
 }
 
-wp_handle wp_store_count(struct wp_store *store, wp_handle counter, uint64_t count,
-                         uint64_t amount) {
-    uint32_t rate = atomic_load_explicit(&store->heap_rate, memory_order_relaxed);
-    return wp_store_count_sum(store, counter, count, amount,
-                              wp_variances_of(wp_handle_group(counter), count, amount, rate));
+static void add_beat(struct wp_store *store, wp_handle counter, uint64_t count, uint64_t amount,
+                     uint64_t length) {
+    if (!store->extents.beat_capacity)
+        return;
+    uint64_t position = store->beat_head++;
+    struct wp_beat *beat = (struct wp_beat *)((char *)store + store->extents.beats) +
+                           position % store->extents.beat_capacity;
+    atomic_store_explicit(&beat->sequence, 0, memory_order_relaxed);
+    atomic_store_explicit(&beat->length,
+                          (uint32_t)WP_MIN(length / WP_BEAT_UNIT, (uint64_t)UINT32_MAX),
+                          memory_order_release);
+    atomic_store_explicit(&beat->counter, counter, memory_order_release);
+    atomic_store_explicit(&beat->count, count, memory_order_release);
+    atomic_store_explicit(&beat->amount, amount, memory_order_release);
+    atomic_store_explicit(&beat->until, wp_clock(CLOCK_REALTIME), memory_order_release);
+    atomic_store_explicit(&beat->sequence, (uint32_t)position + 1, memory_order_release);
 }
 
-wp_handle wp_store_count_sum(struct wp_store *store, wp_handle counter, uint64_t count,
-                             uint64_t amount, struct wp_variances variances) {
+static wp_handle grow_counter(struct wp_store *store, wp_handle counter, uint64_t count,
+                              uint64_t amount, struct wp_variances variances, uint64_t length) {
     if (!count && !amount)
         return counter;
     bool holds = hold(store, counter);
@@ -249,7 +265,20 @@ wp_handle wp_store_count_sum(struct wp_store *store, wp_handle counter, uint64_t
         atomic_fetch_add_explicit(&values->amount, amount, memory_order_relaxed);
     if (holds)
         store->segments[wp_handle_segment(counter)].state--;
+    add_beat(store, counter, count, amount, length);
     return counter;
+}
+
+wp_handle wp_store_count_over(struct wp_store *store, wp_handle counter, uint64_t count,
+                              uint64_t amount, uint64_t length) {
+    uint32_t rate = atomic_load_explicit(&store->heap_rate, memory_order_relaxed);
+    return grow_counter(store, counter, count, amount,
+                        wp_variances_of(wp_handle_group(counter), count, amount, rate), length);
+}
+
+wp_handle wp_store_count_sum(struct wp_store *store, wp_handle counter, uint64_t count,
+                             uint64_t amount, struct wp_variances variances) {
+    return grow_counter(store, counter, count, amount, variances, 0);
 }
 
 void wp_store_event(struct wp_store *store, wp_handle counter, uint64_t count, uint64_t amount,
@@ -287,5 +316,6 @@ uint64_t wp_store_memory_used(const struct wp_store *store) {
     uint64_t used = sizeof *store;
     for (size_t segment = 0; segment < WP_SEGMENTS; segment++)
         used += store->segments[segment].used;
+    used += WP_MIN(store->beat_head, store->extents.beat_capacity) * sizeof(struct wp_beat);
     return used + events * sizeof(struct wp_event) + (uint64_t)store->live_pages * WP_LIVE_PAGE;
 }

@@ -62,10 +62,15 @@ wp_ref wp_store_label(struct wp_writing *writing, enum wp_entry_kind kind, const
 wp_ref wp_store_find(const struct wp_writing *writing, enum wp_entry_kind kind,
                      const struct wp_key *key);
 
-/* Adds to a counter, and returns it. If its segment has been taken back, its group's [overflow]
- * stands in. */
-wp_handle wp_store_count(struct wp_store *store, wp_handle counter, uint64_t count,
-                         uint64_t amount);
+/* Adds to a counter what came over the last `length` nanoseconds, and returns the counter. If its
+ * segment has been taken back, its group's [overflow] stands in. */
+wp_handle wp_store_count_over(struct wp_store *store, wp_handle counter, uint64_t count,
+                              uint64_t amount, uint64_t length);
+
+WP_INLINE wp_handle wp_store_count(struct wp_store *store, wp_handle counter, uint64_t count,
+                                   uint64_t amount) {
+    return wp_store_count_over(store, counter, count, amount, 0);
+}
 
 /* The same for what is not one sample. */
 wp_handle wp_store_count_sum(struct wp_store *store, wp_handle counter, uint64_t count,

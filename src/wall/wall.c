@@ -36,7 +36,7 @@ static void look_at(struct observer *observer, struct wp_store *store, uint32_t 
     bool seen = thread && thread->state >= WP_THREAD_FOUND && !thread->ours &&
                 wp_thread_probe(&observer->lookout, store, thread, now, &watched->sighting);
     if (seen && elapsed && (observer->types & WICK_WALL))
-        wp_sample_add(store, thread, watched->sighting.counter, 1, elapsed);
+        wp_sample_add_over(store, thread, watched->sighting.counter, 1, elapsed, elapsed);
     if (!(observer->types & WICK_THREADS))
         return;
     if (!watched->slot)

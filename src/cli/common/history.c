@@ -145,7 +145,7 @@ static int nothing_in_range(const struct wp_history *history, struct wp_time_ran
                    history->name, is_inside ? "mostly " : "", lead,
                    wp_span_text(first, range.until == INT64_MAX ? first : range.until).text,
                    wp_span_text(all.from, all.until).text,
-                   is_inside ? ", and only --timestamps lets one be cut" : "");
+                   is_inside ? ", and have no times by which to cut one" : "");
 }
 
 static int read_one(struct wp_history *history, const struct wp_period *period,
@@ -230,7 +230,7 @@ static bool all_have_timestamps(const struct wp_history *history) {
     return true;
 }
 
-/* Whole dumps keep their gauges, so timestamps cut them only for offsets, and for a range that is
+/* Whole dumps keep their gauges, so they are cut only for offsets, and for a range that is
  * too short for any. */
 static int make_plan(struct wp_history *history, const struct wp_period *period,
                      struct wp_time_range range, struct wp_history_plan *plan, bool *cuts,

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "pprof/comments.h"
+#include "pprof/timeline.h"
 #include "pprof/vocabulary.h"
 #include "reader/analysis/columns.h"
 #include "reader/analysis/measures.h"
@@ -185,8 +186,11 @@ int wp_history_sum_finish(struct wp_history_sum *sum, struct wp_profile **profil
         for (size_t i = 0; i < WP_MAX_COLUMNS; i++)
             all[i] = true;
         settle_subtraction(whole);
+        wp_timeline_settle(whole);
         /* The copy leaves out the samples that came to nothing. */
         struct wp_profile *copy = whole->failed ? NULL : wp_columns_copy(whole, all);
+        if (copy)
+            wp_levels_copy(copy, whole, (struct wp_time_range){sum->plan->start, sum->plan->end});
         wp_profile_free(whole);
         whole = copy;
     }

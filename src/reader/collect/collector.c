@@ -15,6 +15,7 @@
 #include "reader/collect/compaction.h"
 #include "reader/collect/delta.h"
 #include "reader/collect/resident.h"
+#include "reader/collect/store_beats.h"
 #include "reader/collect/store_gauges.h"
 #include "reader/collect/store_leaks.h"
 #include "reader/collect/store_modules.h"
@@ -345,6 +346,13 @@ static bool catch_up(struct wp_store_reader *reader) {
     return !reader->totals->all->failed;
 }
 
+static void follow_beats(struct wp_store_reader *reader) {
+    if (wp_store_beats_are_pressing(reader) && wp_store_reader_unfold(reader)) {
+        wp_store_reader_follow_beats(reader);
+        wp_store_reader_fold(reader);
+    }
+}
+
 struct wp_growth wp_collector_watch(struct wp_collector *collector) {
     enum { LEAST_AT_RISK = 64 << 20, STEPS = 10 };
     struct wp_totals *totals = &enter(collector)->totals;
@@ -356,6 +364,7 @@ struct wp_growth wp_collector_watch(struct wp_collector *collector) {
     for (size_t i = 0; i < totals->readers.count; i++) {
         struct wp_store_reader *reader = totals->readers.items[i];
         uint64_t before = reader->size;
+        follow_beats(reader);
         wp_resident_watch(reader, false);
         uint64_t above = reader->largest_account + reader->largest_account / 50;
         struct wp_store *store = (struct wp_store *)reader->snapshot.store;
@@ -365,6 +374,8 @@ struct wp_growth wp_collector_watch(struct wp_collector *collector) {
         growth.is_growing |= is_watched && (!before || reader->size > before);
         sum += reader->size;
     }
+    if (sum)
+        wp_totals_note_size(totals, sum);
     growth.is_at_new_high =
         sum >= LEAST_AT_RISK && sum > totals->size_at_checkpoint / STEPS * (STEPS + 1);
     if (growth.is_at_new_high)
@@ -390,6 +401,12 @@ void wp_collector_tend(struct wp_collector *collector) {
     for (size_t i = 0; i < totals->readers.count; i++) {
         struct wp_store_reader *reader = totals->readers.items[i];
         pin_new_modules(reader);
+        follow_beats(reader);
+        /* So that what lost its beats is not spread over more than one round. */
+        if (reader->beats.gap.from && wp_store_reader_unfold(reader)) {
+            wp_store_reader_refresh(reader);
+            wp_store_reader_fold(reader);
+        }
         wp_unsampled_look(reader, false);
         uint32_t unloads = reader->snapshot.store->unloads;
         if (unloads != reader->unloads_seen && catch_up(reader))

@@ -25,7 +25,9 @@ struct extraction {
     int columns[WP_TYPE_COUNT]; /* in the new profile, or -1 */
     int64_t *left;              /* the totals's values, less the baseline and the shares taken */
     double *variances;          /* of those */
+    int64_t *taken;             /* by events; NULL if there are none */
     bool *edited;               /* by location */
+    int64_t first_timestamp;    /* what has none came before it */
 };
 
 static void load_sample(struct extraction *x, uint32_t sample) {
@@ -93,12 +95,20 @@ static void add_value(struct extraction *x, int64_t *sum, int64_t value, double 
     wp_profile_add_variance(x->copy.to, sum, variance);
 }
 
-static void store_share(struct extraction *x, const struct wp_share *share) {
+/* `time` is 0 for a gauge. */
+static void store_share_at(struct extraction *x, const struct wp_share *share, int64_t time) {
     int64_t *values = wp_copy_store(&x->copy);
-    for (size_t i = 0; values && i < 2; i++)
-        if (is_wanted(x, share, i))
-            add_value(x, &values[x->columns[share->columns[i]]], share->values[i],
-                      share->variances[i]);
+    for (size_t i = 0; values && i < 2; i++) {
+        if (!is_wanted(x, share, i))
+            continue;
+        int64_t *sum = &values[x->columns[share->columns[i]]];
+        add_value(x, sum, share->values[i], share->variances[i]);
+        wp_moment_add(x->copy.to, sum, (struct wp_time_range){time, time}, share->values[i]);
+    }
+}
+
+static void store_share(struct extraction *x, const struct wp_share *share) {
+    store_share_at(x, share, 0);
 }
 
 /* Takes a share out of its sample's values, unless an earlier delta had it, and gives it its part
@@ -116,6 +126,8 @@ static bool take_share(struct extraction *x, struct wp_share *share) {
         share->variances[i] = (float)WP_MIN(part, (double)FLT_MAX);
         *variance -= part;
         left[share->columns[i]] -= share->values[i];
+        if (x->taken)
+            x->taken[variance - x->variances] += share->values[i];
     }
     return load_share(x, share);
 }
@@ -128,13 +140,15 @@ static void add_events(struct extraction *x) {
         struct wp_share share = event->share;
         if (!take_share(x, &share))
             continue;
-        if (event->time)
+        if (event->has_timestamp) {
             set_label(x, WP_LABEL_TIMESTAMP, NULL, (int64_t)event->time);
+            x->first_timestamp = WP_MIN(x->first_timestamp, wp_bounded(event->time));
+        }
         if (event->span)
             set_hex_label(x, WP_LABEL_SPAN, &event->span, sizeof event->span);
         if (event->trace[0] | event->trace[1])
             set_hex_label(x, WP_LABEL_TRACE, event->trace, sizeof event->trace);
-        store_share(x, &share);
+        store_share_at(x, &share, wp_bounded(event->time));
     }
 }
 
@@ -244,6 +258,19 @@ static void add_remains(struct extraction *x) {
         wp_profile_add_comment(x->copy.to, "ended_heaps_left_out=%" PRIu64, left_out);
 }
 
+/* The moments of what is left of a sample, which events may have taken a part of. */
+static void add_moments(struct extraction *x, uint32_t sample, size_t type, const int64_t *sum) {
+    int64_t left = x->left[(size_t)sample * WP_TYPE_COUNT + type];
+    int64_t taken = x->taken ? x->taken[(size_t)sample * WP_TYPE_COUNT + type] : 0;
+    bool has_timestamps = taken && x->first_timestamp != INT64_MAX;
+    double share = has_timestamps ? 1 : (double)left / (double)(left + taken);
+    struct wp_time_range span = {0, has_timestamps ? x->first_timestamp : INT64_MAX};
+    WP_EACH_MOMENT (moment, x->totals->all, sample)
+        if (moment->column == type && moment->until > x->since->time)
+            wp_moment_add(x->copy.to, sum, wp_moment_within(moment, span),
+                          wp_whole((double)wp_moment_part(moment, span) * share));
+}
+
 static void add_samples(struct extraction *x) {
     for (uint32_t sample = 0; sample < x->totals->all->samples.count; sample++) {
         const int64_t *left = x->left + (size_t)sample * WP_TYPE_COUNT;
@@ -258,6 +285,7 @@ static void add_samples(struct extraction *x) {
             }
             add_value(x, &values[x->columns[type]], left[type],
                       x->variances[(size_t)sample * WP_TYPE_COUNT + type]);
+            add_moments(x, sample, type, &values[x->columns[type]]);
         }
     }
 }
@@ -405,6 +433,11 @@ static void fill(struct extraction *x, uint32_t types, uint32_t flags, uint64_t 
     for (size_t i = 0; i < x->totals->accounts.count; i++)
         add_account(x, &x->totals->accounts.items[i], NULL);
     add_samples(x);
+    wp_timeline_settle(to);
+    wp_timeline_thin(to, WP_MOST_MOMENTS, 1);
+    wp_levels_copy(to, x->totals->all, (struct wp_time_range){(int64_t)start, INT64_MAX});
+    if (x->choice.includes || !(types & WICK_RESIDENT_SPACE))
+        to->levels.count = 0;
     if ((flags & WP_READ_ENDED) && (types & WP_GAUGE_TYPES))
         add_remains(x);
     for (size_t i = 1; x->copy.addresses_only && i < to->mappings.count; i++) {
@@ -424,11 +457,14 @@ struct wp_profile *wp_delta_make(struct wp_totals *totals, struct wp_cursor *cur
         .choice = choice,
         .left = calloc(totals->all->values.count + 1, sizeof *x.left),
         .variances = calloc(totals->all->values.count + 1, sizeof *x.variances),
+        .taken =
+            totals->events.count ? calloc(totals->all->values.count + 1, sizeof *x.taken) : NULL,
+        .first_timestamp = INT64_MAX,
         .edited = editor->callback ? calloc(totals->all->locations.count, sizeof(bool)) : NULL,
     };
     struct wp_profile *profile = wp_profile_new();
-    bool ok = profile && x.left && x.variances && (x.edited || !editor->callback) &&
-              wp_copy_begin(&x.copy, totals->all, profile);
+    bool ok = profile && x.left && x.variances && (x.taken || !totals->events.count) &&
+              (x.edited || !editor->callback) && wp_copy_begin(&x.copy, totals->all, profile);
     if (ok)
         fill(&x, types & totals->types_ever, types, now);
     ok = ok && !profile->failed && (!cursor || mark(totals, now, cursor));
@@ -438,6 +474,7 @@ struct wp_profile *wp_delta_make(struct wp_totals *totals, struct wp_cursor *cur
     wp_id_map_free(&x.folded);
     free(x.left);
     free(x.variances);
+    free(x.taken);
     free(x.edited);
     if (!ok)
         wp_profile_free(profile);

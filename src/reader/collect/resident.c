@@ -34,7 +34,7 @@ static void keep_share(const struct wp_page_owner *owner, void *context) {
     const struct wp_read_counter *counter =
         owner->frame ? NULL : wp_store_counters_find_or_overflow(reader, owner->counter);
     if (!counter && !owner->frame) { /* it is newer than the refresh */
-        wp_store_counters_read(reader, owner->counter & ~wp_handle_of(0, 0, 31, 0));
+        wp_store_counters_read(reader, owner->counter);
         counter = wp_store_counters_find(reader, owner->counter);
     }
     if (counter)

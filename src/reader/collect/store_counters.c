@@ -34,12 +34,19 @@ struct wp_read_counter *wp_store_counters_find_or_overflow(struct wp_store_reade
                                   reader->snapshot.store->overflow[wp_handle_group(handle)]);
 }
 
+static uint32_t types_fed(const struct wp_counter_key *key, enum wp_origin origin) {
+    int8_t column = wp_group_column(key->group, origin);
+    return column < 0 ? 0 : 1u << column;
+}
+
 void wp_store_counters_read(struct wp_store_reader *reader, wp_handle entry) {
     struct wp_snapshot_counter stored;
     if (!wp_snapshot_counter(&reader->snapshot, wp_handle_ref(entry), &stored) ||
         !is_in_store(reader, entry))
         return;
-    struct wp_read_counter fresh = {.handle = entry | wp_handle_of(0, 0, stored.key.group, 0)};
+    struct wp_read_counter fresh = {
+        .handle = (entry & ~wp_handle_of(0, 0, 31, 0)) | wp_handle_of(0, 0, stored.key.group, 0),
+        .types = {types_fed(&stored.key, WP_FROM_COUNT), types_fed(&stored.key, WP_FROM_AMOUNT)}};
     struct wp_read_counter *counter = wp_store_counters_find(reader, fresh.handle);
     if (!counter) {
         /* Nothing of a child's inherited heap is shown after an exec. */
@@ -56,15 +63,15 @@ void wp_store_counters_read(struct wp_store_reader *reader, wp_handle entry) {
         counter = &reader->counters.items[reader->counters.count - 1];
     }
     for (size_t i = 0; i < 2; i++) {
-        int8_t column = wp_group_column(stored.key.group, i ? WP_FROM_AMOUNT : WP_FROM_COUNT);
-        if (stored.values[i] <= counter->seen[i] || column < 0)
+        if (stored.values[i] <= counter->seen[i])
             continue;
-        if (counter->is_outdated)
+        if (counter->is_outdated && counter->types[i])
             find_sample(reader, &stored.key, counter);
-        wp_totals_add_estimate(
-            reader->totals, counter->sample, column,
-            wp_bounded(stored.values[i] - counter->seen[i]),
-            wp_variance_in_units(stored.variances[i] - counter->seen_variances[i], i));
+        for (uint32_t types = counter->types[i]; types; types &= types - 1)
+            wp_totals_add_estimate(
+                reader->totals, counter->sample, __builtin_ctz(types),
+                wp_bounded(stored.values[i] - counter->seen[i]),
+                wp_variance_in_units(stored.variances[i] - counter->seen_variances[i], i));
         counter->seen_variances[i] = stored.variances[i];
         counter->seen[i] = stored.values[i];
     }

@@ -5,6 +5,7 @@
 
 #include "pprof/vocabulary.h"
 #include "reader/collect/compaction.h"
+#include "reader/collect/store_beats.h"
 #include "reader/collect/store_counters.h"
 #include "reader/collect/store_modules.h"
 
@@ -56,7 +57,7 @@ void wp_store_reader_free(struct wp_store_reader *reader) {
 }
 
 static void keep_event(struct wp_totals *totals, const struct wp_read_counter *counter,
-                       const struct wp_snapshot_event *event) {
+                       const struct wp_snapshot_event *event, bool has_timestamp) {
     if (totals->events.count >= 2 * totals->event_limit) {
         size_t excess = totals->events.count - totals->event_limit;
         memmove(totals->events.items, totals->events.items + excess,
@@ -71,6 +72,7 @@ static void keep_event(struct wp_totals *totals, const struct wp_read_counter *c
          {wp_bounded(event->count), wp_bounded(event->amount)},
          {0}},
         event->time,
+        has_timestamp,
         event->span,
         {event->trace[0], event->trace[1]}};
     totals->all->failed |= !wp_vec_push(&totals->events, kept);
@@ -87,7 +89,7 @@ static void read_events(struct wp_store_reader *reader, uint64_t head) {
         const struct wp_read_counter *counter;
         if (wp_snapshot_event(&reader->snapshot, head - back, &event) &&
             (counter = wp_store_counters_find(reader, event.counter))) {
-            keep_event(totals, counter, &event);
+            keep_event(totals, counter, &event, reader->snapshot.store->keeps_times);
             kept++;
         }
     }
@@ -206,6 +208,10 @@ static void add_unseen(struct wp_store_reader *reader, uint64_t reclaimed[WP_GRO
             /* Nothing says how many samples it was, so it counts as one. */
             wp_totals_add_estimate(reader->totals, overflow->sample, column, wp_bounded(unseen),
                                    (double)unseen * (double)unseen);
+            wp_totals_place(
+                reader->totals, overflow->sample, column,
+                (struct wp_time_range){(int64_t)reader->start_time, reader->beats.latest},
+                wp_bounded(unseen));
             wp_profile_add_comment(reader->totals->all, WP_COMMENT_WARNING
                                    "older stacks show as " WP_FRAME_OVERFLOW
                                    " because only the process's collector still has them: use its "
@@ -217,7 +223,8 @@ static void add_unseen(struct wp_store_reader *reader, uint64_t reclaimed[WP_GRO
 void wp_store_reader_refresh(struct wp_store_reader *reader) {
     /* These first: what is in them is in the segments as they are read next. */
     const struct wp_store *store = reader->snapshot.store;
-    uint64_t head = store->ring_head, reclaimed[WP_GROUPS][2];
+    int64_t began = (int64_t)wp_clock(CLOCK_REALTIME);
+    uint64_t head = store->ring_head, beat_head = store->beat_head, reclaimed[WP_GROUPS][2];
     for (size_t group = 0; group < WP_GROUPS; group++) {
         reclaimed[group][0] = store->reclaimed[group].count;
         reclaimed[group][1] = store->reclaimed[group].amount;
@@ -225,6 +232,9 @@ void wp_store_reader_refresh(struct wp_store_reader *reader) {
     read_header(reader);
     read_title(reader);
     bool has_finished = read_segments(reader);
+    wp_store_beats_read(reader, beat_head);
+    wp_store_beats_spread_the_rest(reader, began);
+    wp_store_reader_forget_names(reader);
     add_unseen(reader, reclaimed);
     reader->totals->all->failed |=
         !wp_snapshot_each(&reader->snapshot, WP_LASTING, WP_ENTRY_NOTE, read_note, reader);
@@ -233,4 +243,11 @@ void wp_store_reader_refresh(struct wp_store_reader *reader) {
         wp_store_counters_sweep(reader);
         wp_store_modules_sweep(reader);
     }
+}
+
+void wp_store_reader_follow_beats(struct wp_store_reader *reader) {
+    read_title(reader);
+    wp_store_beats_read(reader, reader->snapshot.store->beat_head);
+    wp_store_reader_forget_names(reader);
+    wp_compact_if_large(reader->totals);
 }

@@ -13,7 +13,9 @@ struct wp_read_counter {
     bool is_outdated; /* its sample was folded, or has an earlier title: it needs another to grow */
     bool owns_pages;  /* during a sweep */
     bool was_unused;  /* at the last sweep, with its segment gone */
+    uint32_t types[2]; /* the columns that its count and its amount add to */
     uint64_t seen[2], seen_variances[2];
+    uint64_t placed[2]; /* the part of `seen` that is on the time axis */
     double live[2];
     double at_peak;
 };
@@ -31,6 +33,13 @@ struct wp_read_segment {
     bool is_finished; /* it was read after its last sample, or has gone */
 };
 
+/* See store_beats.h. */
+struct wp_read_beats {
+    uint64_t read;
+    int64_t latest;           /* those that are unread came after this */
+    struct wp_time_range gap; /* holds those that were lost since the last refresh, or is 0 */
+};
+
 struct wp_deaf_thread {
     pid_t tid;
     uint64_t time;
@@ -39,7 +48,7 @@ struct wp_deaf_thread {
 /* See unsampled.h. */
 struct wp_cpu_account {
     uint64_t origin, explained, next_look;
-    int64_t least_gap;
+    int64_t least_gap, explained_until;
     uint64_t least_until;
     WP_VEC(struct wp_deaf_thread) deaf_threads;
 };
@@ -55,6 +64,7 @@ struct wp_store_reader {
     char program[WP_ROLE_SIZE], title[WP_ROLE_SIZE], input[WP_ROLE_SIZE];
     bool sought_input;
     uint64_t figures[WP_FIGURES], events_read;
+    struct wp_read_beats beats;
     struct wp_cpu_account cpu;
     struct wp_page_account largest;               /* see resident.h */
     uint64_t size, largest_size, largest_account; /* resident bytes */
@@ -102,3 +112,6 @@ void wp_store_reader_free(struct wp_store_reader *reader);
 
 /* Adds what was counted since the last time. */
 void wp_store_reader_refresh(struct wp_store_reader *reader);
+
+/* The same for only the counters that have beats, which is quicker. */
+void wp_store_reader_follow_beats(struct wp_store_reader *reader);

@@ -28,6 +28,24 @@ void wp_totals_add_estimate(struct wp_totals *totals, uint32_t sample, int colum
     wp_profile_add_variance(totals->all, value, variance);
 }
 
+void wp_totals_place(struct wp_totals *totals, uint32_t sample, int column,
+                     struct wp_time_range when, int64_t amount) {
+    enum { PART_OF_BUDGET = 16 };
+    wp_moment_add(totals->all, &wp_sample_values(totals->all, sample)[column], when, amount);
+    size_t affordable = totals->budget / PART_OF_BUDGET / sizeof(struct wp_moment);
+    wp_timeline_thin(totals->all, WP_MIN(affordable, (size_t)WP_MOST_MOMENTS), 2);
+}
+
+void wp_totals_note_size(struct wp_totals *totals, uint64_t bytes) {
+    enum { NOTABLE_PART = 200 };
+    struct wp_profile *all = totals->all;
+    struct wp_level level = {(int64_t)wp_clock(CLOCK_REALTIME), wp_bounded(bytes)};
+    int64_t last = all->levels.count ? all->levels.items[all->levels.count - 1].bytes : 0;
+    if (llabs(level.bytes - last) > last / NOTABLE_PART)
+        wp_level_add(all, level);
+    wp_levels_thin(all, 2);
+}
+
 struct wp_ticket *wp_totals_ticket(struct wp_totals *totals) {
     struct wp_ticket *ticket = malloc(sizeof *ticket);
     if (ticket && wp_vec_push(&totals->tickets, ticket)) {

@@ -4,7 +4,7 @@
 #include "base/error.h"
 #include "base/sample_types.h"
 #include "pprof/cursor.h"
-#include "pprof/profile.h"
+#include "pprof/timeline.h"
 #include "reader/collect/roles.h"
 #include "reader/leaks/leaks.h"
 #include "reader/symbol/symbolizer.h"
@@ -34,7 +34,9 @@ struct wp_share {
 
 struct wp_timed_share {
     struct wp_share share;
-    uint64_t time, span, trace[2];
+    uint64_t time;
+    bool has_timestamp; /* the time is to be a label */
+    uint64_t span, trace[2];
 };
 
 /* A part of a gauge. */
@@ -105,6 +107,7 @@ struct wp_totals {
     uint64_t run; /* a random number that tells this recording from others */
     uint64_t start_time, figures[WP_FIGURES];
     uint64_t cpu_of_ended, timers_of_ended; /* see unsampled.h */
+    int64_t reaped_until;
 
     WP_VEC(struct wp_timed_share) events;
     uint64_t events_discarded; /* from the front */
@@ -138,6 +141,13 @@ void wp_totals_add(struct wp_totals *totals, uint32_t sample, int column, int64_
 /* The same for an amount that is not exact. */
 void wp_totals_add_estimate(struct wp_totals *totals, uint32_t sample, int column, int64_t amount,
                             double variance);
+
+/* Says when an amount that has been added came. */
+void wp_totals_place(struct wp_totals *totals, uint32_t sample, int column,
+                     struct wp_time_range when, int64_t amount);
+
+/* Notes the present resident size of all the processes. */
+void wp_totals_note_size(struct wp_totals *totals, uint64_t bytes);
 
 /* The present place in the journal, for one holder; NULL for lack of memory. */
 struct wp_ticket *wp_totals_ticket(struct wp_totals *totals);

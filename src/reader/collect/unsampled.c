@@ -25,8 +25,14 @@ static int64_t tolerance(const struct wp_totals *totals, uint64_t used, uint64_t
 static void add(struct wp_totals *totals, struct wp_store_reader *reader,
                 const struct wp_thread_key *thread, int64_t time) {
     uint32_t sample;
-    if (time > 0 && wp_store_stacks_named(totals, reader, thread, WP_FRAME_UNSAMPLED, &sample))
-        wp_totals_add(totals, sample, WP_CPU, time);
+    if (time <= 0 || !wp_store_stacks_named(totals, reader, thread, WP_FRAME_UNSAMPLED, &sample))
+        return;
+    int64_t since = reader ? reader->cpu.explained_until : totals->reaped_until;
+    struct wp_time_range when = {since
+                                     ?: (int64_t)(reader ? reader->start_time : totals->start_time),
+                                 (int64_t)wp_clock(CLOCK_REALTIME)};
+    wp_totals_add(totals, sample, WP_CPU, time);
+    wp_totals_place(totals, sample, WP_CPU, when, time);
 }
 
 static bool blocks_samples(const struct wp_task_facts *facts) {
@@ -123,6 +129,8 @@ static void explain(struct wp_store_reader *reader, int64_t gap, int64_t certain
     }
     wp_store_reader_fold(reader);
     account->explained += (uint64_t)explained;
+    if (explained)
+        account->explained_until = (int64_t)wp_clock(CLOCK_REALTIME);
     account->least_gap -= WP_MIN(account->least_gap, explained);
     account->next_look = start + (wp_now() - start) * RESTS_FOR_EACH_LOOK;
 }
@@ -160,5 +168,6 @@ void wp_unsampled_add_reaped(struct wp_totals *totals, uint64_t reaped, bool is_
         gap > tolerance(totals, reaped, totals->timers_of_ended, is_last ? 1 : 3)) {
         add(totals, NULL, NULL, gap);
         totals->cpu_of_ended = reaped;
+        totals->reaped_until = (int64_t)wp_clock(CLOCK_REALTIME);
     }
 }

@@ -95,7 +95,7 @@ Test(history, a_dump_belongs_to_the_range_that_has_its_middle) {
     const char *text = shell_ok("wickprof report h --from 85s --until 95s").out;
     assert_line(text, "recorded", "recorded 2026-03-14 12:01:00 to 12:02:00 UTC");
     assert_contains(text, "50.0 s of this lies outside the range");
-    assert_refused("report h --from 61s --until 62s", "only --timestamps lets one be cut");
+    assert_refused("report h --from 61s --until 62s", "have no times by which to cut one");
     assert_refused("report h --from 2026-03-15",
                    "since 2026-03-15 00:00:00 UTC; they span 2026-03-14 12:00:00 to 12:04:00 UTC");
     assert_refused("report h --from soon", "from cannot be 'soon'");

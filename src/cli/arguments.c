@@ -100,6 +100,10 @@ int wp_arguments_read(const struct wp_command *command, char **arguments,
                 return result;
         }
     }
+    WP_LIST_EACH (path, &invocation->options.output) {
+        if (invocation->options.json && !strcmp(path, "-"))
+            return wp_fail(error, EINVAL, "--json and -o - both use standard output; choose one");
+    }
     arguments[count] = NULL;
     invocation->operands = arguments;
     invocation->operand_count = count;

@@ -15,6 +15,9 @@
 #include "reader/analysis/filter.h"
 #include "reader/output/formats.h"
 #include "reader/output/placing.h"
+#include "reader/text/text.h"
+#include "reader/view/json.h"
+#include "reader/view/view.h"
 
 /* A scan for leaks pauses the process, so it is made if they are named, or are on and not left out.
  */
@@ -71,18 +74,37 @@ static int take(pid_t pid, const struct wp_options *options, struct wp_profile *
 }
 
 static int write_output(const struct wp_profile *profile, const struct wp_placing *placing,
-                        const struct wp_options *options, struct wp_error *error) {
+                        const struct wp_options *options, struct wp_buffer *files,
+                        struct wp_error *error) {
     const struct wp_format *format = NULL;
     struct wp_buffer bytes = {0};
     struct wp_destination destination = {0};
     int result = wp_format_of(placing->pattern, options, &format, error)
                      ?: format->write(profile, options, &bytes, error);
     bool is_made = !result;
-    if (is_made && !(result = wp_placing_write(placing, &destination, &bytes, error)))
+    if (is_made && !(result = wp_placing_write(placing, &destination, &bytes, error))) {
         wp_viewing_wrote(options, destination.path);
-    else if (is_made && result != -EPIPE)
+        wp_json_separate(files);
+        wp_put_json(files, destination.path);
+    } else if (is_made && result != -EPIPE) {
         wp_placing_rescue(placing, &destination, format->suffixes + 1, &bytes, error);
+    }
     wp_buffer_free(&bytes);
+    return result;
+}
+
+/* The report's object, with the files that were written as its last member. */
+static int print_json(const struct wp_profile *profile, const struct wp_options *options,
+                      const struct wp_buffer *files, struct wp_error *error) {
+    struct wp_buffer text = {0};
+    int result = wp_view_json(profile, options, &text, error);
+    if (!result) {
+        text.size -= strlen("}\n");
+        wp_buffer_printf(&text, ",\"files\":[%s]}\n", files->size ? files->data : "");
+        result = text.failed || files->failed ? wp_fail(error, ENOMEM, "there is not enough memory")
+                                              : wp_file_write("-", text.data, text.size, error);
+    }
+    wp_buffer_free(&text);
     return result;
 }
 
@@ -103,12 +125,16 @@ int wp_command_dump(struct wp_invocation *invocation) {
                                  .began = wp_clock(CLOCK_REALTIME),
                                  .number = &number};
     struct wp_profile *profile = NULL;
+    struct wp_buffer files = {0};
     int result = take(naming.pid, options, &profile, &error);
     /* For all outputs first, so that they get the same number. */
     while (!result && (placing.pattern = wp_output_next(options, placing.pattern)))
         wp_placing_continue(&placing, &(struct wp_destination){0});
     while (!result && (placing.pattern = wp_output_next(options, placing.pattern)))
-        result = write_output(profile, &placing, options, &error);
+        result = write_output(profile, &placing, options, &files, &error);
+    if (!result && options->json)
+        result = print_json(profile, options, &files, &error);
+    wp_buffer_free(&files);
     wp_profile_free(profile);
     return result ? wp_command_fail(WP_EXIT_FAILURE, &error) : 0;
 }

@@ -1,4 +1,5 @@
 /* `wickprof report`: a profile as text or JSON, or written to files in any format. */
+#include <errno.h>
 #include <string.h>
 #include <unistd.h>
 
@@ -8,6 +9,7 @@
 #include "cli/common/viewing.h"
 #include "reader/output/formats.h"
 #include "reader/output/output_names.h"
+#include "reader/view/closeup.h"
 #include "reader/view/view.h"
 
 static int print(const struct wp_profile *profile, const struct wp_options *options,
@@ -22,6 +24,30 @@ static int print(const struct wp_profile *profile, const struct wp_options *opti
         result = wp_file_write("-", text.data, text.size, error);
     wp_buffer_free(&text);
     return result;
+}
+
+/* Whether an output has the text or JSON of --list and its like, which a picture cannot hold. */
+static bool has_tables(const struct wp_options *options) {
+    const struct wp_format *format = NULL;
+    WP_LIST_EACH (path, &options->output) {
+        if (!strcmp(path, "-") || (!wp_format_of(path, options, &format, NULL) &&
+                                   (!strcmp(format->name, "txt") || !strcmp(format->name, "json"))))
+            return true;
+    }
+    return false;
+}
+
+static int check_views(const struct wp_options *options, struct wp_error *error) {
+    if (!!*options->list + !!*options->callers + options->stacks + !!*options->rank > 1)
+        return wp_fail(error, EINVAL, "choose one of --list, --callers, --stacks and --rank");
+    const struct wp_format *printed = wp_format_printed(options);
+    if (wp_closeup_of(options) &&
+        (options->output.size ? !options->json && !has_tables(options)
+                              : printed && strcmp(printed->name, "json") != 0))
+        return wp_fail(error, EINVAL,
+                       "--list, --callers and --stacks give text or JSON; to narrow another "
+                       "format, use --focus");
+    return 0;
 }
 
 static int write_outputs(const struct wp_profile *profile, const struct wp_options *options,
@@ -47,7 +73,7 @@ int wp_command_report(struct wp_invocation *invocation) {
     struct wp_period period;
     struct wp_profile *profile;
     struct wp_error error;
-    if (wp_viewing_check(options, &period, &error))
+    if (check_views(options, &error) || wp_viewing_check(options, &period, &error))
         return wp_command_fail(WP_EXIT_USAGE, &error);
     int result = wp_viewing_load_all(operands, WP_MAX(invocation->operand_count, 1), options,
                                      &period, &profile, &error);

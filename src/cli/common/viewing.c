@@ -18,8 +18,6 @@ int wp_viewing_check(const struct wp_options *options, struct wp_period *period,
         int result = wp_format_of(path, options, &format, error);
         if (result || (result = wp_file_check_writable(path, error)))
             return result;
-        if (options->json && !strcmp(path, "-"))
-            return wp_fail(error, EINVAL, "--json and -o - both use standard output; choose one");
     }
     return wp_period_read(options, period, error) ?: wp_filter_check(options, error);
 }

@@ -80,7 +80,6 @@ static bool check_program(const char *name) {
     struct wp_program_facts facts;
     struct wp_error why;
     wp_examine_program(name, &facts);
-    putchar('\n');
     wp_print_heading(facts.is_script ? name : facts.path);
     if (facts.problem) {
         wp_print_finding(WP_DOES_NOT_WORK, "start", "cannot run %s: %s", facts.path,
@@ -114,7 +113,6 @@ static bool check_process(pid_t pid) {
     char text[64];
     wp_process_facts(pid, &process);
     snprintf(text, sizeof text, "%s %d", *process.name ? process.name : "process", (int)pid);
-    putchar('\n');
     wp_print_heading(text);
     int result = wp_target_open(&target, pid, &why);
     wp_target_close(&target);
@@ -152,9 +150,14 @@ static pid_t pid_named(const char *name) {
 }
 
 int wp_command_doctor(struct wp_invocation *invocation) {
+    if (invocation->options.json)
+        wp_keep_findings();
     bool works = wp_doctor_machine();
     const char *name = invocation->operands[0];
     if (name)
         works &= pid_named(name) ? check_process(pid_named(name)) : check_program(name);
+    struct wp_error error;
+    if (invocation->options.json && wp_print_json(works, &error))
+        return wp_command_fail(WP_EXIT_FAILURE, &error);
     return works ? 0 : WP_EXIT_FAILURE;
 }

@@ -12,7 +12,7 @@ static bool is_an_output(const struct wp_options *options, int fd) {
     WP_LIST_EACH (path, &options->output)
         if (wp_file_descriptor_named(path) == fd)
             return true;
-    return false;
+    return options->json && fd == STDOUT_FILENO;
 }
 
 void wp_descriptors_list(const struct wp_options *options, int except, wp_descriptors *list) {

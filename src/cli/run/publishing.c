@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/file.h"
 #include "base/log.h"
+#include "base/output_file.h"
 #include "cli/common/progress.h"
 #include "cli/common/viewing.h"
 #include "reader/analysis/filter.h"
@@ -87,35 +88,59 @@ void wp_publishing_dump_if_due(struct wp_publishing *publishing) {
     publishing->next_dump += ((now - publishing->next_dump) / interval + 1) * interval;
 }
 
-static void summarize(struct wp_publishing *publishing) {
+/* Prints the summary, or leaves it in `json`. */
+static bool summarize(struct wp_publishing *publishing, struct wp_buffer *json) {
     const struct wp_options *options = publishing->options;
     struct wp_source *source = publishing->host.source;
     struct wp_profile *profile = NULL;
     struct wp_buffer text = {0};
     struct wp_error error;
     wp_progress_begin(options, "naming", "the samples");
-    int result =
-        source->read(source, NULL, options->quiet ? WP_READ_ADDRESSES : WP_EVERY_TYPE | LAST_READ,
-                     &profile, &error);
-    if (!result && !options->quiet)
-        result = wp_filter_apply(&profile, options, &error)
-                     ?: wp_view_report(profile, options, STDERR_FILENO, &text, &error);
+    bool is_wanted = !options->quiet || options->json;
+    int result = source->read(
+        source, NULL, is_wanted ? WP_EVERY_TYPE | LAST_READ : WP_READ_ADDRESSES, &profile, &error);
+    if (!result && is_wanted)
+        result = wp_filter_apply(&profile, options, &error);
+    if (!result && is_wanted)
+        result = options->json ? wp_view_json(profile, options, json, &error)
+                               : wp_view_report(profile, options, STDERR_FILENO, &text, &error);
     wp_progress_end();
     if (result)
         wp_log(WP_LOG_ERROR, "%s", error.text);
-    else if (options->quiet)
+    else if (!is_wanted)
         wp_viewing_warn(profile);
     else
         wp_write_all(STDERR_FILENO, text.data, text.size);
     wp_buffer_free(&text);
     wp_profile_free(profile);
+    return !result;
+}
+
+/* On a line of its own, so that a script can tell it from what the program printed. */
+static bool print_json(const struct wp_buffer *json) {
+    struct wp_buffer line = {0};
+    struct wp_error error = {"there is not enough memory"};
+    wp_buffer_putc(&line, '\n');
+    for (size_t i = 0; i < json->size; i++)
+        if (json->data[i] != '\n' || i + 1 == json->size)
+            wp_buffer_putc(&line, json->data[i]);
+    bool printed = !line.failed && !wp_file_write("-", line.data, line.size, &error);
+    if (!printed)
+        wp_log(WP_LOG_ERROR, "%s", error.text);
+    wp_buffer_free(&line);
+    return printed;
 }
 
 bool wp_publishing_finish(struct wp_publishing *publishing) {
     wp_net_close_endpoints(publishing->net);
-    summarize(publishing);
+    struct wp_buffer json = {0};
+    bool has_summary = summarize(publishing, &json);
     bool written = dump(publishing, true, LAST_READ);
     wp_net_stop(publishing->net);
     publishing->net = NULL;
+    /* Last, so that the files are there for whoever reads it, and are safe from a closed pipe. */
+    if (publishing->options->json)
+        written &= has_summary && print_json(&json);
+    wp_buffer_free(&json);
     return written;
 }

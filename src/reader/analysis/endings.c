@@ -23,7 +23,9 @@ struct wp_program_ending wp_ending_of(const struct wp_profile *profile) {
     int64_t signal = wp_comments_setting(profile, WP_COMMENT_SIGNAL);
     int64_t status = wp_comments_setting(profile, WP_COMMENT_EXIT_STATUS);
     struct wp_program_ending ending = {.is_known = signal > 0 || status >= 0,
-                                       .has_failed = signal > 0 || status > 0};
+                                       .has_failed = signal > 0 || status > 0,
+                                       .status = signal > 0 ? -1 : status,
+                                       .signal = signal > 0 ? signal : -1};
     if (signal > 0)
         snprintf(ending.text, sizeof ending.text, "died of signal %" PRId64, signal);
     else if (status >= 0)

@@ -1,7 +1,6 @@
 #include "reader/analysis/filter.h"
 
 #include <errno.h>
-#include <regex.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -11,6 +10,8 @@
 #include "pprof/copy.h"
 #include "pprof/vocabulary.h"
 #include "reader/analysis/label_groups.h"
+#include "reader/analysis/name_search.h"
+#include "reader/analysis/own_wrappers.h"
 #include "reader/text/text.h"
 
 /* Stands for a stack with nothing but blocklisted frames, so that totals are kept. */
@@ -28,33 +29,33 @@ struct filter {
     bool knows_roles; /* no label is named "role" */
 };
 
-static int compile(regex_t *regex, const char *option, const char *pattern,
-                   struct wp_error *error) {
-    int code = regcomp(regex, pattern, REG_EXTENDED | REG_NOSUB);
-    if (!code)
-        return 0;
-    char reason[128];
-    regerror(code, regex, reason, sizeof reason);
-    return wp_fail(error, code == REG_ESPACE ? ENOMEM : EINVAL,
-                   "%s cannot be '%s'; give an extended regular expression (%s)", option, pattern,
-                   reason);
+static void warn_of_no_match(struct filter *filter, const char *option, const char *pattern) {
+    wp_buffer_clear(&filter->text);
+    wp_put_nearest_names(&filter->text, &filter->stacks, pattern, "");
+    if (filter->text.size)
+        wp_profile_add_comment(filter->copy.to,
+                               WP_COMMENT_WARNING "No function matches --%s '%s'%s", option,
+                               pattern, filter->text.data);
 }
 
 /* Sets `flag` for each name that matches; with no filter it only checks the pattern. */
-static int match_names(struct filter *filter, uint8_t flag, const char *pattern,
+static int match_names(struct filter *filter, uint8_t flag, const char *option, const char *pattern,
                        struct wp_error *error) {
     regex_t regex;
     if (!*pattern)
         return 0;
-    int result = compile(&regex, flag == FOCUSED ? "focus" : "ignore", pattern, error);
+    int result = wp_pattern_compile(&regex, option, pattern, error);
     if (result)
         return result;
+    bool found = false;
     for (size_t i = 1; filter && i < filter->stacks.names.count; i++) {
-        const struct wp_name *name = &filter->stacks.names.items[i];
-        if (!regexec(&regex, name->text, 0, NULL, 0) ||
-            (name->plain != name->text && !regexec(&regex, name->plain, 0, NULL, 0)))
+        if (wp_pattern_matches(&regex, &filter->stacks.names.items[i])) {
             filter->matches[i] |= flag;
+            found = true;
+        }
     }
+    if (filter && !found)
+        warn_of_no_match(filter, option, pattern);
     regfree(&regex);
     return 0;
 }
@@ -80,8 +81,9 @@ int wp_filter_check(const struct wp_options *options, struct wp_error *error) {
             return wp_fail(error, EINVAL, "label cannot be '%s'; give KEY=VALUE or KEY!=VALUE",
                            item);
     }
-    int result = match_names(NULL, FOCUSED, options->focus, error);
-    return result ? result : match_names(NULL, IGNORED, options->ignore, error);
+    return match_names(NULL, 0, "focus", options->focus, error)
+               ?: match_names(NULL, 0, "ignore", options->ignore, error)
+               ?: match_names(NULL, 0, "wrapper", options->wrapper, error);
 }
 
 static bool has_label(struct filter *filter, size_t sample, const struct label_test *test) {
@@ -202,8 +204,8 @@ static void describe_result(const struct filter *filter) {
 
 static int copy_passing(struct filter *filter, struct wp_error *error) {
     const struct wp_profile *from = filter->stacks.profile;
-    int result = match_names(filter, FOCUSED, filter->options->focus, error);
-    if (result || (result = match_names(filter, IGNORED, filter->options->ignore, error)))
+    int result = match_names(filter, FOCUSED, "focus", filter->options->focus, error);
+    if (result || (result = match_names(filter, IGNORED, "ignore", filter->options->ignore, error)))
         return result;
     wp_copy_header(&filter->copy);
     for (size_t i = 0; i < from->column_count; i++)
@@ -219,8 +221,8 @@ static int copy_passing(struct filter *filter, struct wp_error *error) {
     return 0;
 }
 
-int wp_filter_apply(struct wp_profile **profile, const struct wp_options *options,
-                    struct wp_error *error) {
+static int drop_and_group(struct wp_profile **profile, const struct wp_options *options,
+                          struct wp_error *error) {
     if (!*options->focus && !*options->ignore && !*options->group_by && !options->label.size &&
         !options->blocklist.size)
         return 0;
@@ -242,4 +244,10 @@ int wp_filter_apply(struct wp_profile **profile, const struct wp_options *option
     if (!result)
         *profile = fresh;
     return result;
+}
+
+int wp_filter_apply(struct wp_profile **profile, const struct wp_options *options,
+                    struct wp_error *error) {
+    int result = *options->wrapper ? wp_own_wrappers_choose(*profile, options->wrapper, error) : 0;
+    return result ?: drop_and_group(profile, options, error);
 }

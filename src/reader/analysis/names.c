@@ -45,6 +45,29 @@ static const char *add_rust_owner(struct bare *bare, const char *name) {
     return end;
 }
 
+static bool is_word_letter(char c) {
+    return c == '_' || (c >= '0' && c <= '9') || ((c | ' ') >= 'a' && (c | ' ') <= 'z');
+}
+
+static bool is_operator(const char *name, const char *at) {
+    return starts_with(at, "operator") && !is_word_letter(at[strlen("operator")]) &&
+           (at == name || at[-1] == ':' || at[-1] == ' ');
+}
+
+/* The length of "operator<=" or "operator new[]", without any template arguments. */
+static size_t operator_length(const char *text) {
+    const char *symbol = text + strlen("operator");
+    size_t length = strspn(symbol, "<>=!+-*/%&|^~,[]");
+    if (starts_with(symbol, "()"))
+        length = 2;
+    else if (!length)
+        length = strcspn(symbol, "(<");
+    else if (length > 1 && symbol[length - 1] == '<' && symbol[length] && symbol[length] != ' ' &&
+             symbol[length] != '(')
+        length--; /* that one opens the arguments */
+    return strlen("operator") + length;
+}
+
 void wp_name_bare(const char *name, char text[static WP_BARE_NAME_MAX]) {
     struct bare bare = {text, 0};
     const char *end = name + wp_name_stable_length(name);
@@ -55,8 +78,11 @@ void wp_name_bare(const char *name, char text[static WP_BARE_NAME_MAX]) {
             at += strlen(ANONYMOUS);
             continue;
         }
-        if (starts_with(at, "operator") && (at == name || at[-1] == ':' || at[-1] == ' ')) {
-            size = starts_with(at, "operator()") ? strlen("operator()") : strcspn(at, "(");
+        if (is_operator(name, at)) {
+            size = operator_length(at);
+        } else if (starts_with(at, " <")) { /* as in "operator< <char>" */
+            size = 0;
+            at++;
         } else if (*at == '(' && at > name && at[-1] == '.') { /* Go's receiver */
             size = (size_t)(after_brackets(at) - at);
         } else if (*at == '<' || *at == '(') {
@@ -105,8 +131,9 @@ static const char *shorten(const char *name, size_t width, bool keep_class,
         return name;
     wp_name_bare(name, bare);
     const char *rest = *bare ? bare : name;
-    while (wp_text_width(rest) > width) {
+    while (wp_text_width(rest) > width && !is_operator(rest, rest)) {
         const char *scope = strstr(rest, "::"), *slash = strchr(rest, '/');
+        slash = strstr(rest, "operator/") ? NULL : slash;
         if (scope && scope[2] && (!keep_class || keeps_a_class(scope + 2)))
             rest = scope + 2;
         else if (slash && slash[1])

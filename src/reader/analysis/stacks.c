@@ -126,6 +126,25 @@ static void add_location(struct wp_stacks *stacks, uint32_t id, uint32_t *names,
     stacks->first_site[id + 1] = (uint32_t)stacks->location_sites.count;
 }
 
+static void mark_own_wrappers(struct wp_stacks *stacks) {
+    const struct wp_profile *profile = stacks->profile;
+    for (size_t i = 0; i < profile->comments.count && !stacks->failed; i++) {
+        const char *text =
+            wp_wrapper_named_by(wp_profile_string(profile, profile->comments.items[i]));
+        uint32_t name = text ? wp_stacks_add_name(stacks, text, "") : 0;
+        if (name && !stacks->failed)
+            stacks->has_own_wrappers = stacks->names.items[name].is_own_wrapper = true;
+    }
+    /* A function may have namesakes here that it had not where it was listed. */
+    for (size_t i = 1; stacks->has_own_wrappers && i < stacks->names.count; i++) {
+        struct wp_name *name = &stacks->names.items[i];
+        if (name->plain != name->text)
+            name->is_own_wrapper |=
+                stacks->names.items[wp_profile_find_string(stacks->texts, name->plain)]
+                    .is_own_wrapper;
+    }
+}
+
 bool wp_stacks_begin(struct wp_stacks *stacks, const struct wp_profile *profile,
                      bool stable_names) {
     *stacks = (struct wp_stacks){
@@ -147,6 +166,7 @@ bool wp_stacks_begin(struct wp_stacks *stacks, const struct wp_profile *profile,
     }
     for (uint32_t id = 0; id < profile->locations.count && !stacks->failed; id++)
         add_location(stacks, id, names, places);
+    mark_own_wrappers(stacks);
     free(places);
     free(names);
     return !stacks->failed;
@@ -202,12 +222,20 @@ unsigned wp_site_traits(struct wp_stacks *stacks, uint32_t site) {
                            : 0);
 }
 
-size_t wp_stacks_skip(struct wp_stacks *stacks, size_t depth, unsigned wrapper) {
-    size_t skip = 0;
+/* Goes on past the wrappers from `skip`. Gives 0 if no function is left. */
+static size_t skip_from(struct wp_stacks *stacks, size_t skip, size_t depth, unsigned wrapper) {
     while (wrapper && skip < depth && (wp_site_traits(stacks, stacks->stack[skip]) & wrapper))
         skip++;
     /* "[truncated]" and its like would say less than the wrapper does. */
     return skip == depth || wp_site_name(stacks, stacks->stack[skip])->text[0] == '[' ? 0 : skip;
+}
+
+size_t wp_stacks_skip(struct wp_stacks *stacks, size_t depth, unsigned wrapper) {
+    size_t own = stacks->has_own_wrappers ? depth : 0;
+    while (own && !wp_site_name(stacks, stacks->stack[own - 1])->is_own_wrapper)
+        own--;
+    return (own ? skip_from(stacks, own, depth, wrapper) : 0)
+               ?: skip_from(stacks, 0, depth, wrapper);
 }
 
 struct wp_phrase wp_site_place(const struct wp_stacks *stacks, uint32_t id) {

@@ -19,6 +19,7 @@ struct wp_name {
     bool is_group;              /* the root frame that group_by adds */
     uint32_t binary, file;      /* strings of the profile: where it was linked, and defined */
     int32_t start_line;         /* in that file; 0 if unknown */
+    bool is_own_wrapper;        /* the user said so */
     bool traits_known;
     uint8_t traits;
 };
@@ -43,7 +44,7 @@ struct wp_stacks {
     uint32_t *first_site; /* by location, a position in location_sites */
     WP_VEC(uint32_t) location_sites;
     uint32_t unknown_site, truncated_site;
-    bool stable_names;
+    bool stable_names, has_own_wrappers;
 };
 
 /* With `stable_names`, functions are known by the names that survive a rebuild. Returns false when
@@ -64,8 +65,8 @@ void *wp_stacks_calloc(struct wp_stacks *stacks, size_t count, size_t size);
 /* Fills stacks->stack and returns its depth, which is at least 1. */
 size_t wp_stacks_load(struct wp_stacks *stacks, size_t sample);
 
-/* How many frames at the leaf of the loaded stack have the `wrapper` trait (0 for none). If all
- * have it, none is skipped. */
+/* How many frames at the leaf of the loaded stack are charged to their caller: the user's own
+ * wrappers with all that they call, and those with the `wrapper` trait (0 for none). Never all. */
 size_t wp_stacks_skip(struct wp_stacks *stacks, size_t depth, unsigned wrapper);
 
 /* The wp_trait flags of a site's function. */

@@ -4,7 +4,6 @@
 #include <string.h>
 
 #include "pprof/vocabulary.h"
-#include "reader/analysis/changes.h"
 #include "reader/analysis/warnings.h"
 
 /* With no limit to go by, a margin of this many percent deserves a word. */
@@ -120,42 +119,63 @@ int wp_diff_add_doubts(struct wp_diff *diff, const struct wp_options *options,
     return wp_changes_end(&changes, NULL, error);
 }
 
-static void judge(struct wp_buffer *out, const struct wp_changes *changes) {
-    double whole = changes->whole.before, limit = changes->options->fail_over;
-    struct wp_pair worst = wp_is_change(changes->whole) ? changes->whole : (struct wp_pair){0};
-    const char *culprit = "all";
+static void judge(const struct wp_changes *changes, wp_finding_fn *tell, void *context) {
+    double whole = changes->whole.before, limit = fmax(changes->options->fail_over, 0);
+    struct wp_finding finding = {.type = changes->measure.name,
+                                 .pair = wp_is_change(changes->whole) ? changes->whole
+                                                                      : (struct wp_pair){0},
+                                 .has_errors = changes->has_errors};
     for (size_t i = 0; i < changes->rows.count; i++) {
         const struct wp_changed *row = &changes->rows.items[i];
-        if (wp_is_change(row->self) && wp_growth(row->self) >= wp_growth(worst)) {
-            worst = row->self;
-            culprit = wp_site_name(&changes->stacks, row->site)->text;
+        if (wp_is_change(row->self) && wp_growth(row->self) >= wp_growth(finding.pair)) {
+            finding.pair = row->self;
+            finding.function = wp_site_name(&changes->stacks, row->site)->text;
         }
     }
-    if (wp_growth(worst) * 100 <= fabs(whole) * limit)
+    double growth = wp_growth(finding.pair), margin = finding.pair.margin;
+    if (growth * 100 <= fabs(whole) * limit)
         return;
-    wp_warn(
-        out, "%s grew by %s%s%s (%s%s; the limit is %s%%) in %s", changes->measure.name,
-        wp_changes_figure(changes, wp_growth(worst), false).text, worst.margin > 0 ? " +/- " : "",
-        worst.margin > 0 ? wp_changes_figure(changes, worst.margin, false).text : "",
-        whole != 0 ? wp_percent(wp_growth(worst), whole).text : "",
-        whole != 0 ? " of the total before" : "from nothing", wp_decimal(limit, 2).text, culprit);
+    struct wp_error sentence;
+    wp_fail(&sentence, 0, "%s grew by %s%s%s (%s%s; the limit is %s%%) in %s", finding.type,
+            wp_changes_figure(changes, growth, false).text, margin > 0 ? " +/- " : "",
+            margin > 0 ? wp_changes_figure(changes, margin, false).text : "",
+            whole != 0 ? wp_percent(growth, whole).text : "",
+            whole != 0 ? " of the total before" : "from nothing", wp_decimal(limit, 2).text,
+            finding.function ?: "all");
+    finding.text = sentence.text;
+    tell(context, &finding);
 }
 
-int wp_diff_judge(const struct wp_diff *diff, const struct wp_options *options,
-                  struct wp_buffer *out, struct wp_error *error) {
+int wp_diff_check_endings(const struct wp_diff *diff, struct wp_error *error) {
     const struct wp_program_ending *before = &diff->before.ending, *after = &diff->after.ending;
     bool after_is_void = after->has_crashed || (after->has_failed && end_differently(diff));
     if (after_is_void || before->has_crashed)
         return wp_fail(error, EINVAL, "the program of %s %s, so the two cannot be judged",
                        after_is_void ? "AFTER" : "BEFORE", (after_is_void ? after : before)->text);
+    return 0;
+}
+
+void wp_changes_judge(struct wp_changes *changes, wp_finding_fn *tell, void *context) {
     struct wp_measure measures[WP_MAX_COLUMNS];
-    struct wp_changes changes;
-    size_t count =
-        wp_changes_begin(&changes, diff, options) ? wp_measures_list(diff->profile, measures) : 0;
-    for (size_t i = 0; i < count; i++) {
-        wp_changes_choose(&changes, measures[i].column, "");
-        wp_changes_tally(&changes, 0, WP_SORT_SELF);
-        judge(out, &changes);
+    size_t count = wp_measures_list(changes->diff->profile, measures);
+    for (size_t i = 0; i < count && !changes->stacks.failed; i++) {
+        wp_changes_choose(changes, measures[i].column, "");
+        wp_changes_tally(changes, 0, WP_SORT_SELF);
+        judge(changes, tell, context);
     }
+}
+
+static void put_sentence(void *out, const struct wp_finding *finding) {
+    wp_warn(out, "%s", finding->text);
+}
+
+int wp_diff_judge(const struct wp_diff *diff, const struct wp_options *options,
+                  struct wp_buffer *out, struct wp_error *error) {
+    int result = wp_diff_check_endings(diff, error);
+    if (result)
+        return result;
+    struct wp_changes changes;
+    if (wp_changes_begin(&changes, diff, options))
+        wp_changes_judge(&changes, put_sentence, out);
     return wp_changes_end(&changes, out, error);
 }

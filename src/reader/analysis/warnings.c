@@ -155,37 +155,11 @@ static const char *usual_end(const struct wp_profile *profile) {
     return !lead ? NULL : strrchr(path, '/') ? strrchr(path, '/') + 1 : path;
 }
 
-static void warn_of_truncated(struct wp_buffer *out, const struct wp_profile *profile) {
-    double all = 0, truncated = (double)wp_comments_count(profile, "truncated_samples");
-    double too_deep = (double)wp_comments_count(profile, "too_deep_samples");
-    for (size_t group = 0; group < WP_GROUPS; group++) {
-        char key[64];
-        snprintf(key, sizeof key, "%s_samples", wp_group_info[group].name);
-        all += fmax((double)wp_comments_count(profile, key), 0);
-    }
-    if (all == 0 || truncated < all * MUCH_TRUNCATED)
-        return;
-    wp_buffer_printf(out, "%s of stacks are " WP_FRAME_TRUNCATED ", so callers' totals are low: ",
-                     wp_percent(truncated, all).text);
-    const char *file = usual_end(profile);
-    if (too_deep < 0) /* an older profile, which does not say why */
-        wp_warn(out, "raise --max-depth, or build with unwind tables.");
-    else if (too_deep >= truncated / 2)
-        wp_warn(out, "raise --max-depth.");
-    else if (file && (!*file || !fnmatch("perf-*.map", file, 0)))
-        wp_warn(out, "they end in generated code, which must keep frame pointers, as Java's does "
-                     "with -XX:+PreserveFramePointer.");
-    else
-        wp_warn(out,
-                "they end in code with no unwind tables%s%s. C and C++ get those from "
-                "-fasynchronous-unwind-tables.",
-                file ? ", as in " : "", file ?: "");
-}
-
-/* The largest share that the marked samples have of any column. */
-static struct wp_phrase share_of(const struct wp_profile *profile, const bool *marked) {
+/* The largest share that the marked samples have of any column; "" unless it is over `least`. */
+static struct wp_phrase share_of(const struct wp_profile *profile, const bool *marked,
+                                 double least) {
     struct wp_phrase phrase = {""};
-    double largest = 0;
+    double largest = least;
     for (size_t column = 0; column < profile->column_count; column++) {
         double all = 0, part = 0;
         for (size_t sample = 0; sample < profile->samples.count; sample++) {
@@ -200,6 +174,53 @@ static struct wp_phrase share_of(const struct wp_profile *profile, const bool *m
         }
     }
     return phrase;
+}
+
+static void mark_truncated(const struct wp_profile *profile, bool *marked) {
+    uint32_t marker = wp_profile_find_string(profile, WP_FRAME_TRUNCATED);
+    for (size_t sample = 0; marker && sample < profile->samples.count; sample++) {
+        const uint32_t *frames = wp_sample_frames(profile, sample);
+        for (uint32_t i = profile->samples.items[sample].depth; i-- && !marked[sample];)
+            marked[sample] =
+                profile->locations.items[frames[i]].line_count &&
+                profile->functions.items[wp_location_lines(profile, frames[i])->function].name ==
+                    marker;
+    }
+}
+
+/* The recorder's counts are of all types, before any filter. So they only say whether it is worth
+ * a look, and the figure comes from the samples that are shown. */
+static void warn_of_truncated(struct wp_buffer *out, const struct wp_profile *profile,
+                              bool *marked) {
+    double all = 0, truncated = (double)wp_comments_count(profile, "truncated_samples");
+    double too_deep = (double)wp_comments_count(profile, "too_deep_samples");
+    for (size_t group = 0; group < WP_GROUPS; group++) {
+        char key[64];
+        snprintf(key, sizeof key, "%s_samples", wp_group_info[group].name);
+        all += fmax((double)wp_comments_count(profile, key), 0);
+    }
+    if (all == 0 || truncated < all * MUCH_TRUNCATED)
+        return;
+    mark_truncated(profile, marked);
+    struct wp_phrase share = share_of(profile, marked, MUCH_TRUNCATED);
+    if (!*share.text)
+        return;
+    wp_buffer_printf(
+        out, "%s is in stacks that are " WP_FRAME_TRUNCATED ", so callers' totals are low: ",
+        share.text);
+    const char *file = usual_end(profile);
+    if (too_deep < 0) /* an older profile, which does not say why */
+        wp_warn(out, "raise --max-depth, or build with unwind tables.");
+    else if (too_deep >= truncated / 2)
+        wp_warn(out, "raise --max-depth.");
+    else if (file && (!*file || !fnmatch("perf-*.map", file, 0)))
+        wp_warn(out, "they end in generated code, which must keep frame pointers, as Java's does "
+                     "with -XX:+PreserveFramePointer.");
+    else
+        wp_warn(out,
+                "they end in code with no unwind tables%s%s. C and C++ get those from "
+                "-fasynchronous-unwind-tables.",
+                file ? ", as in " : "", file ?: "");
 }
 
 static struct wp_phrase count_of(const struct wp_profile *profile, const char *key) {
@@ -218,7 +239,7 @@ static void warn_of_pruned(struct wp_buffer *out, const struct wp_profile *profi
             profile->locations.items[leaf].line_count &&
             profile->functions.items[wp_location_lines(profile, leaf)->function].name == pruned;
     }
-    struct wp_phrase share = pruned ? share_of(profile, marked) : (struct wp_phrase){""};
+    struct wp_phrase share = pruned ? share_of(profile, marked, 0) : (struct wp_phrase){""};
     if (*share.text)
         wp_warn(out,
                 "%s small stacks, with %s, end in " WP_FRAME_PRUNED
@@ -245,7 +266,7 @@ static void warn_of_other(struct wp_buffer *out, const struct wp_profile *profil
             }
         }
     }
-    struct wp_phrase share = names.size ? share_of(profile, marked) : (struct wp_phrase){""};
+    struct wp_phrase share = names.size ? share_of(profile, marked, 0) : (struct wp_phrase){""};
     if (*share.text)
         wp_warn(out,
                 "%s old or small label values (%s), with %s, read " WP_OTHER
@@ -254,9 +275,10 @@ static void warn_of_other(struct wp_buffer *out, const struct wp_profile *profil
     wp_buffer_free(&names);
 }
 
-static void warn_of_folded(struct wp_buffer *out, const struct wp_profile *profile) {
+static void warn_of_lost_detail(struct wp_buffer *out, const struct wp_profile *profile) {
     bool *marked = calloc(profile->samples.count + 1, sizeof *marked);
     if (marked) {
+        warn_of_truncated(out, profile, marked);
         warn_of_pruned(out, profile, marked);
         warn_of_other(out, profile, marked);
     }
@@ -403,8 +425,7 @@ void wp_put_warnings(struct wp_buffer *out, struct wp_stacks *stacks, bool live)
     if (!live)
         warn_of_few(out, profile, measures, count);
     warn_of_lost(out, profile);
-    warn_of_truncated(out, profile);
-    warn_of_folded(out, profile);
+    warn_of_lost_detail(out, profile);
     for (size_t i = 0; i < count && !stacks->failed; i++) {
         /* Waits are mostly idle threads, whose names matter little beside other types. */
         if (!i || !wp_measure_is_wait(&measures[i]))

@@ -69,6 +69,11 @@ static bool is_listed(const char *list, const char *name) {
     return false;
 }
 
+const char *wp_wrapper_named_by(const char *comment) {
+    size_t length = strlen(WP_COMMENT_WRAPPER);
+    return strncmp(comment, WP_COMMENT_WRAPPER, length) ? NULL : comment + length;
+}
+
 unsigned wp_traits_of(const char *name) {
     char bare[WP_BARE_NAME_MAX];
     wp_name_bare(name, bare);

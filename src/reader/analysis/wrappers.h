@@ -9,6 +9,12 @@ enum wp_trait {
     WP_TRAIT_IDLES = 1 << 4,    /* a wait under it is for work, or for another thread */
 };
 
+/* Starts the comment by which a profile lists a wrapper that the user named. */
+#define WP_COMMENT_WRAPPER "wrapper: "
+
+/* The name in such a comment, or NULL if it is another. */
+const char *wp_wrapper_named_by(const char *comment);
+
 /* The wp_trait flags of a function. */
 unsigned wp_traits_of(const char *name);
 /* Those of an inlined function that its source file gives. With line tables only, rustc and clang

@@ -1,7 +1,7 @@
 /* wp_diff_report and wp_diff_json. */
 #include <math.h>
 
-#include "reader/analysis/changes.h"
+#include "reader/analysis/verdict.h"
 #include "reader/analysis/warnings.h"
 #include "reader/text/times.h"
 #include "reader/view/diff.h"
@@ -145,30 +145,30 @@ int wp_diff_report(const struct wp_diff *diff, const struct wp_options *options,
     return wp_changes_end(&changes, out, error);
 }
 
-static void put_pair(struct wp_buffer *out, const struct wp_changes *changes, const char *key,
-                     struct wp_pair pair) {
+static void put_pair(struct wp_buffer *out, bool has_errors, const char *key, struct wp_pair pair) {
     wp_json_key(out, key);
     wp_buffer_printf(out, "{\"before\":%s,\"after\":%s,\"change\":%s,\"error\":%s,\"changed\":%s}",
                      wp_decimal(pair.before, 0).text, wp_decimal(pair.after, 0).text,
                      wp_decimal(wp_growth(pair), 0).text,
-                     changes->has_errors ? wp_decimal(pair.margin, 0).text : "null",
+                     has_errors ? wp_decimal(pair.margin, 0).text : "null",
                      wp_is_change(pair) ? "true" : "false");
 }
 
-static void put_json_table(struct wp_buffer *out, const struct wp_changes *changes) {
+static void put_json_table(struct wp_buffer *out, const struct wp_changes *changes, size_t parts) {
     size_t most = changes->options->rows ? changes->options->rows : SIZE_MAX;
     wp_json_element(out);
     wp_json_text(out, "type", changes->measure.name);
     wp_json_text(out, "unit", changes->measure.unit_name);
     wp_json_text(out, "group", changes->after.name);
+    wp_json_integer(out, "groups", (int64_t)parts);
     wp_json_flag(out, "scaled", changes->scale != 1);
-    put_pair(out, changes, "total", changes->whole);
+    put_pair(out, changes->has_errors, "total", changes->whole);
     wp_json_array(out, "functions");
     for (size_t i = 0; i < WP_MIN(changes->rows.count, most); i++) {
         wp_json_element(out);
         wp_json_site(out, &changes->stacks, changes->rows.items[i].site);
-        put_pair(out, changes, "self", changes->rows.items[i].self);
-        put_pair(out, changes, "total", changes->rows.items[i].total);
+        put_pair(out, changes->has_errors, "self", changes->rows.items[i].self);
+        put_pair(out, changes->has_errors, "total", changes->rows.items[i].total);
         wp_buffer_putc(out, '}');
     }
     wp_buffer_puts(out, "]}");
@@ -178,8 +178,28 @@ static void put_json_side(struct wp_buffer *out, const char *key, const struct w
     wp_json_key(out, key);
     wp_buffer_putc(out, '{');
     wp_json_times(out, side->start, side->end, side->duration);
-    wp_json_text(out, "ending", side->ending.text);
+    wp_json_ending(out, &side->ending);
     wp_buffer_putc(out, '}');
+}
+
+static void put_finding(void *out, const struct wp_finding *finding) {
+    wp_json_element(out);
+    wp_json_text(out, "type", finding->type);
+    wp_json_text(out, "function", finding->function ?: "");
+    put_pair(out, finding->has_errors, "cost", finding->pair);
+    wp_json_text(out, "text", finding->text);
+    wp_buffer_putc(out, '}');
+}
+
+static void put_verdict(struct wp_buffer *out, struct wp_changes *changes) {
+    bool is_void = wp_diff_check_endings(changes->diff, NULL);
+    wp_json_array(out, "findings");
+    size_t empty = out->size;
+    if (!is_void)
+        wp_changes_judge(changes, put_finding, out);
+    const char *verdict = is_void ? "not_comparable" : out->size > empty ? "grew" : "passed";
+    wp_buffer_putc(out, ']');
+    wp_json_text(out, "verdict", verdict);
 }
 
 int wp_diff_json(const struct wp_diff *diff, const struct wp_options *options,
@@ -193,14 +213,14 @@ int wp_diff_json(const struct wp_diff *diff, const struct wp_options *options,
     wp_json_flag(out, "per_second", diff->per_second);
     put_json_side(out, "before", &diff->before);
     put_json_side(out, "after", &diff->after);
-    wp_json_key(out, "warnings");
-    wp_put_json_warnings(out, &warnings);
+    put_verdict(out, &changes);
+    wp_json_warnings(out, &warnings);
     wp_json_array(out, "types");
     for (size_t column = 0; column < count; column++) {
         size_t parts = wp_changes_choose(&changes, column, options->group_by);
-        for (size_t part = 0; part < parts; part++) {
+        for (size_t part = 0; part < parts && (!options->rows || part < options->rows); part++) {
             wp_changes_tally(&changes, part, options->sort);
-            put_json_table(out, &changes);
+            put_json_table(out, &changes, parts);
         }
     }
     wp_buffer_puts(out, "]}\n");

@@ -3,10 +3,11 @@
 #include <string.h>
 
 #include "pprof/outline.h"
-#include "reader/analysis/endings.h"
 #include "reader/analysis/function_totals.h"
+#include "reader/analysis/warning_codes.h"
 #include "reader/analysis/warnings.h"
 #include "reader/text/text.h"
+#include "reader/view/closeup.h"
 #include "reader/view/report.h"
 #include "reader/view/sections.h"
 #include "reader/view/view.h"
@@ -42,6 +43,32 @@ void wp_json_times(struct wp_buffer *out, int64_t start, int64_t end, int64_t du
     wp_json_integer(out, "duration_nanos", duration);
 }
 
+static void put_integer_or_null(struct wp_buffer *out, const char *key, int64_t value,
+                                bool is_known) {
+    wp_json_key(out, key);
+    if (is_known)
+        wp_put_integer(out, value);
+    else
+        wp_buffer_puts(out, "null");
+}
+
+void wp_json_ending(struct wp_buffer *out, const struct wp_program_ending *ending) {
+    wp_json_text(out, "ending", ending->text);
+    put_integer_or_null(out, "exit_status", ending->status, ending->status >= 0);
+    put_integer_or_null(out, "signal", ending->signal, ending->signal > 0);
+}
+
+void wp_json_warnings(struct wp_buffer *out, const struct wp_buffer *warnings) {
+    wp_json_key(out, "warnings");
+    wp_put_json_warnings(out, warnings);
+    wp_json_array(out, "warning_codes");
+    WP_EACH_WARNING(warning, warnings) {
+        wp_json_separate(out);
+        wp_put_json(out, wp_warning_code(warning));
+    }
+    wp_buffer_putc(out, ']');
+}
+
 void wp_json_site(struct wp_buffer *out, const struct wp_stacks *stacks, uint32_t site) {
     wp_json_text(out, "function", wp_site_name(stacks, site)->text);
     wp_json_text(out, "file", wp_profile_string(stacks->profile, stacks->sites.items[site].file));
@@ -68,12 +95,13 @@ struct writer {
 };
 
 static void put_table(struct writer *writer, const struct wp_measure *measure,
-                      const struct wp_part *part) {
+                      const struct wp_part *part, size_t parts) {
     struct wp_buffer *out = writer->out;
     wp_json_element(out);
     wp_json_text(out, "type", measure->name);
     wp_json_text(out, "unit", measure->unit_name);
     wp_json_text(out, "group", part->name);
+    wp_json_integer(out, "groups", (int64_t)parts);
     wp_json_integer(out, "total", part->total);
     wp_json_array(out, "functions");
     wp_function_totals_add_up(&writer->tally, &writer->stacks, measure, part,
@@ -102,18 +130,22 @@ static void put_types(struct writer *writer) {
         measure.count_column = -1;
         wp_label_groups_divide(&parts, &writer->stacks, &measure, writer->options->group_by);
         if (!parts.list.count)
-            put_table(writer, &measure, &(struct wp_part){.name = ""});
-        for (size_t i = 0; i < parts.list.count; i++)
-            put_table(writer, &measure, &parts.list.items[i]);
+            put_table(writer, &measure, &(struct wp_part){.name = ""}, 1);
+        for (size_t i = 0; i < WP_MIN(parts.list.count, writer->rows); i++)
+            put_table(writer, &measure, &parts.list.items[i], parts.list.count);
         wp_label_groups_free(&parts);
     }
     wp_buffer_putc(writer->out, ']');
+    for (const struct wp_section *const *section = wp_sections; *section; section++)
+        if ((*section)->json_whole)
+            (*section)->json_whole(writer->out, &writer->stacks, writer->rows);
 }
 
 int wp_view_json(const struct wp_profile *profile, const struct wp_options *options,
                  struct wp_buffer *out, struct wp_error *error) {
     struct writer writer = {out, .options = options,
                             .rows = options->rows ? options->rows : SIZE_MAX};
+    int result = 0;
     if (wp_stacks_begin(&writer.stacks, profile, false)) {
         struct wp_buffer warnings = {0};
         wp_buffer_putc(out, '{');
@@ -121,21 +153,21 @@ int wp_view_json(const struct wp_profile *profile, const struct wp_options *opti
         wp_json_times(out, profile->time_nanos,
                       profile->time_nanos > 0 ? wp_profile_end(profile) : 0,
                       profile->duration_nanos);
-        wp_json_text(out, "ending", wp_ending_of(profile).text);
+        struct wp_program_ending ending = wp_ending_of(profile);
+        wp_json_ending(out, &ending);
         if (*options->rank)
             wp_json_ranking(out, &writer.stacks, options, &warnings);
+        if (wp_closeup_of(options))
+            result = wp_json_closeup(out, &writer.stacks, options, &warnings, error);
         wp_put_warnings(&warnings, &writer.stacks, false);
-        wp_json_key(out, "warnings");
-        wp_put_json_warnings(out, &warnings);
-        put_types(&writer);
-        for (const struct wp_section *const *section = wp_sections; *section; section++)
-            if ((*section)->json_whole)
-                (*section)->json_whole(out, &writer.stacks, writer.rows);
+        wp_json_warnings(out, &warnings);
+        if (!wp_closeup_of(options))
+            put_types(&writer);
         wp_buffer_puts(out, "}\n");
         wp_buffer_free(&warnings);
     }
     wp_function_totals_free(&writer.tally);
-    return wp_stacks_end(&writer.stacks, out, error);
+    return wp_stacks_end(&writer.stacks, out, error) ?: result;
 }
 
 void wp_put_json_warnings(struct wp_buffer *out, const struct wp_buffer *warnings) {

@@ -2,6 +2,7 @@
 #pragma once
 
 #include "base/buffer.h"
+#include "reader/analysis/endings.h"
 #include "reader/analysis/measures.h"
 #include "reader/analysis/stacks.h"
 
@@ -15,6 +16,10 @@ void wp_json_integer(struct wp_buffer *out, const char *key, int64_t value);
 void wp_json_flag(struct wp_buffer *out, const char *key, bool value);
 /* time_nanos, end_nanos and duration_nanos. */
 void wp_json_times(struct wp_buffer *out, int64_t start, int64_t end, int64_t duration);
+/* ending, exit_status and signal. */
+void wp_json_ending(struct wp_buffer *out, const struct wp_program_ending *ending);
+/* warnings and warning_codes. */
+void wp_json_warnings(struct wp_buffer *out, const struct wp_buffer *warnings);
 /* function, file, line and library. */
 void wp_json_site(struct wp_buffer *out, const struct wp_stacks *stacks, uint32_t site);
 

@@ -71,6 +71,13 @@ void wp_page_line(struct wp_page *page, size_t rank) {
     page->column = 0;
 }
 
+void wp_page_take_back(struct wp_page *page, size_t count) {
+    if (count < page->lines.count) {
+        page->text.size = page->lines.items[count].start;
+        page->lines.count = count;
+    }
+}
+
 void wp_page_section(struct wp_page *page, size_t rank, const char *title) {
     if (page->lines.count)
         wp_page_line(page, WP_MAX(rank, (size_t)BLANK_LINE_RANK));

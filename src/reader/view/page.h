@@ -36,6 +36,8 @@ void wp_page_end(struct wp_page *page, struct wp_buffer *out);
 
 /* Starts a line. */
 void wp_page_line(struct wp_page *page, size_t rank);
+/* Removes all but the first `count` lines. The next call must start a line. */
+void wp_page_take_back(struct wp_page *page, size_t count);
 /* Starts a section: a blank line if there is room, and its title. */
 void wp_page_section(struct wp_page *page, size_t rank, const char *title);
 

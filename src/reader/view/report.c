@@ -5,6 +5,7 @@
 #include "pprof/outline.h"
 #include "reader/analysis/warnings.h"
 #include "reader/text/times.h"
+#include "reader/view/closeup.h"
 #include "reader/view/sections.h"
 #include "reader/view/view.h"
 
@@ -26,6 +27,23 @@ static void put_heading(struct report *report) {
         wp_page_put(&report->page, WP_DIM, "recorded %s",
                     wp_span_text(profile->time_nanos, wp_profile_end(profile)).text);
     }
+}
+
+/* The file may have been written with them, long ago. */
+static void put_own_wrappers(struct report *report) {
+    enum { MOST_NAMED = 3, NAME_WIDTH = 20 };
+    size_t count = 0;
+    for (size_t i = 1; i < report->stacks.names.count; i++) {
+        const struct wp_name *name = &report->stacks.names.items[i];
+        if (!name->is_own_wrapper || ++count > MOST_NAMED)
+            continue;
+        if (count == 1)
+            wp_page_line(&report->page, 1);
+        wp_page_put(&report->page, WP_DIM, "%s", count == 1 ? "charged to their callers: " : ", ");
+        wp_page_name(&report->page, WP_DIM, name->text, NAME_WIDTH);
+    }
+    if (count > MOST_NAMED)
+        wp_page_put(&report->page, WP_DIM, " and %zu more", count - MOST_NAMED);
 }
 
 /* They are sought only on request, so they are the question. */
@@ -64,11 +82,15 @@ int wp_report_write(const struct wp_profile *profile, const struct wp_options *o
                     const struct wp_screen *screen, struct wp_buffer *out, struct wp_error *error) {
     struct report report = {.options = options};
     struct wp_buffer warnings = {0};
+    int result = 0;
     wp_page_begin(&report.page, screen, options);
     if (wp_stacks_begin(&report.stacks, profile, false)) {
         if (!screen->live)
             put_heading(&report);
-        if (*options->rank) {
+        put_own_wrappers(&report);
+        if (wp_closeup_of(options)) {
+            result = wp_put_closeup(&report.page, &report.stacks, options, &warnings, error);
+        } else if (*options->rank) {
             wp_put_ranking(&report.page, &report.stacks, options, &warnings);
         } else {
             put_sections(&report);
@@ -79,7 +101,7 @@ int wp_report_write(const struct wp_profile *profile, const struct wp_options *o
     }
     wp_buffer_free(&warnings);
     wp_page_end(&report.page, out);
-    return wp_stacks_end(&report.stacks, out, error);
+    return wp_stacks_end(&report.stacks, out, error) ?: result;
 }
 
 int wp_view_report(const struct wp_profile *profile, const struct wp_options *options, int terminal,

@@ -17,6 +17,12 @@ void wp_put_ranking(struct wp_page *page, struct wp_stacks *stacks,
 void wp_json_ranking(struct wp_buffer *out, struct wp_stacks *stacks,
                      const struct wp_options *options, struct wp_buffer *warnings);
 
+/* Under the row of a function that hides most of a table, adds who is behind its `self`. The
+ * figures end at `column`, and the lines follow `rank`. */
+void wp_put_helper_callers(struct wp_page *page, struct wp_stacks *stacks,
+                           const struct wp_measure *measure, const struct wp_part *part,
+                           uint32_t site, int64_t self, int column, size_t rank);
+
 /* A short table of the processes, if there are several. */
 void wp_put_processes(struct wp_page *page, struct wp_stacks *stacks,
                       const struct wp_options *options);

@@ -1,5 +1,8 @@
 /* The section that lists a type's heaviest functions. */
+#include <stdlib.h>
+
 #include "reader/analysis/function_totals.h"
+#include "reader/analysis/helper_callers.h"
 #include "reader/analysis/memory.h"
 #include "reader/view/report.h"
 #include "reader/view/sections.h"
@@ -17,9 +20,38 @@ static void put_heads(struct wp_page *page, const struct wp_measure *measure, si
     wp_page_put(page, WP_DIM, "  function");
 }
 
+void wp_put_helper_callers(struct wp_page *page, struct wp_stacks *stacks,
+                           const struct wp_measure *measure, const struct wp_part *part,
+                           uint32_t site, int64_t self, int column, size_t rank) {
+    enum { MOST_CALLERS = 3, SLIGHT_PART = 20 };
+    if (page->fixed_rows || page->screen.live)
+        return;
+    struct wp_helper_callers found;
+    wp_helper_callers_find(&found, stacks, measure, part, stacks->sites.items[site].name, self);
+    for (size_t i = 0; i < found.between_count; i++) {
+        wp_page_line(page, rank + 1);
+        wp_page_cell(page, WP_DIM, column - WP_SHARE_CELL, "via");
+        wp_page_put(page, WP_PLAIN, "%*s    ", WP_SHARE_CELL, "");
+        wp_page_site(page, stacks, found.between[i]);
+    }
+    for (size_t i = 0; i < WP_MIN(found.list.count, (size_t)MOST_CALLERS); i++) {
+        const struct wp_neighbour *caller = &found.list.items[i];
+        if (i && caller->value < self / SLIGHT_PART)
+            break;
+        wp_page_line(page, rank + 1 + i);
+        wp_page_cell(page, WP_DIM, column - WP_SHARE_CELL, i ? "" : "from");
+        wp_page_cell(page, WP_PLAIN, WP_SHARE_CELL,
+                     wp_percent((double)caller->value, (double)self).text);
+        wp_page_put(page, WP_PLAIN, "    ");
+        wp_page_site(page, stacks, caller->site);
+    }
+    free(found.list.items);
+}
+
 static void put_rows(struct wp_page *page, struct wp_stacks *stacks,
                      const struct wp_options *options, const struct wp_function_totals *tally,
-                     const struct wp_measure *measure, double whole, size_t rank) {
+                     const struct wp_measure *measure, const struct wp_part *part, size_t rank) {
+    double whole = part->magnitude;
     for (size_t i = 0; i < tally->rows.count; i++) {
         const struct wp_row *row = &tally->rows.items[i];
         double self = (double)row->self, total = (double)row->total;
@@ -36,6 +68,9 @@ static void put_rows(struct wp_page *page, struct wp_stacks *stacks,
                                             : wp_percent(total, whole).text);
         wp_page_put(page, WP_PLAIN, "  ");
         wp_page_site(page, stacks, row->site);
+        if (!i && options->sort == WP_SORT_SELF)
+            wp_put_helper_callers(page, stacks, measure, part, row->site, row->self,
+                                  2 * (WP_AMOUNT_CELL + WP_SHARE_CELL) + 1, rank);
     }
 }
 
@@ -63,7 +98,7 @@ void wp_put_functions(struct wp_page *page, struct wp_stacks *stacks,
         wp_page_put(page, WP_BOLD, "  (%s)", part->name);
     if (is_first)
         put_heads(page, measure, WP_MAX(rank, 1u));
-    put_rows(page, stacks, options, &tally, measure, part->magnitude, rank);
+    put_rows(page, stacks, options, &tally, measure, part, rank);
     wp_function_totals_free(&tally);
 }
 

@@ -12,6 +12,13 @@ Test(names, bare_names_keep_only_the_path) {
          "std::vector::emplace_back"},
         {"ns::(anonymous namespace)::Table::get(std::string const&) const &", "ns::Table::get"},
         {"a::operator<<(std::ostream&, int)", "a::operator<<"},
+        {"bool std::operator< <char, std::allocator<char> >(std::string const&)", "std::operator<"},
+        {"bool std::operator<<char, std::allocator<char>>(std::string const&)", "std::operator<"},
+        {"std::ostream& std::operator<< <std::char_traits<char> >(char)", "std::operator<<"},
+        {"bool std::operator><std::allocator<char> >(int)", "std::operator>"},
+        {"auto a::operator<=><a::B>(a::B)", "a::operator<=>"},
+        {"a::B::operator()<a::C>(a::C) const", "a::B::operator()"},
+        {"a::operator_table<a::B>::find(int)", "a::operator_table::find"},
         {"main::{lambda(int)#1}::operator()(int) const", "main::{lambda#1}::operator()"},
         {"operator new[](unsigned long, std::nothrow_t const&)", "operator new[]"},
         {"f(int) [clone .constprop.0] [clone .cold]", "f"},
@@ -24,6 +31,19 @@ Test(names, bare_names_keep_only_the_path) {
         char bare[WP_BARE_NAME_MAX];
         wp_name_bare(cases[i][0], bare);
         cr_expect_str_eq(bare, cases[i][1], "%s gave %s", cases[i][0], bare);
+    }
+}
+
+Test(names, a_narrow_frame_keeps_its_operator) {
+    static const char *const cases[][2] = {
+        {"bool std::operator< <char, std::allocator<char> >(std::string const&)", "operator<"},
+        {"geometry::Vector::operator/=(double)", "operator/="},
+    };
+    for (size_t i = 0; i < WP_COUNT(cases); i++) {
+        struct wp_buffer label = {0};
+        wp_put_frame_label(&label, cases[i][0], 12);
+        cr_expect_str_eq(label.data, cases[i][1]);
+        wp_buffer_free(&label);
     }
 }
 

@@ -135,7 +135,8 @@ Test(report, threads_show_a_deadlock_and_a_leak) {
 
 Test(report, warnings_come_with_remedies) {
     struct wp_profile *p = profile_of("cpu,alloc_space");
-    add(p, "main;liblzma.so.5+0x1a2b0@liblzma.so.5", "", "cpu=2e8,alloc_space=1e6");
+    add(p, "main;liblzma.so.5+0x1a2b0@liblzma.so.5", "", "cpu=1e8,alloc_space=1e6");
+    add(p, "[truncated];liblzma.so.5+0x1a2b0@liblzma.so.5", "", "cpu=1e8");
     static const char *const comments[] = {"cpu_samples=20",       "heap_samples=2",
                                            "heap_rate=524288",     "dropped_samples=7",
                                            "truncated_samples=11", "warning: Heed this."};
@@ -146,7 +147,7 @@ Test(report, warnings_come_with_remedies) {
     assert_contains(line_with(text, "Only 20 CPU samples"), "--hz");
     assert_contains(line_with(text, "Only 2 heap samples"), "--heap-rate");
     assert_contains(line_with(text, "7 samples were lost"), "--max-memory");
-    assert_contains(line_with(text, "50.0% of stacks"), "--max-depth");
+    assert_contains(strstr(text, "50.0% of cpu is in stacks"), "--max-depth");
     assert_contains(line_with(text, "100% of cpu"), "liblzma.so.5: install its debug symbols");
 }
 
@@ -168,6 +169,17 @@ Test(report, the_remedy_for_truncated_stacks_fits_the_cause) {
     assert_contains(bare, "as in libz.so");
     assert_lacks(bare, "--max-depth");
     assert_contains(advice_for("[truncated];fib@perf-7.map;leaf", 0), "PreserveFramePointer");
+}
+
+Test(report, truncation_is_that_of_the_types_shown) {
+    struct wp_profile *p = profile_of("cpu,alloc_space");
+    add(p, "[truncated];deep", "", "cpu=9e9");
+    add(p, "main;shallow", "", "cpu=1e9,alloc_space=1e9");
+    wp_profile_add_comment(p, "heap_samples=200");
+    wp_profile_add_comment(p, "truncated_samples=5640");
+    assert_contains(report_of(p, ""), "90.0% of cpu is in stacks that are [truncated]");
+    assert_lacks(shell_ok("wickprof report p.pb -t alloc_space").out, "truncated");
+    assert_lacks(shell_ok("wickprof report p.pb --focus shallow").out, "truncated");
 }
 
 static const char *report_with_lockstep(int samples) {

@@ -67,23 +67,27 @@ static int show(int view, const struct wp_profile *before, const struct wp_profi
     return result;
 }
 
+static void fail_in_view(int view, const struct wp_profile *before,
+                         const struct wp_profile *profile) {
+    struct wp_buffer whole = {0};
+    cr_assert_eq(show(view, before, profile, &whole), 0);
+    for (long failing = 1, left = 0; left <= 0; failing++) {
+        struct wp_buffer out = {0};
+        countdown = failing;
+        int result = show(view, before, profile, &out);
+        left = countdown;
+        countdown = 0;
+        if (result ? result != -ENOMEM : !out.data || strcmp(out.data, whole.data) != 0)
+            cr_assert_fail("view %d gave %d when allocation %ld failed", view, result, failing);
+        wp_buffer_free(&out);
+    }
+    wp_buffer_free(&whole);
+}
+
 /* Frees both. */
 static void fail_each_allocation(struct wp_profile *before, struct wp_profile *profile) {
-    for (int view = 0; view < VIEWS; view++) {
-        struct wp_buffer whole = {0};
-        cr_assert_eq(show(view, before, profile, &whole), 0);
-        for (long failing = 1, left = 0; left <= 0; failing++) {
-            struct wp_buffer out = {0};
-            countdown = failing;
-            int result = show(view, before, profile, &out);
-            left = countdown;
-            countdown = 0;
-            if (result ? result != -ENOMEM : !out.data || strcmp(out.data, whole.data) != 0)
-                cr_assert_fail("view %d gave %d when allocation %ld failed", view, result, failing);
-            wp_buffer_free(&out);
-        }
-        wp_buffer_free(&whole);
-    }
+    for (int view = 0; view < VIEWS; view++)
+        fail_in_view(view, before, profile);
     wp_profile_free(before);
     wp_profile_free(profile);
 }
@@ -92,6 +96,19 @@ Test(robust, a_failed_allocation_is_an_error_and_never_a_wrong_view) {
     struct wp_profile *before = hostile_profile(), *profile = server_profile();
     add(profile, "main;child", "pid=9,ended=exit", "inuse_space=9,cpu=9e9");
     fail_each_allocation(before, profile);
+}
+
+Test(robust, a_failed_allocation_never_gives_a_wrong_closeup) {
+    shell_ok("seq -f '  step(%%g);' 100 >parse.c");
+    struct wp_profile *profile = server_profile();
+    for (int closeup = 0; closeup < 3; closeup++) {
+        strcpy(options.list, closeup == 0 ? "parse" : "");
+        strcpy(options.callers, closeup == 1 ? "parse" : "");
+        options.stacks = closeup == 2;
+        fail_in_view(REPORT, NULL, profile);
+        fail_in_view(JSON, NULL, profile);
+    }
+    wp_profile_free(profile);
 }
 
 Test(robust, a_failed_allocation_never_gives_a_wrong_account) {

@@ -6,22 +6,25 @@
 #include "heap/sampling.h"
 #include "wrap/private.h"
 
-enum { STRETCH = 4096, STRETCH_BITS = 14 };
+/* A stretch of addresses has 2^bits bytes, and 2^PART_BITS parts. */
+enum { LONGEST_BITS = 20, PART_BITS = 4, TABLE_BITS = 18 };
 
 static _Atomic bool sees_allocations, sees_frees;
 
 /* Which stretches of addresses may hold a noted block that was sampled. A full count stays so. */
-static _Atomic uint8_t in_stretch[1 << STRETCH_BITS];
+static _Atomic uint8_t in_stretch[1 << TABLE_BITS];
 
-static _Atomic uint8_t *count_for(uintptr_t address) {
-    return &in_stretch[(uint64_t)(address / STRETCH) * WP_HASH_MULTIPLIER >> (64 - STRETCH_BITS)];
+static _Atomic uint8_t *count_for(uintptr_t address, unsigned bits) {
+    return &in_stretch[wp_hash_word(bits, address >> bits) >> (64 - TABLE_BITS)];
 }
 
-static void change_count(const void *block, int by) {
-    _Atomic uint8_t *count = count_for((uintptr_t)block);
-    for (uint8_t seen = *count;
-         seen != UINT8_MAX && seen + by >= 0 &&
-         !atomic_compare_exchange_weak(count, &seen, (uint8_t)(seen + by));) {
+static void change_counts(const void *block, int by) {
+    for (unsigned bits = LONGEST_BITS; bits; bits -= PART_BITS) {
+        _Atomic uint8_t *count = count_for((uintptr_t)block, bits);
+        for (uint8_t seen = *count;
+             seen != UINT8_MAX && seen + by >= 0 &&
+             !atomic_compare_exchange_weak(count, &seen, (uint8_t)(seen + by));) {
+        }
     }
 }
 
@@ -33,7 +36,7 @@ void wp_heap_set_notes(uint32_t types) {
 static WP_NOINLINE void note_due(void *block, size_t size) {
     if (wp_heap_draw(size) && wp_heap_record(block, size) && sees_frees &&
         wp_filter_may_hold(block))
-        change_count(block, 1);
+        change_counts(block, 1);
 }
 
 void wick_note_alloc(void *block, size_t size) {
@@ -43,7 +46,7 @@ void wick_note_alloc(void *block, size_t size) {
 
 static WP_NOINLINE void free_maybe_live(void *block) {
     if (wp_heap_freeing(block))
-        change_count(block, -1);
+        change_counts(block, -1);
 }
 
 void wick_note_free(void *block) {
@@ -52,13 +55,18 @@ void wick_note_free(void *block) {
         free_maybe_live(block);
 }
 
+/* It looks into the parts of a stretch only if that has a count. */
 void wick_note_free_all(void *start, size_t size) {
-    uintptr_t end = (uintptr_t)start + size;
-    for (uintptr_t at = (uintptr_t)start; sees_frees && at < end;) {
-        uintptr_t next = at + WP_MIN(STRETCH - at % STRETCH, end - at);
-        for (_Atomic uint8_t *count = count_for(at); at < next && *count; at++)
+    uintptr_t at = (uintptr_t)start, end = at + WP_MIN(size, UINTPTR_MAX - at);
+    for (unsigned bits = LONGEST_BITS; sees_frees && at < end;) {
+        if (bits && *count_for(at, bits)) {
+            bits -= PART_BITS;
+            continue;
+        }
+        if (!bits)
             wick_note_free((void *)at);
-        at = next;
+        at = WP_MIN(at | (((uintptr_t)1 << bits) - 1), end - 1) + 1;
+        bits = WP_MIN((unsigned)__builtin_ctzl(at) / PART_BITS * PART_BITS, (unsigned)LONGEST_BITS);
     }
 }
 

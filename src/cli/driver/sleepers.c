@@ -1,11 +1,12 @@
 #include "cli/driver/sleepers.h"
 
-#include <fnmatch.h>
+#include <ctype.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 
+#include "base/memory_map.h"
 #include "pprof/vocabulary.h"
 
 static bool is_in_other_namespace(pid_t pid) {
@@ -17,17 +18,18 @@ static bool is_in_other_namespace(pid_t pid) {
 }
 
 static bool has_old_python(pid_t pid) {
-    char path[64], *line = NULL;
-    size_t size = 0;
+    struct wp_memory_map map;
     bool found = false;
-    snprintf(path, sizeof path, "/proc/%d/maps", (int)pid);
-    FILE *maps = fopen(path, "re");
-    while (maps && !found && getline(&line, &size, maps) > 0)
-        found = !fnmatch("*python[23].[0-9][!0-9]*", basename(line), 0) ||
-                !fnmatch("*python3.10[!0-9]*", basename(line), 0);
-    free(line);
-    if (maps)
-        fclose(maps);
+    wp_memory_map_read(pid, &map);
+    for (size_t i = 0; !found && i < map.areas.count; i++) {
+        const char *name = basename(map.areas.items[i].name);
+        const char *at = strstr(name, "python");
+        char *dot = NULL;
+        long major = at ? strtol(at + strlen("python"), &dot, 10) : 0;
+        found = (major == 2 || major == 3) && *dot == '.' && isdigit((unsigned char)dot[1]) &&
+                strtol(dot + 1, NULL, 10) <= 10;
+    }
+    wp_memory_map_free(&map);
     return found;
 }
 

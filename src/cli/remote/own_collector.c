@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/memory_map.h"
 #include "cli/common/processes.h"
 #include "store/layout.h"
 
@@ -21,12 +22,12 @@ static bool take_name(const char *text, const char *before,
 }
 
 static bool is_named_in_maps(pid_t pid, bool *is_closed, char name[static WP_SOCKET_NAME_LENGTH]) {
-    char path[64];
-    struct wp_buffer maps = {0};
-    wp_process_memory_file(pid, "maps", path);
-    *is_closed = wp_file_read(path, LARGEST_FILE, &maps, NULL) || !maps.size;
-    bool found = take_name(maps.data, "/memfd:" WP_STORE_NAME ":", name);
-    wp_buffer_free(&maps);
+    struct wp_memory_map map;
+    bool found = false;
+    *is_closed = wp_memory_map_read(pid, &map);
+    for (size_t i = 0; !found && i < map.areas.count; i++)
+        found = take_name(map.areas.items[i].name, "/memfd:" WP_STORE_NAME ":", name);
+    wp_memory_map_free(&map);
     return found;
 }
 

@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/memory_map.h"
 #include "base/pages.h"
 #include "cli/common/processes.h"
 #include "store/snapshot.h"
@@ -33,40 +34,40 @@ static int fail_to_open(pid_t pid, int code, struct wp_error *error) {
     return wp_fail(error, code, "cannot read process %d: %s", (int)pid, strerror(code));
 }
 
+static const struct wp_area *area_named(const struct wp_memory_map *map, const char *part) {
+    for (size_t i = 0; i < map->areas.count; i++)
+        if (strstr(map->areas.items[i].name, part))
+            return &map->areas.items[i];
+    return NULL;
+}
+
 static int find_store(struct wp_remote_store *remote, struct wp_error *error) {
-    char path[64];
-    struct wp_buffer maps = {0};
-    wp_process_memory_file(remote->pid, "maps", path);
-    int result = wp_file_read(path, 256 << 20, &maps, NULL);
-    const char *line = maps.size ? strstr(maps.data, "/memfd:" WP_STORE_NAME) : NULL;
+    struct wp_memory_map map;
+    int result = wp_memory_map_read(remote->pid, &map);
+    const struct wp_area *store = area_named(&map, "/memfd:" WP_STORE_NAME);
     if (result) {
         result = fail_to_open(remote->pid, -result, error);
-    } else if (line) {
-        while (line > maps.data && line[-1] != '\n')
-            line--;
-        char *dash;
-        remote->address = strtoull(line, &dash, 16);
-        remote->size = (size_t)WP_MIN(strtoull(dash + 1, NULL, 16) - remote->address,
-                                      (uint64_t)WP_STORE_MAX_SIZE);
+    } else if (store) {
+        remote->address = store->start;
+        remote->size = (size_t)WP_MIN(store->end - store->start, (uint64_t)WP_STORE_MAX_SIZE);
         if (remote->size <= (size_t)getpagesize()) /* as a collector keeps another's */
             result = wp_fail(error, EAGAIN,
                              "process %d is a collector, and none of its programs has the library "
                              "just now, as during an exec; try again",
                              (int)remote->pid);
-    } else if (maps.size && strstr(maps.data, "libwickprof.so")) {
+    } else if (area_named(&map, "libwickprof.so")) {
         result =
             wp_fail(error, ENODATA,
                     "process %d has libwickprof.so but has not started recording, or its limit "
-                    "on file size is below max_memory",
-                    (int)remote->pid);
-    } else {
-        result =
-            wp_fail(error, ENODATA,
-                    "process %d does not have libwickprof.so; start it under `wickprof run` or "
-                    "with LD_PRELOAD, or use `wickprof run --driver perf --pid %d`",
+                    "on file size is below max_memory; `wickprof attach %d` records it",
                     (int)remote->pid, (int)remote->pid);
+    } else {
+        result = wp_fail(error, ENODATA,
+                         "process %d does not have libwickprof.so; record it with `wickprof attach "
+                         "%d`, or start it under `wickprof run` or with LD_PRELOAD",
+                         (int)remote->pid, (int)remote->pid);
     }
-    wp_buffer_free(&maps);
+    wp_memory_map_free(&map);
     return result;
 }
 

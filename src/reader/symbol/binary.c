@@ -9,6 +9,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/memory_map.h"
 #include "reader/symbol/perf_map.h"
 #include "reader/symbol/vdso.h"
 
@@ -97,24 +98,19 @@ static void try_descriptors(struct wp_binary *module, pid_t pid, struct wp_buffe
 /* Says whether the process has the file mapped but deleted, as a memfd always is. Then it tries to
  * reach it through the mapping, which takes privileges, or through a descriptor. */
 static bool try_deleted(struct wp_binary *module, pid_t pid, struct wp_buffer *path) {
-    FILE *maps = fopen(wp_path(path, "/proc/%d/maps", (int)pid), "re");
-    char *line = NULL;
-    size_t capacity = 0;
+    struct wp_memory_map map;
     bool deleted = false;
-    while (maps && !deleted && getline(&line, &capacity, maps) > 0) {
-        *strchrnul(line, '\n') = '\0';
-        char *file = strchr(line, '/'), *dash;
-        if (!file || !is_own_path(module, file) || !strstr(file, DELETED))
+    wp_memory_map_read(pid, &map);
+    for (size_t i = 0; !deleted && i < map.areas.count; i++) {
+        const struct wp_area *area = &map.areas.items[i];
+        if (!is_own_path(module, area->name) || !strstr(area->name, DELETED))
             continue;
         deleted = true;
-        uint64_t start = strtoull(line, &dash, 16), end = strtoull(dash + 1, NULL, 16);
         note_problem(module, -ESTALE);
-        wp_binary_try(
-            module, wp_path(path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, (int)pid, start, end));
+        wp_binary_try(module, wp_path(path, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, (int)pid,
+                                      area->start, area->end));
     }
-    free(line);
-    if (maps)
-        fclose(maps);
+    wp_memory_map_free(&map);
     if (deleted && !module->binary.bytes)
         try_descriptors(module, pid, path);
     return deleted;

@@ -1,6 +1,7 @@
 /* What an allocator may provide besides malloc, without calling it: C++'s operators, jemalloc's
  * extended API, C23's sized frees and string copies. The C++ library's own operators call malloc,
- * and need no hook. redirect.c brings the calls here. */
+ * and need no hook. Exporting mallocx would fool hosts that probe for jemalloc, and exporting
+ * operator new would override a plugin's own, so these are patched in. */
 #include <string.h>
 
 #include "heap/sampling.h"

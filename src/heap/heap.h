@@ -4,10 +4,6 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-/* Sends the host's calls to the allocator's own operator new, mallocx and the like through our
- * hooks. Ordinary code, for the constructor. */
-void wp_heap_redirect(void);
-
 /* Before the hooks go on; the rate changes only while they are off. False for lack of memory.
  * Signal-safe. */
 bool wp_heap_prepare(uint32_t rate);

@@ -15,6 +15,7 @@
 #endif
 
 #include "heap/sampling.h"
+#include "hook/late.h"
 
 /* malloc and free are too hot for a second indirect jump, so their entries hold the fast paths.
  * While malloc's hook is off the countdown still runs, and looks at the hook this often. */
@@ -28,8 +29,7 @@ static WP_NOINLINE void *malloc_counted_down(size_t size) {
     if (WP_HOOK_IS_ON(malloc))
         return malloc_due(size);
     /* Nobody could restart the countdown of a thread that is older than a late hook. */
-    wp_tls.heap_countdown =
-        malloc_hook.resolved && !malloc_hook.late_definer ? BYTES_BETWEEN_LOOKS : 0;
+    wp_tls.heap_countdown = malloc_hook.resolved && !wp_hooks_are_late ? BYTES_BETWEEN_LOOKS : 0;
     wp_tls.heap_primed = false;
     return WP_HOOKED(malloc)(size);
 }

@@ -1,7 +1,7 @@
 #include <errno.h>
 
 #include "heap/heap.h"
-#include "hook/hook.h"
+#include "hook/patches.h"
 #include "host/process.h"
 #include "host/recorder.h"
 
@@ -15,8 +15,22 @@ static uint32_t unavailable(uint32_t types, bool are_named, struct wp_error *why
 /* resident_space runs all the same, but must not send some of the calls to another allocator. */
 static bool is_out_of_reach;
 
+/* One that has calls which do not come to us by name, or NULL. */
+static const struct link_map *allocator_to_patch(void) {
+    const struct link_map *rival = wp_dynamic_rival("malloc");
+    /* The linker has wrapped the executable's own calls, but those of libraries go straight in. */
+    if (rival)
+        return wp_heap_is_wrapped() && rival == wp_modules_first() ? rival : NULL;
+    const struct link_map *next = wp_dynamic_next("malloc");
+    return next && !wp_dynamic_is_c_library(next) ? next : NULL;
+}
+
 static void load(void) {
-    wp_heap_redirect();
+    const struct link_map *allocator = allocator_to_patch();
+    if (allocator)
+        wp_patches_plan_allocator(allocator);
+    if (allocator && !wp_hooks_are_late)
+        wp_patches_install();
     is_out_of_reach = !wp_heap_is_wrapped() && !wp_hook_reaches("malloc");
 }
 

@@ -67,6 +67,13 @@ const ElfW(Sym) *
     return found;
 }
 
+void (*wp_dynamic_function(const struct link_map *link, const char *name))(void) {
+    const ElfW(Sym) *symbol = wp_dynamic_symbol(link, name);
+    return symbol && (symbol->st_info & 0xf) == STT_FUNC
+               ? (void (*)(void))(link->l_addr + symbol->st_value)
+               : NULL;
+}
+
 struct search {
     const struct link_map *link;
     const char *name; /* NULL for this library */

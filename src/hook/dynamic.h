@@ -11,6 +11,9 @@ void *wp_dynamic_address(const struct link_map *link, intptr_t tag);
 /* The module's definition of `name`, or NULL. */
 const ElfW(Sym) * wp_dynamic_symbol(const struct link_map *link, const char *name);
 
+/* Its function of that name, or NULL. */
+void (*wp_dynamic_function(const struct link_map *link, const char *name))(void);
+
 /* Of its versions, one that is at `address`; or NULL. */
 const ElfW(Sym) *
     wp_dynamic_symbol_at(const struct link_map *link, const char *name, uintptr_t address);

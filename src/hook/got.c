@@ -6,6 +6,7 @@
 #include <sys/mman.h>
 
 #include "base/syscall.h"
+#include "unwind/memory.h"
 
 #if __SIZEOF_POINTER__ == 8
 #define SYMBOL_OF(info) ELF64_R_SYM(info)
@@ -74,6 +75,43 @@ void wp_got_each(const struct link_map *link,
                                             symbol->st_shndx != SHN_UNDEF},
                       context);
         }
+    }
+}
+
+/* The host may have protected the page. Adding 0 to a futex is a write that fails softly. */
+static bool is_writable(uintptr_t *word) {
+    enum { WAKE_OP_PRIVATE = 5 | 128, ADD_NOTHING = 1 << 28 };
+    uint32_t nobodys = 0;
+    return wp_syscall(SYS_futex, &nobodys, WAKE_OP_PRIVATE, 0, 0, word, ADD_NOTHING) >= 0;
+}
+
+/* Other threads are at work on these variables. */
+__attribute__((no_sanitize("address", "thread"))) static void
+change_words(uintptr_t *word, const uintptr_t *end, const struct wp_got_change *changes,
+             size_t count) {
+    for (; word < end; word++) {
+        uintptr_t value = __atomic_load_n(word, __ATOMIC_RELAXED);
+        for (size_t i = 0; value && i < count; i++)
+            if (value == changes[i].from && is_writable(word))
+                __atomic_compare_exchange_n(word, &(uintptr_t){value}, changes[i].to, false,
+                                            __ATOMIC_RELAXED, __ATOMIC_RELAXED);
+    }
+}
+
+void wp_got_change_variables(const struct link_map *link, const struct wp_got_change *changes,
+                             size_t count) {
+    enum { MOST_PAGES = 2048 }; /* what is larger is mostly buffers */
+    struct wp_module module;
+    uintptr_t page = getauxval(AT_PAGESZ);
+    for (size_t i = 0; wp_module_of_link(link, &module) && i < module.header_count; i++) {
+        const ElfW(Phdr) *segment = &module.headers[i];
+        uintptr_t at = (module.bias + segment->p_vaddr) & -page;
+        uintptr_t end =
+            WP_MIN(module.bias + segment->p_vaddr + segment->p_memsz, at + MOST_PAGES * page);
+        for (; segment->p_type == PT_LOAD && (segment->p_flags & PF_W) && at < end; at += page)
+            if (wp_memory_readable(at, page))
+                change_words((uintptr_t *)at, (uintptr_t *)WP_MIN(at + page, end & -sizeof at),
+                             changes, count);
     }
 }
 

@@ -21,6 +21,14 @@ void wp_got_overwrite(const struct link_map *link, uintptr_t *word, uintptr_t va
  */
 void wp_got_redefine(const struct link_map *link, const char *name, uintptr_t from, uintptr_t to);
 
+struct wp_got_change {
+    uintptr_t from, to;
+};
+
+/* Makes these changes in whichever of the module's global variables hold such a value. */
+void wp_got_change_variables(const struct link_map *link, const struct wp_got_change *changes,
+                             size_t count);
+
 /* Has this library call the C library's own string and clock functions. A sanitizer's stand-ins
  * must not run in our signal handler, which may have interrupted the sanitizer itself. */
 void wp_got_bypass_sanitizer(void);

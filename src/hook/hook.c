@@ -128,7 +128,8 @@ void wp_hooks_enable(uint32_t groups) {
 
 bool wp_hook_reaches(const char *name) {
     const struct wp_hook *hook = wp_hook_named(name);
-    return (hook && hook->late_definer) || !wp_dynamic_rival(name);
+    return (hook && hook->definer && hook->definer != wp_modules_first()) ||
+           !wp_dynamic_rival(name);
 }
 
 struct wp_hook *wp_hook_named(const char *name) {

@@ -35,7 +35,7 @@ struct wp_hook {
     wp_function *real, *body, *entry;
     wp_function *absent; /* stands in for `real` in a C library that lacks it, or NULL */
     const char *name, *version;
-    const struct link_map *late_definer; /* of `real`, if the hook can be patched in: see late.h */
+    const struct link_map *definer; /* of `real`, if the hook is patched in: see patches.h */
     uint32_t groups;
     bool exported, resolved;
     bool

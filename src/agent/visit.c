@@ -152,7 +152,6 @@ static int start_recording(struct wp_error *error) {
     if (result || !types)
         return result ?: wp_fail(error, ENOTSUP, "%s", why.text);
     wp_late_hooks_install();
-    wp_dispositions_spare_signal_stacks();
     wp_threads_review_masks();
     wp_heap_forked(); /* no block of an earlier visit is remembered */
     wp_agent.ever = types;

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "base/futex.h"
-#include "hook/hook.h"
+#include "hook/late.h"
 #include "host/process.h"
 #include "host/signals/masks.h"
 #include "host/signals/signal_stack.h"
@@ -97,8 +97,18 @@ void wp_dispositions_note_wait(const sigset_t *set) {
     }
 }
 
+/* With late hooks a thread may have a signal stack that we never saw, and that a sample would
+ * overflow. Go's are ample, and its other stacks are not: it is known by how it takes SIGURG. */
+static int stack_flag(void) {
+    struct sigaction urgent;
+    return !wp_hooks_are_late || (!own_sigaction(SIGURG, NULL, &urgent) && has_handler(&urgent) &&
+                                  (urgent.sa_flags & SA_ONSTACK))
+               ? SA_ONSTACK
+               : 0;
+}
+
 static void install(const struct guard *guard) {
-    struct sigaction action = {.sa_flags = SA_SIGINFO | SA_RESTART | SA_ONSTACK};
+    struct sigaction action = {.sa_flags = SA_SIGINFO | SA_RESTART | stack_flag()};
     wp_sigmask_store(&action.sa_mask, ~WP_FAULT_SIGNALS);
     action.sa_sigaction = guard == dump_guard ? on_dump_signal : on_sample_signal;
     if (guard == dump_guard)
@@ -163,8 +173,32 @@ bool wp_claim_sample_signal(int number) {
         wp_sigmask mask = lock_guards();
         claim(guard);
         unlock_guards(mask);
+        if (wp_hooks_are_late)
+            wp_dispositions_spare_signal_stacks();
     }
     return guard && guard->claimed;
+}
+
+/* Changes the mask of a handler of the host's, unless the host sets another just now. */
+static bool change_mask(int number, const struct sigaction *action, wp_sigmask mask) {
+    struct sigaction edited = *action, found;
+    wp_sigmask_store(&edited.sa_mask, mask);
+    if (own_sigaction(number, &edited, &found))
+        return false;
+    bool is_same = found.sa_handler == action->sa_handler && found.sa_flags == action->sa_flags;
+    if (!is_same)
+        own_sigaction(number, &found, NULL);
+    return is_same;
+}
+
+static void restore_masks(void) {
+    sparing_signal_stacks = false;
+    for (int number = 1; number < NSIG; number++) {
+        struct sigaction action;
+        if (added_to_mask[number] && !own_sigaction(number, NULL, &action))
+            change_mask(number, &action, wp_sigmask_of(&action.sa_mask) & ~added_to_mask[number]);
+        added_to_mask[number] = 0;
+    }
 }
 
 void wp_release_sample_signals(void) {
@@ -179,6 +213,7 @@ void wp_release_sample_signals(void) {
         guard->claimed = false;
     }
     unlock_guards(mask);
+    restore_masks();
 }
 
 void wp_claim_dump_signal(int number, void (*requested)(void)) {
@@ -221,10 +256,23 @@ void wp_dispositions_spare_signal_stacks(void) {
     int saved_errno = errno;
     for (int number = 1; number < NSIG; number++) {
         struct sigaction action;
-        if (!own_sigaction(number, NULL, &action) && has_handler(&action) && !is_ours(&action) &&
-            (action.sa_flags & SA_ONSTACK))
-            sigaction_sparing_stack(number, &action, NULL);
+        if (own_sigaction(number, NULL, &action) || !has_handler(&action) || is_ours(&action) ||
+            !(action.sa_flags & SA_ONSTACK))
+            continue;
+        wp_sigmask mask = wp_sigmask_of(&action.sa_mask), added = WP_SAMPLE_SIGNALS & ~mask;
+        if (added && change_mask(number, &action, mask | added) && !wp_process_borrowed())
+            added_to_mask[number] = added;
     }
+    errno = saved_errno;
+}
+
+static void review_stack_flags(void) {
+    int saved_errno = errno;
+    wp_sigmask mask = lock_guards();
+    for (size_t i = 0; i < WP_COUNT(guards); i++)
+        if (guards[i].claimed)
+            install(&guards[i]);
+    unlock_guards(mask);
     errno = saved_errno;
 }
 
@@ -232,8 +280,12 @@ int wp_host_sigaction(int number, const struct sigaction *action, struct sigacti
     struct guard *guard = guard_for(number);
     if (action && has_handler(action) && (action->sa_flags & SA_ONSTACK))
         wp_signal_stacks_note_handler(number, wp_sigmask_of(&action->sa_mask));
-    if (!guard)
-        return sigaction_sparing_stack(number, action, old);
+    if (!guard) {
+        int result = sigaction_sparing_stack(number, action, old);
+        if (number == SIGURG && action && wp_hooks_are_late && !wp_process_borrowed())
+            review_stack_flags();
+        return result;
+    }
     struct sigaction wanted = action ? *action : (struct sigaction){0}, previous;
     int result;
     if (wp_process_borrowed()) { /* it has dispositions of its own, and no timer */

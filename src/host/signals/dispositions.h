@@ -9,7 +9,8 @@
 bool wp_claim_sample_signal(int number);
 
 /* For when the hooks have gone. Discards the samples that are pending, and gives the host its own
- * dispositions back. Ours stays in place of the default, by which a last sample would kill. */
+ * dispositions and their masks back. Ours stays in place of the default, by which a last sample
+ * would kill. */
 void wp_release_sample_signals(void);
 
 /* Calls `requested`, from a handler, for each such signal that the host leaves at SIG_DFL. 0 gives

@@ -7,16 +7,16 @@ _Static_assert(offsetof(struct wp_unfinished_call, return_to) == 72 &&
                "the instructions below match the frame");
 
 /* A system call may change only rax, rcx and r11. The tables are for a thread that is cancelled, or
- * sampled, in here. */
+ * sampled, in here. `wickprof attach` copies these instructions into its stub. */
 __asm__(".pushsection .text\n"
+        ".globl wp_finish_call, wp_finish_call_return, wp_finish_call_end\n"
+        ".hidden wp_finish_call, wp_finish_call_return, wp_finish_call_end\n"
         ".type wp_finish_call, @function\n"
         "wp_finish_call:\n"
         "    .cfi_startproc\n"
         "    .cfi_def_cfa %rsp, 384\n"
         "    .cfi_offset 16, 72 - 384\n"
         "    syscall\n"
-        ".globl wp_finish_call_return\n"
-        ".hidden wp_finish_call_return\n"
         "wp_finish_call_return:\n"
         "    test %rax, %rax\n"
         "    jle 1f\n"
@@ -40,6 +40,7 @@ __asm__(".pushsection .text\n"
         "    .byte 0x3e\n" /* notrack */
         "    jmp *%rcx\n"
         "    .cfi_endproc\n"
+        "wp_finish_call_end:\n"
         ".size wp_finish_call, . - wp_finish_call\n"
         ".popsection");
 

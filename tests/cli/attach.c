@@ -117,6 +117,37 @@ HABIT(computing)
 HABIT(sleeping)
 HABIT(writing)
 HABIT(waking)
+HABIT(dozing)
+HABIT(copying)
+
+Test(attach, a_small_signal_stack_gets_no_sample) {
+    pid_t host = start_host("attach_host cramping");
+    pid_t command = start_attach("-t cpu --hz 1000 -o out.pb.gz", host);
+    await_samples(command, HAS("cpu", "cramping"));
+    end_attach(command);
+    end_host(host);
+}
+
+Test(attach, a_variable_that_holds_malloc_follows_it) {
+    pid_t host = start_host("attach_host remembering");
+    wait_until("readlink copy");
+    pid_t command = start_attach("-t heap --heap-rate 1 -o out.pb.gz", host);
+    await_samples(command, HAS("alloc_space", "remembering"));
+    wait_until("rm copy; sleep .01; test \"$(readlink copy)\" = same");
+    end_attach(command);
+    await_clean(host);
+    wait_until("rm copy; sleep .01; test \"$(readlink copy)\" = same");
+    end_host(host);
+}
+
+Test(attach, it_follows_a_child_from_program_to_program) {
+    pid_t host = start_host("attach_host spawning");
+    pid_t command = start_attach("-t cpu -o out.pb.gz", host);
+    shell_ok("touch spawn");
+    await_samples(command, HAS("cpu", "leaking"));
+    assert_lacks(end_attach(command), "missing");
+    end_host(host);
+}
 
 Test(attach, dump_asks_it_meanwhile) {
     if (shell("unshare -rn true").status)
@@ -130,11 +161,11 @@ Test(attach, dump_asks_it_meanwhile) {
 }
 
 Test(attach, no_call_leads_to_us_afterwards) {
-    pid_t host = start_host("attach_host telling");
+    pid_t host = start_host("env LD_PRELOAD=libgcc_s.so.1 attach_host telling");
     pid_t command = start_attach("-t heap -o out.pb.gz", host);
-    wait_until("readlink malloc | grep -q libwickprof");
+    wait_until("readlink malloc | grep -q libwickprof && readlink register | grep -q libwickprof");
     end_attach(command);
-    wait_until("readlink malloc | grep -q libc.so");
+    wait_until("readlink malloc | grep -q libc.so && readlink register | grep -q libgcc_s");
     end_host(host);
 }
 
@@ -189,6 +220,7 @@ static void check_refusal(pid_t pid, const char *before, const char *cause) {
     cr_assert_eq(attach.status, 1, "%s", attach.err);
     assert_contains(attach.err, cause);
     assert_contains(attach.err, "--driver perf");
+    assert_contains(attach.err, *before ? "[not examined]" : "[file ");
     assert_lacks(shell("cat /proc/%d/maps", pid).out, "libwickprof");
 }
 
@@ -238,6 +270,12 @@ Test(attach, a_filter_that_we_can_keep_within_is_no_obstacle) {
     await_samples(command, HAS("cpu", "leaking"));
     end_attach(command);
     end_host(host);
+}
+
+Test(attach, dump_points_to_it) {
+    if (shell("unshare -rn true").status)
+        cr_skip_test("namespaces are not permitted");
+    assert_contains(shell("unshare -rn sh -c 'wickprof dump $$; true'").err, "`wickprof attach ");
 }
 
 Test(attach, what_is_no_process_is_named) {

@@ -8,6 +8,7 @@
 #include <sys/epoll.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/sendfile.h>
 #include <sys/socket.h>
 #include <sys/syscall.h>
 #include <sys/time.h>
@@ -133,15 +134,20 @@ static void sleeping(void) {
 /* Each is much more than the socket holds, and must go through whole and in order. */
 static void writing(void) {
     static unsigned char bytes[251 * 4096];
-    static int pair[2];
+    static int pair[2], file;
     if (!pair[0]) {
         for (size_t i = 0; i < sizeof bytes; i++)
             bytes[i] = (unsigned char)(i % 251);
-        CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, pair));
+        CHECK(!socketpair(AF_UNIX, SOCK_STREAM, 0, pair) &&
+              (file = memfd_create("bytes", 0)) >= 0 &&
+              write(file, bytes, sizeof bytes) == sizeof bytes);
         if (!fork_helper()) {
             static unsigned char copy[sizeof bytes];
-            for (;;)
-                CHECK(recv(pair[1], copy, sizeof copy, MSG_WAITALL) == sizeof copy &&
+            struct iovec halves[] = {{copy, 300000}, {copy + 300000, sizeof copy - 300000}};
+            struct msghdr message = {.msg_iov = halves, .msg_iovlen = COUNT(halves)};
+            for (unsigned turn = 0;; turn++, memset(copy, 0, sizeof copy))
+                CHECK((turn % 3 ? recvmsg(pair[1], &message, MSG_WAITALL)
+                                : recv(pair[1], copy, sizeof copy, MSG_WAITALL)) == sizeof copy &&
                       !memcmp(copy, bytes, sizeof copy));
         }
     }
@@ -153,7 +159,42 @@ static void writing(void) {
           sendmsg(pair[0], &(struct msghdr){.msg_iov = parts, .msg_iovlen = COUNT(parts)}, 0) ==
               sizeof bytes ||
           ends);
+    CHECK(ends || sendfile(pair[0], file, &(off_t){0}, sizeof bytes) == sizeof bytes || ends);
     spin(100000);
+}
+
+/* It never sleeps, so only a stop shows that it is in the call. */
+static void copying(void) {
+    enum { SIZE = 4 << 20 };
+    static int from, to;
+    if (!from)
+        CHECK((from = memfd_create("from", 0)) > 0 && (to = memfd_create("to", 0)) > 0 &&
+              !posix_fallocate(from, 0, SIZE));
+    CHECK(!lseek(to, 0, SEEK_SET) && (sendfile(to, from, &(off_t){0}, SIZE) == SIZE || ends));
+    spin(200000);
+}
+
+/* Its signal stack is the least that the kernel takes, and what lies below must stay as it is. */
+SITE void cramping(void) {
+    enum { SIZE = 2048 };
+    static char room[32 << 10];
+    static bool has_begun;
+    if (!has_begun)
+        CHECK(!sigaltstack(&(stack_t){.ss_sp = room + sizeof room - SIZE, .ss_size = SIZE}, NULL));
+    has_begun = true;
+    burn(MS);
+    for (size_t i = 0; i < sizeof room - SIZE; i++)
+        CHECK(!room[i]);
+}
+
+/* As a library does with the allocator that it may be given. The link says how the two compare. */
+SITE void remembering(void) {
+    static void *(*volatile allocate)(size_t);
+    allocate = allocate ?: malloc;
+    free(used(allocate(1000)));
+    CHECK(!symlink(allocate == malloc ? "same" : "different", "compared") &&
+          !rename("compared", "copy"));
+    nap(2 * MS);
 }
 
 /* A helper sends one signal at a time, and it alone ends the wait. */
@@ -225,13 +266,23 @@ static void branching(void) {
     nap(5 * MS);
 }
 
-/* Keeps a link that names the module whose malloc it would call. */
+/* When a file says so, it starts a program that goes on to become another. */
+static void spawning(void) {
+    if (!unlink("spawn") && !fork_helper())
+        CHECK(execlp("sh", "sh", "-c", "sleep .12; exec attach_host leaking >child", NULL) >= 0);
+    nap(5 * MS);
+}
+
+/* Keeps links that name the modules whose malloc and __register_frame it would call. */
 static void telling(void) {
     Dl_info module;
     void *bound = (void *)malloc;
     CHECK(dladdr(bound, &module));
     CHECK(!symlink(bound == dlsym(RTLD_DEFAULT, "malloc") ? module.dli_fname : "both", "next"));
     CHECK(!rename("next", "malloc"));
+    if ((bound = dlsym(RTLD_DEFAULT, "__register_frame")))
+        CHECK(dladdr(bound, &module) && !symlink(module.dli_fname, "next") &&
+              !rename("next", "register"));
     nap(5 * MS);
 }
 
@@ -262,10 +313,11 @@ static void *habit_named(const char *name) {
     static const struct {
         const char *name;
         void (*function)(void);
-    } habits[] = {HABIT(allocating), HABIT(loading),  HABIT(forking), HABIT(handling),
-                  HABIT(computing),  HABIT(sleeping), HABIT(writing), HABIT(waking),
-                  HABIT(dozing),     HABIT(holding),  HABIT(leaking), HABIT(threading),
-                  HABIT(branching),  HABIT(telling)};
+    } habits[] = {HABIT(allocating),  HABIT(loading),  HABIT(forking), HABIT(handling),
+                  HABIT(computing),   HABIT(sleeping), HABIT(writing), HABIT(waking),
+                  HABIT(dozing),      HABIT(holding),  HABIT(leaking), HABIT(threading),
+                  HABIT(branching),   HABIT(telling),  HABIT(copying), HABIT(cramping),
+                  HABIT(remembering), HABIT(spawning)};
     size_t i = 0;
     while (strcmp(name, habits[i].name) != 0)
         CHECK(++i < COUNT(habits));

@@ -11,6 +11,7 @@
 #include "base/file.h"
 #include "base/log.h"
 #include "base/sample_types.h"
+#include "cli/attach/outside.h"
 #include "cli/attach/visits.h"
 #include "cli/attach/window.h"
 #include "cli/common/processes.h"
@@ -194,6 +195,9 @@ int wp_attach(pid_t pid, const struct wp_options *options) {
     if (!result)
         return wp_publishing_finish(&attach.publishing) ? 0 : WP_EXIT_FAILURE;
     wp_net_stop(attach.publishing.net);
-    wp_target_explain(pid, result, &error);
-    return wp_command_fail(WP_EXIT_FAILURE, &error);
+    bool is_in_view = wp_target_explain(pid, result, &error);
+    wp_log(WP_LOG_ERROR, "%s", error.text);
+    if (is_in_view && !options->quiet)
+        wp_print_resident_size(pid, options);
+    return WP_EXIT_FAILURE;
 }

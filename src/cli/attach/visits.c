@@ -14,9 +14,13 @@
 #include "cli/run/preload.h"
 
 #define PATIENCE (10 * WP_SECOND)
-/* A program that has just begun may still be in its loader, and most are soon gone. */
-#define SETTLING (250 * WP_MILLISECOND)
-#define IDLE_PERIOD (100 * WP_MILLISECOND)
+/* A program that has just begun may still be in its loader, or about to make a call such as unshare
+ * that only a lone thread may make. It is left alone for the first, or until it has worked for the
+ * second. */
+#define SETTLING (100 * WP_MILLISECOND)
+#define SETTLING_WORK (20 * WP_MILLISECOND)
+#define SECOND_TRY (250 * WP_MILLISECOND)
+#define SEARCH_PERIOD (20 * WP_MILLISECOND)
 
 enum { MOST_AT_ONCE = 8, LARGEST_LIBRARY = 256 << 20 };
 
@@ -36,8 +40,10 @@ static int copy_library(struct wp_visits *visits, struct wp_error *error) {
 }
 
 static bool enqueue(struct wp_visits *visits, pid_t pid, uint64_t from) {
-    return wp_vec_push(&visits->waiting,
-                       ((struct wp_visit){.pid = pid, .connection = -1, .since = from}));
+    struct wp_task_facts facts;
+    wp_process_facts(pid, &facts);
+    struct wp_visit visit = {.pid = pid, .connection = -1, .since = from, .worked = facts.cpu_time};
+    return wp_vec_push(&visits->waiting, visit);
 }
 
 int wp_visits_open(struct wp_visits *visits, struct wp_process_tree *tree,
@@ -181,6 +187,8 @@ static int give_up(const struct wp_visit *visit, struct wp_error *error) {
 static int advance(struct wp_visits *visits, struct wp_visit *visit, struct wp_error *error) {
     if (visit->stage == WP_VISIT_QUEUED)
         return is_recording(visits, visit->pid) ? 1 : begin(visits, visit, error);
+    if (wp_injection_is_outdated(visit->injection) && !wp_process_has_ended(visit->pid))
+        return wp_fail(error, ESTALE, "it has become another program; try again");
     int result = visit->stage == WP_VISIT_SEEKING    ? wp_injection_try(visit->injection, error)
                  : visit->stage == WP_VISIT_STARTING ? hear_reply(visit, error)
                                                      : 0;
@@ -203,10 +211,10 @@ static bool conclude(struct wp_visits *visits, struct wp_visit *visit, int resul
         wp_process_tree_serve(visits->tree);
     /* It may have been starting, or an earlier visit may have been ending. */
     if (result < 0 && result != -ESRCH && !visit->is_second_try &&
-        (visits->outcome || result == -EBUSY)) {
+        (visits->outcome || result == -EBUSY || result == -ESTALE)) {
         visit->is_second_try = true;
         visit->stage = WP_VISIT_QUEUED;
-        visit->since = wp_now() + SETTLING;
+        visit->since = wp_now() + SECOND_TRY;
         return true;
     }
     if (!visits->outcome) {
@@ -215,7 +223,9 @@ static bool conclude(struct wp_visits *visits, struct wp_visit *visit, int resul
         return false;
     }
     struct wp_task_facts facts;
-    if (result > 0 || result == -ESRCH || !wp_process_facts(visit->pid, &facts))
+    /* The search finds another program anew. */
+    if (result > 0 || result == -ESRCH || result == -ESTALE ||
+        !wp_process_facts(visit->pid, &facts))
         return false;
     wp_fail(error, 0, "for %s, %s", facts.name, error->text);
     wp_collector_count_missing(visits->tree->collector, 1, error->text);
@@ -236,22 +246,43 @@ static bool is_of_tree(struct wp_process_tree *tree, pid_t pid) {
     return false;
 }
 
+static int by_pid(const void *left, const void *right) {
+    return *(const pid_t *)left - *(const pid_t *)right;
+}
+
 static void search(struct wp_visits *visits) {
     enum { RESTS_FOR_EACH_SEARCH = 50 };
-    uint64_t start = wp_now();
-    wp_pids all = {0};
-    wp_list_pids("/proc", &all);
+    uint64_t start = wp_now(), work = wp_clock(CLOCK_THREAD_CPUTIME_ID);
+    wp_pids all = {0}, *known = &visits->strangers;
+    size_t strangers = 0;
+    wp_list_pids("/proc", &all); /* in rising order */
+    work = wp_clock(CLOCK_THREAD_CPUTIME_ID) - work;
     for (size_t i = 0; i < all.count; i++) {
         pid_t pid = all.items[i];
-        if (!is_recording(visits, pid) && !visit_to(visits, pid) && is_of_tree(visits->tree, pid))
+        bool is_stranger =
+            known->count && bsearch(&pid, known->items, known->count, sizeof pid, by_pid);
+        if (!is_stranger && (is_recording(visits, pid) || visit_to(visits, pid)))
+            continue;
+        if (is_stranger || !is_of_tree(visits->tree, pid))
+            all.items[strangers++] = pid;
+        else
             enqueue(visits, pid, visits->next_search ? start + SETTLING : 0);
     }
-    free(all.items);
+    free(known->items);
+    *known = all;
+    known->count = strangers;
     for (size_t i = visits->waiting.count; i--;)
         if (visits->waiting.items[i].stage == WP_VISIT_REFUSED &&
             wp_process_has_ended(visits->waiting.items[i].pid))
             visits->waiting.items[i] = visits->waiting.items[--visits->waiting.count];
-    visits->next_search = start + WP_MAX(SETTLING, (wp_now() - start) * RESTS_FOR_EACH_SEARCH);
+    visits->next_search = start + WP_MAX(SEARCH_PERIOD, work * RESTS_FOR_EACH_SEARCH);
+}
+
+static bool is_due(const struct wp_visit *visit) {
+    struct wp_task_facts facts;
+    return wp_now() >= visit->since ||
+           (!visit->is_second_try && wp_process_facts(visit->pid, &facts) &&
+            facts.cpu_time >= visit->worked + SETTLING_WORK);
 }
 
 uint64_t wp_visits_step(struct wp_visits *visits) {
@@ -262,12 +293,11 @@ uint64_t wp_visits_step(struct wp_visits *visits) {
     size_t busy = 0;
     for (size_t i = 0; i < visits->waiting.count; i++)
         busy += visits->waiting.items[i].injection != NULL;
-    uint64_t pause = IDLE_PERIOD;
+    uint64_t pause = SEARCH_PERIOD;
     for (size_t i = visits->waiting.count; i--;) {
         struct wp_visit *visit = &visits->waiting.items[i];
         if (visit->stage == WP_VISIT_REFUSED ||
-            (visit->stage == WP_VISIT_QUEUED &&
-             (wp_now() < visit->since || busy++ >= MOST_AT_ONCE)))
+            (visit->stage == WP_VISIT_QUEUED && (!is_due(visit) || busy++ >= MOST_AT_ONCE)))
             continue;
         struct wp_error error = {""};
         int result = advance(visits, visit, &error);

@@ -20,7 +20,8 @@ struct wp_visit {
     } stage;
     struct wp_injection *injection;
     int connection;
-    uint64_t since; /* at this stage */
+    uint64_t since;  /* at this stage; in the queue, when its turn comes */
+    uint64_t worked; /* its CPU time when it was found */
     bool is_second_try;
 };
 
@@ -32,6 +33,7 @@ struct wp_visits {
     wp_entrances entrances;
     WP_VEC(struct wp_visit) waiting;
     WP_VEC(struct pollfd) held; /* a connection for each process that records */
+    wp_pids strangers;          /* processes that are not of the tree, in rising order */
     uint64_t next_search;
 
     /* Of the tree's root: 1 once it records, or the refusal. */

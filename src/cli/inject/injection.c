@@ -11,7 +11,6 @@
 #include <unistd.h>
 
 #include "base/clock.h"
-#include "base/file.h"
 #include "base/hash.h"
 #include "base/syscall.h"
 #include "base/task_facts.h"
@@ -19,13 +18,14 @@
 #include "cli/inject/host_filters.h"
 #include "cli/inject/safe_point.h"
 #include "cli/inject/stopped_thread.h"
+#include "reader/leaks/calls.h"
 
 enum { REMEMBERED_SLEEPS = 256, MOST_DENIALS = 100 };
 
 struct wp_injection {
     struct wp_target target;
     struct wp_safe_points *points;
-    wp_pids threads; /* that are still to be tried in this round, the next one last */
+    wp_pids threads; /* that are still to be tried in this round */
     /* Each stop starts a timeout again, so a thread that sleeps at a bad place is left there. */
     uint64_t unsafe_sleeps[REMEMBERED_SLEEPS];
     int verdict; /* of the latest try */
@@ -60,6 +60,11 @@ uint64_t wp_injection_pause(const struct wp_injection *injection) {
     return injection->pause;
 }
 
+bool wp_injection_is_outdated(const struct wp_injection *injection) {
+    const struct wp_target *target = &injection->target;
+    return !wp_process_image_read(&target->image, target->stub.address, &(char){0}, 1);
+}
+
 bool wp_injection_finds_library(const struct wp_injection *injection) {
     return injection->target.has_library;
 }
@@ -76,7 +81,6 @@ static uint64_t *place_of(struct wp_injection *injection, uint64_t key) {
     return &injection->unsafe_sleeps[key / 2 % REMEMBERED_SLEEPS];
 }
 
-/* The file reads "running", or the call's number, its six arguments, sp and pc. */
 static bool is_worth_stopping(struct wp_injection *injection, pid_t tid) {
     struct wp_task_facts facts;
     pid_t pid = injection->target.pid;
@@ -84,18 +88,11 @@ static bool is_worth_stopping(struct wp_injection *injection, pid_t tid) {
         !strncmp(facts.name, "iou-", strlen("iou-")) ||
         (tid != pid && !strcmp(facts.name, "wickprof")))
         return false;
-    char path[64];
-    struct wp_buffer text = {0};
-    snprintf(path, sizeof path, "/proc/%d/task/%d/syscall", (int)pid, (int)tid);
-    wp_file_read(path, 4096, &text, NULL);
-    uint64_t fields[9] = {0};
-    char *at = text.data;
-    for (size_t i = 0; text.size && i < WP_COUNT(fields); i++)
-        fields[i] = strtoull(at, &at, 0);
-    wp_buffer_free(&text);
-    uint64_t key = sleep_key(tid, fields[7], fields[8]);
-    return !fields[8] || (wp_call_can_be_interrupted((long)fields[0], fields + 1) &&
-                          *place_of(injection, key) != key);
+    struct wp_call_state call;
+    if (!wp_call_read(pid, tid, &call) || call.number < 0)
+        return true;
+    uint64_t key = sleep_key(tid, call.stack, call.pc);
+    return wp_call_only_waits(&call) && *place_of(injection, key) != key;
 }
 
 /* A child of vfork or of a bare clone has its parent's record of the thread. */
@@ -141,7 +138,11 @@ static int stop_and_use(struct wp_injection *injection, pid_t tid, struct wp_err
     if (result)
         return 0;
     result = use(injection, &thread, own_tid < 0 ? tid : own_tid, error);
-    wp_stopped_thread_release(&thread);
+    injection->verdict = result; /* our alarm may end us from here on */
+    if (result > 0)
+        wp_stopped_thread_bring_back(&thread);
+    else
+        wp_stopped_thread_release(&thread);
     injection->pause = WP_MAX(injection->pause, wp_now() - start);
     return result;
 }
@@ -179,7 +180,9 @@ int wp_injection_try(struct wp_injection *injection, struct wp_error *error) {
     if (!threads->count)
         wp_list_threads(pid, threads);
     while (threads->count) {
-        pid_t tid = threads->items[--threads->count];
+        /* Any of them, so that repeated visits do not all trouble the same one. */
+        pid_t *place = &threads->items[wp_hash_word(0, wp_now()) % threads->count], tid = *place;
+        *place = threads->items[--threads->count];
         if (is_worth_stopping(injection, tid))
             return try_thread(injection, tid, error);
     }
@@ -206,6 +209,10 @@ int wp_injection_try(struct wp_injection *injection, struct wp_error *error) {
 
 uint64_t wp_injection_pause(const struct wp_injection *injection) {
     return (void)injection, 0;
+}
+
+bool wp_injection_is_outdated(const struct wp_injection *injection) {
+    return (void)injection, false;
 }
 
 bool wp_injection_finds_library(const struct wp_injection *injection) {

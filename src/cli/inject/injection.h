@@ -15,6 +15,9 @@ void wp_injection_free(struct wp_injection *injection);
  * be tried again, or a refusal. */
 int wp_injection_try(struct wp_injection *injection, struct wp_error *error);
 
+/* Whether the process has ended or become another program since the beginning. */
+bool wp_injection_is_outdated(const struct wp_injection *injection);
+
 /* The longest that a thread has been stopped, in nanoseconds. */
 uint64_t wp_injection_pause(const struct wp_injection *injection);
 bool wp_injection_finds_library(const struct wp_injection *injection);

@@ -14,12 +14,10 @@ struct wp_stopped_thread {
     const struct wp_stub *stub;
 
     struct user_regs_struct registers;
-    bool is_free; /* it may be sent to the stub */
-    int signal;   /* which it was about to get */
+    bool is_free;               /* it may be sent to the stub */
+    int signal;                 /* which it was about to get */
+    struct wp_stub_frame frame; /* once it has been sent there */
 };
-
-/* Whether a thread that is asleep in this call loses nothing by a stop. */
-bool wp_call_can_be_interrupted(long number, const uint64_t arguments[6]);
 
 /* Returns 0 or a negative errno. A call that the stop has ended early will go on. */
 int wp_thread_stop(struct wp_stopped_thread *thread);
@@ -33,5 +31,10 @@ void wp_stopped_thread_repeat_call(struct wp_stopped_thread *thread);
 
 /* Once released, it starts our thread and goes on as before. False if it cannot now. */
 bool wp_stopped_thread_send_to_stub(struct wp_stopped_thread *thread);
+
+/* After that, in place of the release. It lets the thread run the stub, and puts one that was
+ * asleep back into its call. By itself the thread would make the call anew, and a signal that came
+ * just before that would not end it. */
+void wp_stopped_thread_bring_back(struct wp_stopped_thread *thread);
 
 #endif

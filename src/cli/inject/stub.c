@@ -8,6 +8,7 @@
 #include <unistd.h>
 
 #include "base/memory_map.h"
+#include "store/unfinished_call.h"
 
 #define MARK UINT64_C(0x627574736b636977) /* "wickstub" */
 
@@ -18,7 +19,9 @@ _Static_assert(sizeof(struct wp_stub_data) == 120 && sizeof(struct wp_stub_frame
                "the code below knows these layouts");
 
 extern const char wp_stub_start[] WP_HIDDEN, wp_stub_start_thread[] WP_HIDDEN,
-    wp_stub_finish_call[] WP_HIDDEN, wp_stub_end[] WP_HIDDEN;
+    wp_stub_end[] WP_HIDDEN;
+/* In heap/call_finisher.c. They follow the code below. */
+extern const char wp_finish_call[] WP_HIDDEN, wp_finish_call_end[] WP_HIDDEN;
 
 // clang-format off
 __asm__(
@@ -30,7 +33,7 @@ __asm__(
     ".set .LIS_CLOSED, 0; .set .LFORKS, 4; .set .LIS_KNOWN, 8\n"
     ".set .Lmmap, 9; .set .Lmunmap, 11; .set .Lsigaction, 13; .set .Lsigprocmask, 14\n"
     ".set .Lnanosleep, 35; .set .Lsocket, 41; .set .Lconnect, 42; .set .Lsendto, 44\n"
-    ".set .Lrecvmsg, 47; .set .Lsigpending, 127; .set .Lclose_range, 436\n"
+    ".set .Lrecvmsg, 47; .set .Lsigpending, 127; .set .Lppoll, 271; .set .Lclose_range, 436\n"
     /* The stack that is borrowed, and every register but AMX's, which the C library leaves alone. */
     ".set .LROOM, 0x40000; .set .LXSAVE_SIZE, 0x4000; .set .LXSAVE_PARTS, 0x800ff\n"
     ".macro wp_call number; mov $.L\\number, %eax; syscall; .endm\n"
@@ -43,7 +46,7 @@ __asm__(
     "  xor %edi, %edi; lea .LMEANWHILE(%rbx), %rsi; call .Lchange_mask\n"
     "  xor %edi, %edi; mov $.LROOM, %esi; wp_set 3, rdx; wp_set 0x22, r10; wp_set -1, r8\n"
     "  xor %r9d, %r9d; wp_call mmap\n"
-    "  test %rax, %rax; js .Lcheck_signals\n"
+    "  test %rax, %rax; js .Lwait\n"
     "  mov %rax, %rbp; lea .LROOM - .LXSAVE_SIZE(%rbp), %rsp\n"
     "  mov $.LXSAVE_PARTS, %eax; xor %edx, %edx; xsave64 (%rsp)\n"
     "  call *.Ldata + .LERRNO(%rip); mov %rax, %r12; mov (%rax), %r13d\n"
@@ -52,8 +55,10 @@ __asm__(
     "  mov $.LXSAVE_PARTS, %eax; xor %edx, %edx; xrstor64 (%rsp)\n"
     "  mov %rbx, %rsp\n"
     "  mov %rbp, %rdi; mov $.LROOM, %esi; wp_call munmap\n"
-    /* A signal that has come meanwhile must end the interrupted call, as it would have. */
-    ".Lcheck_signals:\n"
+    /* Waits for the tracer to put it back into its call: see wp_stopped_thread_bring_back. */
+    ".Lwait:\n"
+    "  xor %edi, %edi; xor %esi, %esi; lea .LSCRATCH(%rbx), %rdx; xor %r10d, %r10d; wp_call ppoll\n"
+    /* Without one, a signal that has come meanwhile must still end the interrupted call. */
     "  lea .LSCRATCH(%rbx), %rdi; wp_set 8, rsi; wp_call sigpending\n"
     "  mov .LSCRATCH(%rbx), %rbp; and .LWAKERS(%rbx), %rbp\n"
     "1: bsf %rbp, %rdi; jz 2f\n"
@@ -63,7 +68,6 @@ __asm__(
     "  mov 8(%rdx), %eax; test %eax, .LUNLESS(%rbx); jnz 1b\n"
     "  movq $-4, .LRAX(%rbx); addq $2, .LPC(%rbx)\n"
     "2: wp_set 2, rdi; lea .LMASK(%rbx), %rsi; call .Lchange_mask\n"
-    ".Lgo_back:\n"
     "  add $.LREGISTERS, %rsp\n"
     "  .irp name, r15, r14, r13, r12, rbp, rbx, r11, r10, r9, r8, rax, rcx, rdx, rsi, rdi\n"
     "  pop %\\name\n"
@@ -71,12 +75,6 @@ __asm__(
     "  popfq; ret $128\n"
     ".Lchange_mask:\n"
     "  xor %edx, %edx; wp_set 8, r10; wp_call sigprocmask; ret\n"
-
-    /* Does the rest of a transfer that our stop has cut short, and adds up the two parts. */
-    "wp_stub_finish_call:\n"
-    "  syscall; mov %rbx, %rsp\n"
-    "  test %rax, %rax; js .Lgo_back\n"
-    "  add %rax, .LRAX(%rsp); jmp .Lgo_back\n"
 
     /* The new thread. With no descriptors but its own, the socket is 0 and the library is 1. */
     ".Lload:\n"
@@ -137,8 +135,18 @@ __asm__(
     ".popsection\n");
 // clang-format on
 
-static size_t stub_size(void) {
+static size_t finisher_offset(void) {
     return (size_t)(wp_stub_end - wp_stub_start);
+}
+
+static size_t stub_size(void) {
+    return finisher_offset() + (size_t)(wp_finish_call_end - wp_finish_call);
+}
+
+static void assemble(const struct wp_stub *stub, char bytes[static PAGE]) {
+    memcpy(bytes, wp_stub_start, finisher_offset());
+    memcpy(bytes, &stub->data, sizeof stub->data);
+    memcpy(bytes + finisher_offset(), wp_finish_call, stub_size() - finisher_offset());
 }
 
 static bool is_in_segment(const struct wp_loaded_module *module, uint64_t start, size_t size) {
@@ -219,14 +227,16 @@ int wp_stub_plan(struct wp_stub *stub, const struct wp_process_image *image, pid
                        "it under `wickprof run`",
                        stub_size());
     stub->start_thread = stub->address + (uint64_t)(wp_stub_start_thread - wp_stub_start);
-    stub->finish_call = stub->address + (uint64_t)(wp_stub_finish_call - wp_stub_start);
+    stub->finisher =
+        stub->address + finisher_offset() + (wp_call_finisher() - (uintptr_t)wp_finish_call);
     return 0;
 }
 
 /* The host's forks go through an earlier visit's code, so that must stay as it is. */
 static bool has_other_stub(const struct wp_stub *stub, const struct wp_process_image *image) {
     const size_t data = sizeof stub->data;
-    char page[PAGE];
+    char page[PAGE], ours[PAGE];
+    assemble(stub, ours);
     const char *place = page + stub->address % PAGE;
     if (!wp_process_image_read(image, stub->address & -(uint64_t)PAGE, page, sizeof page))
         return false;
@@ -234,7 +244,7 @@ static bool has_other_stub(const struct wp_stub *stub, const struct wp_process_i
     return mark &&
            (mark != place ||
             memcmp(place, &stub->data, offsetof(struct wp_stub_data, errno_location)) != 0 ||
-            memcmp(place + data, wp_stub_start + data, stub_size() - data) != 0);
+            memcmp(place + data, ours + data, stub_size() - data) != 0);
 }
 
 int wp_stub_write(struct wp_stub *stub, const struct wp_process_image *image,
@@ -248,8 +258,7 @@ int wp_stub_write(struct wp_stub *stub, const struct wp_process_image *image,
     memcpy(stub->data.door, &address, sizeof stub->data.door);
     memcpy(stub->data.token, door->token, sizeof stub->data.token);
     char bytes[PAGE];
-    memcpy(bytes, wp_stub_start, stub_size());
-    memcpy(bytes, &stub->data, sizeof stub->data);
+    assemble(stub, bytes);
     if (pwrite(image->memory, bytes, stub_size(), (off_t)stub->address) == (ssize_t)stub_size())
         return 0;
     return wp_fail(error, EPERM,

@@ -39,7 +39,8 @@ struct wp_stub_data {
 struct wp_stub {
     uint64_t address;
     struct wp_stub_data data;
-    uint64_t start_thread, finish_call; /* where a thread may be sent */
+    uint64_t start_thread; /* where a thread may be sent */
+    uint64_t finisher;     /* as in store/unfinished_call.h */
 };
 
 /* What such a thread has on its stack, at %rbx. The red zone follows. */
@@ -47,7 +48,8 @@ struct wp_stub_frame {
     uint64_t mask, mask_meanwhile;
     uint64_t wakers;       /* signals whose handlers end the call that it was in, with EINTR */
     uint64_t unless_flags; /* unless they have one of these flags */
-    uint64_t scratch[4];
+    uint64_t patience[2];  /* a timespec: how long it waits for the tracer. Then it is scratch */
+    uint64_t scratch[2];
     uint64_t registers[15]; /* as in user_regs_struct, from r15 to rdi */
     uint64_t flags, pc;
 };

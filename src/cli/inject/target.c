@@ -214,11 +214,11 @@ void wp_target_close(struct wp_target *target) {
     wp_process_image_close(&target->image);
 }
 
-void wp_target_explain(pid_t pid, int result, struct wp_error *error) {
+bool wp_target_explain(pid_t pid, int result, struct wp_error *error) {
+    bool is_there = result != -ESRCH && result != -EINVAL && result != -EINTR;
     wp_fail(error, 0, "cannot attach to %d: %s", (int)pid, error->text);
-    if (result != -ESRCH && result != -EINVAL && result != -EINTR)
-        wp_fail(error, 0,
-                "%s. From outside, `wickprof attach --driver perf %d` samples its CPU, and "
-                "`pmap -x %d` shows its resident size by mapping",
-                error->text, (int)pid, (int)pid);
+    if (is_there)
+        wp_fail(error, 0, "%s. `wickprof attach --driver perf %d` samples its CPU from outside",
+                error->text, (int)pid);
+    return is_there;
 }

@@ -17,8 +17,8 @@ struct wp_target {
 int wp_target_open(struct wp_target *target, pid_t pid, struct wp_error *error);
 void wp_target_close(struct wp_target *target);
 
-/* Words a refusal in full, with what can be had from outside. */
-void wp_target_explain(pid_t pid, int result, struct wp_error *error);
+/* Words a refusal in full. Returns whether the process can still be looked at from outside. */
+bool wp_target_explain(pid_t pid, int result, struct wp_error *error);
 
 /* The last number on a line of a thread's status file, such as "TracerPid"; or -1. */
 long wp_thread_status(pid_t pid, pid_t tid, const char *key);

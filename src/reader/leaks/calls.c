@@ -33,6 +33,18 @@ uint64_t wp_thread_figure(pid_t pid, pid_t tid, const char *key, int base) {
     return number_in(path, key, base);
 }
 
+bool wp_thread_fetch(pid_t tid, uint64_t address, void *bytes, size_t size) {
+    return process_vm_readv(tid, &(struct iovec){bytes, size}, 1,
+                            &(struct iovec){(void *)(uintptr_t)address, size}, 1,
+                            0) == (ssize_t)size;
+}
+
+bool wp_thread_put(pid_t tid, uint64_t address, const void *bytes, size_t size) {
+    return process_vm_writev(tid, &(struct iovec){(void *)bytes, size}, 1,
+                             &(struct iovec){(void *)(uintptr_t)address, size}, 1,
+                             0) == (ssize_t)size;
+}
+
 bool wp_call_read(pid_t pid, pid_t tid, struct wp_call_state *call) {
     char path[64];
     struct wp_buffer text = {0};
@@ -43,7 +55,8 @@ bool wp_call_read(pid_t pid, pid_t tid, struct wp_call_state *call) {
         *call = (struct wp_call_state){.number = strtol(at, &at, 10)};
         for (size_t i = 0; call->number >= 0 && i < WP_COUNT(call->arguments); i++)
             call->arguments[i] = strtoull(at, &at, 16);
-        call->stack = strtoull(at, NULL, 16);
+        call->stack = strtoull(at, &at, 16);
+        call->pc = strtoull(at, NULL, 16);
     }
     wp_buffer_free(&text);
     return is_known;
@@ -61,14 +74,44 @@ bool wp_call_is_resumed(const struct wp_call_state *call) {
 
 #ifdef WP_FINISHES_CALLS
 
-/* What a call holds while the kernel decides whether to make it again. */
-enum {
-    AGAIN_IF_HANDLER_ALLOWS = 512,
-    AGAIN_ALWAYS,
-    AGAIN_UNLESS_HANDLED,
-    AGAIN_WITH_TIME_LEFT = 516
-};
-enum { IO_URING_ENTER = 426, RED_ZONE = 128, MOST_PARTS = 1024 };
+enum { IO_URING_ENTER = 426, EPOLL_PWAIT2 = 441, RED_ZONE = 128, MOST_PARTS = 1024 };
+
+bool wp_call_only_waits(const struct wp_call_state *call) {
+    switch (call->number) {
+    case SYS_recvfrom:
+        return !(call->arguments[3] & MSG_WAITALL);
+    case SYS_recvmsg:
+        return !(call->arguments[2] & MSG_WAITALL);
+    case SYS_read:
+    case SYS_readv:
+    case SYS_accept:
+    case SYS_accept4:
+    case SYS_poll:
+    case SYS_ppoll:
+    case SYS_select:
+    case SYS_pselect6:
+    case SYS_epoll_wait:
+    case SYS_epoll_pwait:
+    case EPOLL_PWAIT2:
+    case SYS_futex:
+    case SYS_nanosleep:
+    case SYS_clock_nanosleep:
+    case SYS_restart_syscall:
+    case SYS_pause:
+    case SYS_rt_sigsuspend:
+    case SYS_rt_sigtimedwait:
+    case SYS_wait4:
+    case SYS_waitid:
+    case SYS_flock:
+    case SYS_msgrcv:
+    case SYS_semop:
+    case SYS_semtimedop:
+    case SYS_mq_timedreceive:
+        return true;
+    default:
+        return false;
+    }
+}
 
 bool wp_call_would_suffer(const struct wp_call_state *call) {
     const uint64_t *arguments = call->arguments;
@@ -106,6 +149,13 @@ static bool is_stream_socket(pid_t tid, uint64_t fd) {
            (strstr(name, "TCP") || strstr(name, "STREAM"));
 }
 
+static bool is_regular(pid_t tid, uint64_t fd) {
+    char path[64];
+    struct stat file;
+    descriptor_path(tid, "fd", fd, path);
+    return !stat(path, &file) && S_ISREG(file.st_mode);
+}
+
 /* Such as /dev/zero and /dev/urandom, which always fill a buffer. */
 static bool is_endless(pid_t tid, uint64_t fd) {
     enum { MEMORY_DEVICES = 1, ZERO = 5, URANDOM = 9 };
@@ -114,11 +164,6 @@ static bool is_endless(pid_t tid, uint64_t fd) {
     descriptor_path(tid, "fd", fd, path);
     return !stat(path, &file) && S_ISCHR(file.st_mode) && major(file.st_rdev) == MEMORY_DEVICES &&
            minor(file.st_rdev) >= ZERO && minor(file.st_rdev) <= URANDOM;
-}
-
-static bool copy_from(pid_t tid, uint64_t address, void *bytes, size_t size) {
-    return process_vm_readv(tid, &(struct iovec){bytes, size}, 1,
-                            &(struct iovec){(void *)address, size}, 1, 0) == (ssize_t)size;
 }
 
 /* Advances an address and a size past what is done. False if nothing is left. */
@@ -135,7 +180,7 @@ static bool advance(unsigned long long *address, unsigned long long *size, uint6
 static bool split_vector(pid_t tid, uint64_t vector, uint64_t count,
                          struct wp_unfinished_call *frame) {
     struct iovec parts[MOST_PARTS];
-    if (count > MOST_PARTS || !copy_from(tid, vector, parts, count * sizeof *parts))
+    if (count > MOST_PARTS || !wp_thread_fetch(tid, vector, parts, count * sizeof *parts))
         return false;
     uint64_t done = frame->done, cut = 0;
     for (; cut < count && done >= parts[cut].iov_len; cut++)
@@ -152,7 +197,10 @@ static bool split_vector(pid_t tid, uint64_t vector, uint64_t count,
 static bool plan_message(pid_t tid, struct user_regs_struct *registers,
                          struct wp_unfinished_call *frame, uint64_t frame_at) {
     struct msghdr message;
-    if (!copy_from(tid, registers->rsi, &message, sizeof message) ||
+    /* The kernel has written over the size of the room for control data, which the rest may bring.
+     */
+    if (!wp_thread_fetch(tid, registers->rsi, &message, sizeof message) ||
+        (registers->orig_rax == SYS_recvmsg && message.msg_control) ||
         !split_vector(tid, (uintptr_t)message.msg_iov, message.msg_iovlen, frame))
         return false;
     frame->messages[0].msg_iov = (void *)(frame_at + offsetof(struct wp_unfinished_call, part));
@@ -183,7 +231,10 @@ static bool plan_rest(pid_t tid, struct user_regs_struct *r, struct wp_unfinishe
         return advance(&r->rdi, &r->rsi, frame->done);
     case SYS_sendfile:
         return advance(NULL, &r->r10, frame->done) && blocks(tid, r->rdi, 0) &&
-               is_stream_socket(tid, r->rdi);
+               (is_stream_socket(tid, r->rdi) || is_regular(tid, r->rdi));
+    case SYS_recvmsg:
+        return (r->rdx & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && blocks(tid, r->rdi, r->rdx) &&
+               is_stream_socket(tid, r->rdi) && plan_message(tid, r, frame, frame_at);
     case SYS_sendmsg:
         return blocks(tid, r->rdi, r->rdx) && plan_message(tid, r, frame, frame_at);
     case SYS_writev:
@@ -207,8 +258,7 @@ static bool divert(pid_t tid, struct user_regs_struct *r, uint64_t finisher) {
     r->rsp -= WP_UNFINISHED_CALL_ROOM;
     r->rip = finisher;
     return finisher && plan_rest(tid, r, &frame, r->rsp) &&
-           process_vm_writev(tid, &(struct iovec){&frame, sizeof frame}, 1,
-                             &(struct iovec){(void *)r->rsp, sizeof frame}, 1, 0) == sizeof frame;
+           wp_thread_put(tid, r->rsp, &frame, sizeof frame);
 }
 
 /* False if it was not in a call. */
@@ -231,8 +281,8 @@ void wp_call_mend(pid_t tid, uint64_t finisher) {
         (result > 0 && divert(tid, &registers, finisher)) ||
         /* The kernel would make the call for the rest again after some handlers, but not the whole.
          */
-        (result == -AGAIN_IF_HANDLER_ALLOWS && registers.rip == finisher))
-        set_result(tid, &registers, AGAIN_UNLESS_HANDLED);
+        (result == -WP_AGAIN_IF_HANDLER_ALLOWS && registers.rip == finisher))
+        set_result(tid, &registers, WP_AGAIN_UNLESS_HANDLED);
 }
 
 static const uint64_t sampling_signals = 1u << (SIGPROF - 1) | 1u << (SIGVTALRM - 1);
@@ -246,12 +296,12 @@ static bool has_own_signal(pid_t pid, pid_t tid) {
 int wp_call_shield(pid_t pid, pid_t tid, int signal) {
     struct user_regs_struct registers;
     long long code = get_call(tid, &registers) ? -(long long)registers.rax : 0;
-    if (code != AGAIN_UNLESS_HANDLED && code != AGAIN_WITH_TIME_LEFT)
+    if (code != WP_AGAIN_UNLESS_HANDLED && code != WP_AGAIN_WITH_TIME_LEFT)
         return 0;
     uint64_t due = signal ? UINT64_C(1) << (signal - 1) : wp_thread_figure(pid, tid, "SigPnd:", 16);
     if (!(due & sampling_signals) || has_own_signal(pid, tid))
         return 0;
-    set_result(tid, &registers, AGAIN_ALWAYS);
+    set_result(tid, &registers, WP_AGAIN_ALWAYS);
     return (int)code;
 }
 
@@ -267,6 +317,10 @@ uint64_t wp_thread_pointer(pid_t tid) {
 }
 
 #else
+
+bool wp_call_only_waits(const struct wp_call_state *call) {
+    return call->number >= 0 && wp_call_is_resumed(call);
+}
 
 bool wp_call_would_suffer(const struct wp_call_state *call) {
     return !wp_call_is_resumed(call);

@@ -119,6 +119,7 @@ HABIT(writing)
 HABIT(waking)
 HABIT(dozing)
 HABIT(copying)
+HABIT(nesting)
 
 Test(attach, a_small_signal_stack_gets_no_sample) {
     pid_t host = start_host("attach_host cramping");
@@ -140,12 +141,22 @@ Test(attach, a_variable_that_holds_malloc_follows_it) {
     end_host(host);
 }
 
+Test(attach, a_child_that_it_never_got_into_is_named) {
+    pid_t host = start_host("attach_host hiding");
+    wait_until("test -e hidden && grep -q ') S ' /proc/$(pgrep -P %d)/stat", host);
+    pid_t command = start_attach("-t cpu -o out.pb.gz", host);
+    await_samples(command, "test -e out.pb.gz");
+    end_attach(command);
+    assert_contains(comments_of(load_profile("out.pb.gz")), "for attach_host, ");
+    end_host(host);
+}
+
 Test(attach, it_follows_a_child_from_program_to_program) {
     pid_t host = start_host("attach_host spawning");
     pid_t command = start_attach("-t cpu -o out.pb.gz", host);
     shell_ok("touch spawn");
     await_samples(command, HAS("cpu", "leaking"));
-    assert_lacks(end_attach(command), "missing");
+    end_attach(command);
     end_host(host);
 }
 

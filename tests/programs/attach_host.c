@@ -246,6 +246,20 @@ SITE void leaking(void) {
     nap(2 * MS);
 }
 
+static void leak_until_end(int number) {
+    while (number && !ends)
+        leaking();
+}
+
+/* It stays in a handler, as some of postgres's processes do. */
+static void nesting(void) {
+    sigset_t set;
+    CHECK(!sigemptyset(&set) && !sigaddset(&set, SIGUSR1) && !sigprocmask(SIG_BLOCK, &set, NULL));
+    CHECK(!sigaction(SIGUSR1, &(struct sigaction){.sa_handler = leak_until_end}, NULL) &&
+          !raise(SIGUSR1));
+    CHECK(!sigprocmask(SIG_UNBLOCK, &set, NULL));
+}
+
 static void *do_nothing(void *unused) {
     return unused;
 }
@@ -263,6 +277,23 @@ static void branching(void) {
         for (;;)
             leaking();
     }
+    nap(5 * MS);
+}
+
+static int compare_for_ever(const void *a, const void *b) {
+    while (a != b)
+        pause();
+    return 0;
+}
+
+/* Its child stays in a callback of the C library's, and so is never at a safe place. */
+static void hiding(void) {
+    static bool has_child;
+    if (!has_child && !fork_helper()) {
+        CHECK(!close(creat("hidden", 0600)));
+        qsort((int[2]){0}, 2, sizeof(int), compare_for_ever);
+    }
+    has_child = true;
     nap(5 * MS);
 }
 
@@ -317,7 +348,7 @@ static void *habit_named(const char *name) {
                   HABIT(computing),   HABIT(sleeping), HABIT(writing), HABIT(waking),
                   HABIT(dozing),      HABIT(holding),  HABIT(leaking), HABIT(threading),
                   HABIT(branching),   HABIT(telling),  HABIT(copying), HABIT(cramping),
-                  HABIT(remembering), HABIT(spawning)};
+                  HABIT(remembering), HABIT(spawning), HABIT(nesting), HABIT(hiding)};
     size_t i = 0;
     while (strcmp(name, habits[i].name) != 0)
         CHECK(++i < COUNT(habits));

@@ -201,6 +201,17 @@ static int advance(struct wp_visits *visits, struct wp_visit *visit, struct wp_e
     return result ?: wp_now() - visit->since > PATIENCE ? give_up(visit, error) : 0;
 }
 
+/* False if it has gone. */
+static bool count_missing(struct wp_visits *visits, pid_t pid, const char *cause) {
+    struct wp_task_facts facts;
+    struct wp_error error;
+    if (!wp_process_facts(pid, &facts) || wp_process_has_ended(pid))
+        return false;
+    wp_fail(&error, 0, "for %s, %s", facts.name, cause);
+    wp_collector_count_missing(visits->tree->collector, 1, error.text);
+    return true;
+}
+
 /* Returns whether the process is still to be kept in mind. */
 static bool conclude(struct wp_visits *visits, struct wp_visit *visit, int result,
                      struct wp_error *error) {
@@ -222,15 +233,10 @@ static bool conclude(struct wp_visits *visits, struct wp_visit *visit, int resul
         visits->refusal = *error;
         return false;
     }
-    struct wp_task_facts facts;
-    /* The search finds another program anew. */
-    if (result > 0 || result == -ESRCH || result == -ESTALE ||
-        !wp_process_facts(visit->pid, &facts))
-        return false;
-    wp_fail(error, 0, "for %s, %s", facts.name, error->text);
-    wp_collector_count_missing(visits->tree->collector, 1, error->text);
     visit->stage = WP_VISIT_REFUSED;
-    return true;
+    /* The search finds another program anew. */
+    return result < 0 && result != -ESRCH && result != -ESTALE &&
+           count_missing(visits, visit->pid, error->text);
 }
 
 /* A daemon's parent may have ended, so any member counts as a forebear. */
@@ -259,8 +265,9 @@ static void search(struct wp_visits *visits) {
     work = wp_clock(CLOCK_THREAD_CPUTIME_ID) - work;
     for (size_t i = 0; i < all.count; i++) {
         pid_t pid = all.items[i];
-        bool is_stranger =
-            known->count && bsearch(&pid, known->items, known->count, sizeof pid, by_pid);
+        bool is_stranger = known->count &&
+                           bsearch(&pid, known->items, known->count, sizeof pid, by_pid) &&
+                           !wp_process_tree_member(visits->tree, pid);
         if (!is_stranger && (is_recording(visits, pid) || visit_to(visits, pid)))
             continue;
         if (is_stranger || !is_of_tree(visits->tree, pid))
@@ -310,8 +317,14 @@ uint64_t wp_visits_step(struct wp_visits *visits) {
 }
 
 void wp_visits_close(struct wp_visits *visits) {
-    for (size_t i = 0; i < visits->waiting.count; i++)
-        release(&visits->waiting.items[i]);
+    for (size_t i = 0; i < visits->waiting.count; i++) {
+        struct wp_visit *visit = &visits->waiting.items[i];
+        if (visits->outcome > 0 &&
+            (visit->injection || (visit->stage == WP_VISIT_QUEUED && visit->is_second_try)) &&
+            !is_recording(visits, visit->pid))
+            count_missing(visits, visit->pid, "the recording ended before it could be attached to");
+        release(visit);
+    }
     visits->waiting.count = 0;
     answer_doors(visits);
     wp_entrances_close(&visits->entrances);

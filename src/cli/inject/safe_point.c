@@ -43,6 +43,9 @@ static const char *const plain_calls[] = {"read",
                                           "poll",
                                           "ppoll",
                                           "select",
+                                          "pselect",
+                                          "sigprocmask",
+                                          "pthread_sigmask",
                                           "epoll_wait",
                                           "epoll_pwait",
                                           "accept4",
@@ -71,6 +74,7 @@ struct wp_safe_points {
     struct frame {
         uint64_t pc;
         enum role role;
+        bool is_by_signal; /* a handler returns to it, or a signal has interrupted it */
     } frames[MOST_FRAMES];
     size_t depth;
     bool needs_tables;
@@ -274,9 +278,10 @@ static int note_frame(Dwfl_Frame *state, void *context) {
     }
     /* Only the leaf is exact, unless a signal has come. Asking unwinds, and so needs the tables. */
     bool is_exact;
-    if (!dw.dwfl_frame_pc(state, &pc, &is_exact) || (is_exact && points->depth))
+    if (!dw.dwfl_frame_pc(state, &pc, &is_exact))
         return DWARF_CB_ABORT;
-    points->frames[points->depth++] = (struct frame){pc - 1, module->role};
+    points->frames[points->depth] = (struct frame){pc - 1, module->role, is_exact && points->depth};
+    points->depth++;
     return DWARF_CB_OK;
 }
 
@@ -293,26 +298,46 @@ static bool is_plain_futex(const struct user_regs_struct *registers) {
 }
 
 /* `entry` is in the function of the C library that the program has called. */
+static bool is_plain_call(const struct wp_safe_points *points, uint64_t entry) {
+    for (size_t i = 0; i < WP_COUNT(plain_calls); i++)
+        if (entry - points->plain_calls[i].start < points->plain_calls[i].size)
+            return true;
+    return false;
+}
+
 static bool is_safe_call(const struct wp_safe_points *points, uint64_t entry, bool sleeps) {
     const struct user_regs_struct *registers = points->registers;
     if (sleeps && !is_plain_futex(registers))
         return true;
     if ((long)registers->orig_rax < 0)
         return false;
-    for (size_t i = 0; i < WP_COUNT(plain_calls); i++)
-        if (entry - points->plain_calls[i].start < points->plain_calls[i].size)
-            return true;
-    return sleeps && entry - points->raw_call.start < points->raw_call.size;
+    return is_plain_call(points, entry) ||
+           (sleeps && entry - points->raw_call.start < points->raw_call.size);
+}
+
+/* Whether these frames of the C library's are a signal that came in a plain call. A server that
+ * forks in a handler, as postgres does, has children that never leave it. */
+static bool is_harmless_signal(const struct wp_safe_points *points, size_t first, size_t end) {
+    return end - first >= 2 && points->frames[first].is_by_signal &&
+           points->frames[first + 1].is_by_signal && !points->has_allocator_inside &&
+           is_plain_call(points, points->frames[end - 1].pc);
 }
 
 /* From the leaf: perhaps a call into the C library, then the program, then what started the thread.
  */
 static bool is_safe(const struct wp_safe_points *points, bool sleeps) {
     size_t program = skip(points, 0, C_LIBRARY), root = skip(points, program, PROGRAM);
-    size_t end = skip(points, root, C_LIBRARY);
+    size_t end = skip(points, root, C_LIBRARY), by_signals = 0;
+    for (size_t i = 0; i < points->depth; i++)
+        by_signals += points->frames[i].is_by_signal;
+    for (; sleeps && is_harmless_signal(points, root, end); by_signals -= 2) {
+        root = skip(points, end, PROGRAM);
+        end = skip(points, root, C_LIBRARY);
+    }
     bool is_main =
         end + 1 == points->depth && points->frames[end].pc - points->image->entry < START_CODE_SIZE;
-    if (end == root || end - root > MOST_ROOT_FRAMES || (end != points->depth && !is_main))
+    if (by_signals || end == root || end - root > MOST_ROOT_FRAMES ||
+        (end != points->depth && !is_main))
         return false;
     /* Such an allocator's code cannot be told from the program's, but it does not sleep this way.
      */

@@ -1,5 +1,6 @@
 /* Whether a stopped thread is at a place where it can call pthread_create: not inside the loader,
- * the allocator, a signal handler or a callback of the C library's. Ordinary code. */
+ * the allocator or a callback of the C library's, nor in a signal handler that may have interrupted
+ * one. Ordinary code. */
 #pragma once
 
 #include "base/error.h"

@@ -226,7 +226,7 @@ static int32_t end_of(const struct wp_source_file *source, int32_t first, int32_
     for (int32_t line = last; line <= source->line_count && line - last < LONGEST_TAIL; line++) {
         const char *text = text_of(source, line);
         size_t indent = indent_of(text), length = strlen(text);
-        if (is_blank(text) || indent > depth || text[indent] == '#' || text[length - 1] == ':')
+        if (indent >= length || indent > depth || text[indent] == '#' || text[length - 1] == ':')
             continue;
         if (line > last && text[indent] != '}' && is_blank(text_of(source, line - 1)))
             return WP_MAX(last, line - 2);

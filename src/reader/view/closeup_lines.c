@@ -25,6 +25,8 @@ struct row {
 struct listing {
     const struct wp_closeup_subject *subject;
     WP_VEC(struct row) rows;
+    const struct wp_source_file *last_source;
+    int64_t last_line;
 };
 
 static void warn_once(struct wp_buffer *warnings, struct wp_buffer *text) {
@@ -54,9 +56,10 @@ static void check_source(const struct wp_closeup_subject *subject,
 }
 
 static void add_row(struct listing *listing, struct row row) {
-    const struct row *last =
-        listing->rows.count ? &listing->rows.items[listing->rows.count - 1] : NULL;
-    row.follows = last && last->source == row.source && last->cost.line == row.cost.line - 1;
+    row.follows = listing->last_source == row.source && listing->last_line + 1 == row.cost.line &&
+                  listing->rows.count;
+    listing->last_source = row.source;
+    listing->last_line = row.cost.line;
     listing->subject->stacks->failed |= !wp_vec_push(&listing->rows, row);
 }
 

@@ -102,8 +102,8 @@ Test(robust, a_failed_allocation_never_gives_a_wrong_closeup) {
     shell_ok("seq -f '  step(%%g);' 100 >parse.c");
     struct wp_profile *profile = server_profile();
     for (int closeup = 0; closeup < 3; closeup++) {
-        strcpy(options.list, closeup == 0 ? "parse" : "");
-        strcpy(options.callers, closeup == 1 ? "parse" : "");
+        wp_options_set(&options, "list", closeup == 0 ? "parse" : "", WP_IN_REPORT, NULL);
+        wp_options_set(&options, "callers", closeup == 1 ? "parse" : "", WP_IN_REPORT, NULL);
         options.stacks = closeup == 2;
         fail_in_view(REPORT, NULL, profile);
         fail_in_view(JSON, NULL, profile);

@@ -52,7 +52,7 @@ Test(filter, a_time_range_counts_from_the_start) {
     const char *text = shell_ok("wickprof report p.pb --from 1s --until 3s").out;
     assert_line(text, "CPU", "CPU 1.00 s, 0.50 cores");
     assert_contains(text, "middle");
-    assert_contains(text, "Samples with no timestamp are left out");
+    assert_contains(text, "their file does not say when they came");
     assert_line(shell_ok("wickprof report p.pb --from 3s").out, "CPU", "CPU 1.00 s, 1.00 cores");
 }
 

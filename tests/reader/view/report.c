@@ -355,7 +355,7 @@ Test(report, refusals_name_the_cause) {
                                            {"-o x.png", ".svg"},
                                            {"-o no/such/x.svg", "no/such"},
                                            {"--from 2s --until 1s", "later than"},
-                                           {"--from 1s", "--timestamps"},
+                                           {"--from 1s", "do not say when they came"},
                                            {"--json -o -", "choose one"}};
     for (size_t i = 0; i < WP_COUNT(cases); i++) {
         struct outcome outcome = shell("wickprof report p.pb %s", cases[i][0]);

@@ -14,38 +14,69 @@
 enum { MAX_SYMBOLS_SIZE = 16 << 20 };
 enum { MAX_STACKS_SIZE = 8 << 20 };
 
-static void add_row(struct wp_buffer *out, const char *prefix, const char *route,
-                    const char *about) {
-    wp_buffer_printf(out, "<tr><td><a href=\"%s%s\">%s</a><td>%s<td>", prefix, route, route, about);
+static void add_link(struct wp_buffer *out, const char *prefix, const char *route,
+                     const char *query, const char *text) {
+    wp_buffer_printf(out, " <a href=\"%s%s%s\">%s</a>", prefix, route, query, text);
+}
+
+static void add_graph(struct wp_buffer *out, const char *prefix, const char *types,
+                      bool is_window) {
+    wp_buffer_printf(out, " <a href=\"%sflamegraph?types=%s%s\">%s</a>", prefix, types,
+                     is_window ? "&amp;seconds=30" : "",
+                     is_window ? "graph of the next 30 s" : "graph");
+}
+
+/* `types` are those that the entry is about, and `running` those that are on. */
+static void add_entry(struct wp_buffer *out, const char *prefix, const char *route,
+                      const char *about, uint32_t types, uint32_t running) {
+    char names[256];
+    wp_types_format(types, names, sizeof names);
+    wp_buffer_printf(out, "<dt>%s%s<dd>%s.<br>", route,
+                     types == WICK_THREADS ? ", also called threads" : "", about);
+    if (!(types & running)) {
+        wp_buffer_printf(out, "Off. " WP_HOW_TO_TURN_ON "\n", names);
+        return;
+    }
+    if (types == WICK_CPU) {
+        add_graph(out, prefix, names, true);
+        add_link(out, prefix, "flamegraph", "?types=cpu", "graph since the start");
+    } else {
+        add_graph(out, prefix, names, false);
+        if (types & ~WP_GAUGE_TYPES)
+            add_graph(out, prefix, names, true);
+        add_link(out, prefix, route, "?debug=1", "text");
+    }
+    add_link(out, prefix, route, "", "download");
+    wp_buffer_putc(out, '\n');
 }
 
 void wp_page_index(struct wp_source *source, const char *prefix, struct wp_buffer *out) {
     uint32_t ever, running;
     source->types(source, &ever, &running);
-    wp_buffer_puts(out, "<!doctype html>\n<meta charset=\"utf-8\">\n<title>/debug/pprof/</title>\n"
+    wp_buffer_puts(out, "<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+                        "<meta name=\"viewport\" content=\"width=device-width\">\n"
+                        "<title>/debug/pprof/</title>\n"
                         "<style>:root{color-scheme:light dark;font:16px/1.6 system-ui,sans-serif}"
-                        "body{margin:2em}td{padding-right:2em}</style>\n"
-                        "<h1>wickprof</h1>\n<table>\n");
-    add_row(out, prefix, "flamegraph", "Everything recorded so far, for a browser");
+                        "body{max-width:46em;margin:1em auto;padding:0 1em}dt{font-weight:600}"
+                        "dd{margin:0 0 .8em}a{margin-right:.8em;white-space:nowrap}</style>\n"
+                        "<h1>wickprof</h1>\n<p>");
+    add_link(out, prefix, "flamegraph", "", "Explore everything recorded so far");
+    add_link(out, prefix, "flamegraph", "?seconds=30", "or the next 30 s");
+    wp_buffer_puts(out, "\n<dl>\n");
     for (const struct wp_go_profile *shape = wp_go_profiles; shape < wp_go_profiles + WP_GROUPS;
          shape++) {
-        char types[256];
-        wp_buffer_putc(out, '\n');
-        add_row(out, prefix, shape->group->route, shape->group->about);
-        if (!(shape->types & running))
-            wp_buffer_puts(out, "off");
-        else
-            wp_buffer_printf(out, "<a href=\"%sflamegraph?types=%s\">graph</a>", prefix,
-                             wp_types_format(shape->types, types, sizeof types));
-        if (shape->types & running & ~WICK_CPU)
-            wp_buffer_printf(out, " <a href=\"%s%s?debug=1\">text</a>", prefix,
-                             shape->group->route);
+        bool is_heap = shape == &wp_go_profiles[WP_GROUP_HEAP];
+        add_entry(out, prefix, shape->group->route, shape->group->about,
+                  is_heap ? WP_INUSE_TYPES : shape->types, running);
+        if (is_heap)
+            add_entry(out, prefix, "allocs", "The same, opening on everything allocated so far",
+                      WP_ALLOC_TYPES, running);
     }
-    add_row(out, prefix, "allocs", "The same as heap, opening on everything allocated so far");
-    add_row(out, prefix, "cmdline", "The program's arguments");
-    wp_buffer_puts(out,
-                   "\n</table>\n<p>Add <code>?seconds=N</code> to a profile or a graph for the "
-                   "change over the next N seconds.\n");
+    wp_buffer_puts(out, "<dt>cmdline<dd>The program's arguments.<br>");
+    add_link(out, prefix, "cmdline", "", "text");
+    wp_buffer_puts(out, "\n</dl>\n<p>For another length of time, change the 30 in a link's "
+                        "address. Downloads are for <code>wickprof report</code> and "
+                        "<code>go tool pprof</code>.\n");
 }
 
 /* Whether the first `length` bytes read like the name of a secret, as in --db-password. */

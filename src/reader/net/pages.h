@@ -3,6 +3,9 @@
 
 #include "reader/net/net.h"
 
+/* A format, for a list of types. */
+#define WP_HOW_TO_TURN_ON "To record it, add %s to --types or WICKPROF_TYPES, or call wick_start."
+
 /* HTML. `prefix` leads each link. */
 void wp_page_index(struct wp_source *source, const char *prefix, struct wp_buffer *out);
 

@@ -9,6 +9,7 @@
 #include "base/text.h"
 #include "pprof/codec.h"
 #include "pprof/vocabulary.h"
+#include "reader/analysis/measures.h"
 #include "reader/net/fitting.h"
 #include "reader/net/pages.h"
 #include "reader/net/query.h"
@@ -129,16 +130,19 @@ static int take_answer(struct wp_request *request, struct wp_error *error) {
     return result;
 }
 
+static void warn_of_types_off(struct wp_profile *profile, uint32_t off) {
+    char names[256];
+    wp_types_format(off, names, sizeof names);
+    if (off)
+        wp_profile_add_comment(profile, WP_COMMENT_WARNING "%s is off. " WP_HOW_TO_TURN_ON, names,
+                               names);
+}
+
 /* Says which types are off, and opens the profile on a column that is not. */
 static void describe_columns(struct wp_request *request, uint32_t ever, uint32_t running) {
     struct wp_profile *profile = request->profile;
     uint32_t off = request->types & ~running;
-    char names[256];
-    if (off)
-        wp_profile_add_comment(profile,
-                               WP_COMMENT_WARNING "%s is off. Add it to the types option, or call "
-                                                  "wick_start, to record it.",
-                               wp_types_format(off, names, sizeof names));
+    warn_of_types_off(profile, off);
     if (!strcmp(request->name, "allocs")) {
         profile->default_column = wp_profile_add_string(profile, "alloc_space");
         ever &= WP_ALLOC_TYPES;
@@ -178,9 +182,22 @@ static int write_profile(struct wp_request *request, struct wp_error *error) {
         return 0;
     }
     response->content_type = "application/octet-stream";
-    snprintf(response->file_name, sizeof response->file_name, "%s%s", request->name,
+    snprintf(response->file_name, sizeof response->file_name, "%s%s.pb.gz", request->name,
              request->seconds && !is_cpu ? "-delta" : "");
     return wp_profile_encode(profile, true, &response->body, error);
+}
+
+/* As `report -t` would: the usual type if it is among them, and else the first. */
+static void open_on_named_types(struct wp_request *request) {
+    struct wp_source *source = request->host->source;
+    struct wp_profile *profile = request->profile;
+    struct wp_measure measures[WP_MAX_COLUMNS];
+    uint32_t ever, running;
+    source->types(source, &ever, &running);
+    int usual = wp_preferred_type(ever);
+    if (usual >= 0 && !(request->types & 1u << usual) && wp_measures_list(profile, measures))
+        profile->default_column = profile->columns[measures[0].column].type;
+    warn_of_types_off(profile, request->named_types & ~running);
 }
 
 static int write_flame_graph(struct wp_request *request, struct wp_error *error) {
@@ -191,6 +208,7 @@ static int write_flame_graph(struct wp_request *request, struct wp_error *error)
                                            request->types | WP_READ_SCAN, &request->profile, error);
     if (result)
         return result;
+    open_on_named_types(request);
     request->response.content_type = format->content_type;
     return format->write(request->profile, request->options, &request->response.body, error);
 }
@@ -222,7 +240,7 @@ static bool read_window(struct wp_request *request) {
     request->as_text = request->shape && !is_cpu &&
                        wp_query_value(request->target, "debug", text, sizeof text) &&
                        wp_query_number(text);
-    if (is_cpu && !request->seconds)
+    if (is_cpu && !has_seconds)
         request->seconds = DEFAULT_CPU_SECONDS;
     if ((has_seconds && !request->seconds) || request->seconds > MAX_SECONDS)
         wp_request_refuse(request, 400, "seconds must be a whole number from 1 to %d", MAX_SECONDS);
@@ -238,12 +256,18 @@ static bool read_types(struct wp_request *request, uint32_t ever) {
     request->types = request->shape ? request->shape->types : WICK_ALL;
     if (request->shape)
         return true;
-    if (wp_query_value(request->target, "types", list, sizeof list) &&
-        wp_types_parse(list, &request->types, &error))
-        wp_request_refuse(request, 400, "%s", error.text);
-    else if (!(request->types & ever))
-        wp_request_refuse(request, 404, "There is nothing to draw: %s is off",
-                          wp_types_format(request->types, list, sizeof list));
+    if (wp_query_value(request->target, "types", list, sizeof list)) {
+        if (wp_types_parse(list, &request->types, &error)) {
+            wp_request_refuse(request, 400, "%s", error.text);
+            return false;
+        }
+        request->named_types =
+            request->types == WICK_ALL ? 0 : request->types & ~wp_types_implied(list);
+    }
+    wp_types_format(request->types, list, sizeof list);
+    if (!(request->types & ever))
+        wp_request_refuse(request, 404, "There is nothing to draw: %s is off. " WP_HOW_TO_TURN_ON,
+                          list, list);
     return request->response.status == 200;
 }
 

@@ -19,6 +19,7 @@ struct wp_request {
     const struct wp_go_profile *shape; /* NULL for a flame graph */
     const char *name;
     uint32_t types;
+    uint32_t named_types; /* those that a graph's address asks for by name */
     int64_t seconds;
     bool as_text;
     struct wp_cursor *cursor;

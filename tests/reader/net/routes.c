@@ -103,7 +103,7 @@ Test(routes, a_cpu_window_counts_samples_at_the_recorded_rate) {
     cr_assert_eq(cpu->period, 4000000);
     cr_assert_eq(sum_all(cpu, "cpu"), 12000000);
     cr_assert_eq(SUM(cpu, "samples", .leaf = "during"), 3);
-    cr_assert_str_eq(response.file_name, "profile");
+    cr_assert_str_eq(response.file_name, "profile.pb.gz");
 }
 
 Test(routes, a_heap_window_subtracts_gauges_too) {
@@ -111,7 +111,7 @@ Test(routes, a_heap_window_subtracts_gauges_too) {
     cr_assert_eq(sum_all(heap, "alloc_space"), 70);
     cr_assert_eq(SUM(heap, "inuse_space", .leaf = "during"), 30);
     cr_assert_eq(SUM(heap, "inuse_space", .leaf = "before"), -400);
-    cr_assert_str_eq(response.file_name, "heap-delta");
+    cr_assert_str_eq(response.file_name, "heap-delta.pb.gz");
 }
 
 static void count_many(enum wp_type type, char caller, int stacks, int64_t value) {
@@ -187,19 +187,42 @@ Test(routes, a_large_gauge_is_folded_and_its_text_is_cut_with_the_rest_summed) {
 
 Test(routes, a_type_that_is_off_is_empty_and_says_so) {
     fake.ever = fake.running = WP_ALLOC_TYPES;
-    const char *const routes[] = {"mutex", "block?seconds=3000", "goroutine", "profile",
-                                  "profile?seconds=junk"};
+    const char *const routes[] = {"mutex", "block?seconds=3000", "goroutine", "profile"};
     for (size_t i = 0; i < WP_COUNT(routes); i++) {
         struct wp_profile *profile = fetch(routes[i]);
         cr_assert_eq(profile->samples.count, 0);
         assert_contains(comments_of(profile), " is off.");
     }
-    cr_assert_eq(fetch("profile?seconds=-1")->duration_nanos, 30000000000);
+    cr_assert_eq(fetch("profile")->duration_nanos, 30000000000);
     struct wp_profile *heap = fetch("heap");
     assert_contains(comments_of(heap), "inuse_objects,inuse_space is off");
     cr_assert_str_eq(wp_profile_string(heap, heap->default_column), "alloc_space");
-    assert_contains(answer("flamegraph?types=cpu", 404), "cpu is off");
-    assert_contains(answer("", 200), "<td>off");
+    assert_contains(answer("flamegraph?types=cpu", 404), "cpu is off. To record it, add cpu to");
+    assert_contains(answer("flamegraph?types=alloc_space,wall", 200), "wall is off. To record it");
+    assert_lacks(answer("flamegraph", 200), " is off.");
+    assert_contains(answer("", 200), "Off. To record it, add wall to --types");
+    assert_lacks(response.body.data, "href=\"wall");
+}
+
+Test(routes, every_link_of_the_index_has_an_answer) {
+    char *index = strdup(answer("", 200)), *rest = index;
+    assert_contains(index, "goroutine, also called threads");
+    assert_contains(index, "\"flamegraph?types=cpu&amp;seconds=30\">graph of the next 30 s");
+    size_t followed = 0;
+    while ((rest = strstr(rest, "href=\""))) {
+        rest += strlen("href=\"");
+        const char *route = strsep(&rest, "\"");
+        if (!strstr(route, "seconds=30") && strcmp(route, "profile") != 0)
+            followed += answer(route, 200) != NULL;
+    }
+    cr_assert_geq(followed, 3 * (size_t)WP_GROUPS);
+    free(index);
+}
+
+Test(routes, a_graph_of_the_heap_opens_on_what_report_does) {
+    count(WP_ALLOC_SPACE, "allocates", "", 1);
+    count(WP_INUSE_SPACE, "keeps", "", 1);
+    assert_contains(answer("flamegraph.svg?types=heap", 200), "alloc_space: 1 B");
 }
 
 Test(routes, ids_are_left_out_unless_asked_for) {
@@ -220,9 +243,15 @@ Test(routes, ids_are_left_out_unless_asked_for) {
 Test(routes, bad_requests_get_a_reason) {
     assert_contains(answer("nothing", 404), "Unknown profile");
     assert_contains(answer("heapx", 404), "Unknown profile");
-    const char *const bad[] = {"heap?seconds=0",       "heap?seconds=-1",
-                               "heap?seconds=1.5",     "heap?seconds=1&debug=1",
-                               "profile?seconds=3601", "profile?seconds=99999999999999999999999"};
+    const char *const bad[] = {"heap?seconds=0",
+                               "heap?seconds=-1",
+                               "heap?seconds=1.5",
+                               "heap?seconds=1&debug=1",
+                               "profile?seconds=-5",
+                               "profile?seconds=abc",
+                               "profile?seconds=1s",
+                               "profile?seconds=3601",
+                               "profile?seconds=99999999999999999999999"};
     for (size_t i = 0; i < WP_COUNT(bad); i++)
         assert_contains(answer(bad[i], 400), "seconds");
     assert_contains(answer("flamegraph?types=cpu%2Cgpu", 400), "'gpu'");

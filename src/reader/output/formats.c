@@ -50,7 +50,7 @@ static const struct wp_format formats[] = {
      NULL},
     {"folded", " folded collapsed ", TEXT, false, write_folded, wp_diff_folded},
     {"svg", " svg ", "image/svg+xml", false, wp_view_svg, wp_diff_svg},
-    {"html", " html ", "text/html; charset=utf-8", false, wp_view_html, NULL},
+    {"html", " html ", "text/html; charset=utf-8", false, wp_view_html, wp_diff_html},
     {"txt", " txt ", TEXT, false, write_text, write_diff_text},
     {"json", " json ", "application/json", false, wp_view_json, wp_diff_json},
 };

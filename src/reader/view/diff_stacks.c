@@ -40,6 +40,10 @@ int wp_diff_svg(const struct wp_diff *diff, const struct wp_options *options, st
                     wp_span_text(diff->after.start, diff->after.end).text);
         if (changes.per_second)
             wp_warn(&warnings, "Compared per second: before is scaled to after's length.");
+        else if (changes.scale != 1)
+            wp_warn(&warnings, "Normalized: before is scaled by %s, from %s.",
+                    wp_decimal(changes.scale, 3).text,
+                    wp_amount(changes.whole.before / changes.scale, changes.measure.unit).text);
         wp_put_comment_warnings(&warnings, diff->profile);
         wp_flame_lay_out_diff(&flame, &changes.before, &changes.after, changes.scale);
         set_margins(&changes, &flame);

@@ -10,17 +10,18 @@
 #include "reader/view/assets.h"
 #include "reader/view/flame.h"
 #include "reader/view/palette.h"
+#include "reader/view/svg_names.h"
 #include "reader/view/view.h"
 
-/* In pixels. web/flame.js has the same margin, inset and glyph. */
-enum { MARGIN = 12, ROW = 18, INSET = 4, HEADER = 62, NOTE = 16, FOOTER = 32 };
+/* In pixels. web/flame_frames.js has the same margin, inset and glyph. */
+enum { MARGIN = 12, ROW = 18, INSET = 4, HEADER = 90, NOTE = 16, FOOTER = 12 };
 #define GLYPH 7.25
-/* The script gets positions as whole numbers, in this many parts of the graph's width. */
-#define PARTS 1e12
+#define HEADING_GLYPH 11.5
 
 struct picture {
     const struct wp_flame *flame;
     struct wp_buffer *out, label;
+    struct wp_svg_names names;
     struct wp_palette palette;
     size_t top, height;
     double whole; /* what shares are of: the graph's value, or the process's */
@@ -68,26 +69,24 @@ static void put_frame(struct picture *picture, uint32_t node) {
     const struct wp_node *at = &flame->tree.nodes.items[node];
     const struct wp_box *box = &flame->boxes.items[node];
     struct wp_buffer *out = picture->out;
-    const char *name = node ? flame->stacks->names.items[at->name].text : "all";
+    const char *name = wp_svg_name(&picture->names, node);
     double span = flame->boxes.items[0].width, inner = (double)flame->options->width - 2 * MARGIN;
     double left = box->x / span, share = box->width / span, x = MARGIN + left * inner;
     size_t y = picture->top + ROW * (flame->options->icicle ? at->depth : flame->depth - at->depth);
     if (at->depth <= flame->apart)
         picture->whole = box->value;
 
-    char bare[WP_BARE_NAME_MAX];
-    wp_buffer_printf(out, "<g class=\"frame%s\" data-box=\"%.0f %.0f %u\" data-short=\"",
-                     at->inlined ? " inlined" : "", left * PARTS, share * PARTS, at->depth);
-    wp_put_xml(out, wp_name_short(name, bare));
-    wp_buffer_puts(out, "\"><title>");
+    bool is_gone = flame->is_diff && box->value == 0;
+    wp_buffer_printf(out, "<g class=\"frame%s%s\" data-box=\"%.0f\"><title>",
+                     at->inlined ? " inlined" : "", is_gone ? " gone" : "", left * WP_SVG_PARTS);
     wp_put_xml(out, name);
     wp_buffer_putc(out, '\n');
     put_figures(picture, node);
     wp_buffer_printf(out,
-                     "%s</title><rect x=\"%s\" y=\"%zu\" width=\"%s\" height=\"%d\" rx=\"2\" "
+                     "%s%s</title><rect x=\"%s\" y=\"%zu\" width=\"%s\" height=\"%d\" rx=\"2\" "
                      "fill=\"#%06x\"/><text x=\"%s\" y=\"%zu\">",
-                     at->inlined ? ", inlined" : "", wp_decimal(x, 2).text, y,
-                     wp_decimal(share * inner, 2).text, ROW - 1, colour_of(picture, node),
+                     is_gone ? ", gone" : "", at->inlined ? ", inlined" : "", wp_decimal(x, 2).text,
+                     y, wp_decimal(share * inner, 2).text, ROW - 1, colour_of(picture, node),
                      wp_decimal(x + INSET, 1).text, y + ROW - 5);
     double cells = (share * inner - 2 * INSET) / GLYPH;
     wp_buffer_clear(&picture->label);
@@ -97,21 +96,29 @@ static void put_frame(struct picture *picture, uint32_t node) {
     wp_buffer_puts(out, "</text></g>\n");
 }
 
-static void put_title(const struct wp_flame *flame, struct wp_buffer *out) {
-    if (*flame->options->title) {
-        wp_put_xml(out, flame->options->title);
-        return;
-    }
-    wp_put_xml(out, wp_program_name(flame->stacks->profile));
-    wp_buffer_puts(out, flame->is_diff ? ": change in " : ": ");
-    wp_put_xml(out, flame->measure.title);
+static void put_title(const struct wp_flame *flame, struct wp_buffer *out, size_t cells) {
+    struct wp_buffer title = {0}, cut = {0};
+    if (*flame->options->title)
+        wp_buffer_puts(&title, flame->options->title);
+    else
+        wp_buffer_printf(&title, "%s: %s%s", wp_program_name(flame->stacks->profile),
+                         flame->is_diff ? "change in " : "", flame->measure.title);
+    wp_put_cut(&cut, title.size ? title.data : "", cells);
+    wp_put_xml(out, cut.size ? cut.data : "");
+    out->failed |= title.failed || cut.failed;
+    wp_buffer_free(&title);
+    wp_buffer_free(&cut);
 }
 
 static void put_header(struct picture *picture, const struct wp_buffer *warnings) {
     const struct wp_flame *flame = picture->flame;
     struct wp_buffer *out = picture->out;
-    wp_buffer_printf(out, "<text id=\"heading\" x=\"%d\" y=\"28\">", MARGIN);
-    put_title(flame, out);
+    wp_buffer_printf(out,
+                     "<g id=\"bar\"><rect width=\"100%%\" height=\"%zu\"/>\n"
+                     "<text id=\"heading\" x=\"%d\" y=\"28\">",
+                     picture->top, MARGIN);
+    put_title(flame, out,
+              (size_t)((double)(flame->options->width - 2 * (size_t)MARGIN) / HEADING_GLYPH));
     wp_buffer_printf(out, "</text>\n<text class=\"note\" x=\"%d\" y=\"48\">", MARGIN);
     wp_put_xml(out, flame->measure.name);
     wp_buffer_puts(out, ": ");
@@ -123,7 +130,7 @@ static void put_header(struct picture *picture, const struct wp_buffer *warnings
                                 .text);
     struct wp_phrase extent = wp_extent(flame->stacks);
     if (flame->is_diff)
-        wp_buffer_puts(out, ". Red grew and blue shrank");
+        wp_buffer_puts(out, ". Red grew, blue shrank and dashed is gone");
     else if (*extent.text)
         wp_buffer_printf(out, ". Profile of %s", extent.text);
     wp_buffer_printf(out, ".%s</text>\n", flame->options->reversed ? " Merged from the leaf." : "");
@@ -133,18 +140,20 @@ static void put_header(struct picture *picture, const struct wp_buffer *warnings
         wp_put_xml(out, warning);
         wp_buffer_puts(out, "</text>\n");
     }
+    wp_buffer_printf(out, "<text id=\"status\" class=\"note\" y=\"%zu\"></text></g>\n",
+                     picture->top - 13);
 }
 
 void wp_flame_write(const struct wp_flame *flame, struct wp_buffer *warnings,
                     struct wp_buffer *out) {
     bool empty = !flame->boxes.items || flame->boxes.items[0].width == 0;
     if (empty)
-        wp_warn(warnings, "There are no samples of this type: choose another with -t.");
+        wp_warn(warnings, "There are no samples of this type: choose another.");
     if (flame->has_negative)
         wp_warn(warnings, "Negative values cannot be drawn: compare with `wickprof diff`.");
     if (flame->pruned)
-        wp_warn(warnings, "The narrowest or deepest frames are left out: use --focus or HTML.");
-    struct picture picture = {flame, out, .top = HEADER,
+        wp_warn(warnings, "The narrowest or deepest frames are left out: the HTML page has them.");
+    struct picture picture = {flame, out, .names = {flame}, .top = HEADER,
                               .palette = wp_palette_of(flame->options, flame->measure.topic)};
     WP_EACH_WARNING(warning, warnings) {
         picture.top += NOTE;
@@ -157,17 +166,20 @@ void wp_flame_write(const struct wp_flame *flame, struct wp_buffer *warnings,
                      "viewBox=\"0 0 %zu %zu\"%s>\n<title>",
                      width, picture.height, width, picture.height,
                      flame->is_diff || flame->apart ? "" : " data-additive=\"\"");
-    put_title(flame, out);
+    put_title(flame, out, SIZE_MAX);
     wp_buffer_printf(out, "</title>\n<style><![CDATA[\n%s]]></style>\n", wp_flame_style);
     wp_buffer_puts(out, "<rect id=\"paper\" width=\"100%\" height=\"100%\"/>\n");
     put_header(&picture, warnings);
     for (size_t i = 0; i < flame->tree.nodes.count && !empty; i++)
         if (wp_flame_shows(flame, flame->tree.order[i]))
             put_frame(&picture, flame->tree.order[i]);
-    wp_buffer_printf(out,
-                     "<text id=\"status\" class=\"note\" x=\"%d\" y=\"%zu\"></text>\n"
-                     "<script><![CDATA[\n%s]]></script>\n</svg>\n",
-                     MARGIN, picture.height - 11, wp_flame_script);
+    wp_buffer_puts(out, "<metadata id=\"tree\">");
+    wp_put_svg_tree(out, flame);
+    wp_buffer_printf(
+        out,
+        "</metadata>\n<script><![CDATA[\n(() => {\n'use strict';\n%s})();\n]]></script>\n</svg>\n",
+        wp_flame_script);
+    wp_svg_names_free(&picture.names);
     out->failed |= picture.label.failed || warnings->failed;
     wp_buffer_free(&picture.label);
 }

@@ -57,8 +57,8 @@ Test(diff, trouble_is_not_a_finding) {
     cr_assert_eq(outcome.status, 2);
     assert_contains(outcome.err, "the first has cpu/nanoseconds; the second has wall/nanoseconds");
     cr_assert_eq(shell("wickprof diff a.pb missing").status, 2);
-    assert_contains(shell("wickprof diff a.pb b.pb -o d.html").err,
-                    "choose from .folded, .svg, .txt, .json");
+    assert_contains(shell("wickprof diff a.pb b.pb -o d.pb.gz").err,
+                    "choose from .folded, .svg, .html, .txt, .json");
 }
 
 Test(diff, two_heap_dumps_show_what_grew) {

@@ -31,7 +31,19 @@ void *__wrap_realloc(void *block, size_t size) {
     return --countdown ? __real_realloc(block, size) : NULL;
 }
 
-enum { REPORT, JSON, SVG, HTML, DIFF_REPORT, DIFF_JSON, DIFF_SVG, DIFF_FOLDED, JUDGE, VIEWS };
+enum {
+    REPORT,
+    JSON,
+    SVG,
+    HTML,
+    DIFF_REPORT,
+    DIFF_JSON,
+    DIFF_SVG,
+    DIFF_HTML,
+    DIFF_FOLDED,
+    JUDGE,
+    VIEWS
+};
 static struct wp_options options;
 
 static void set_up(void) {
@@ -51,6 +63,7 @@ static int show(int view, const struct wp_profile *before, const struct wp_profi
                                    struct wp_buffer *,
                                    struct wp_error *) = {[DIFF_JSON] = wp_diff_json,
                                                          [DIFF_SVG] = wp_diff_svg,
+                                                         [DIFF_HTML] = wp_diff_html,
                                                          [DIFF_FOLDED] = wp_diff_folded,
                                                          [JUDGE] = wp_diff_judge};
     struct wp_error error;

@@ -1,131 +1,143 @@
-// Zoom, search and the status line of the flame graph SVG.
+// The flame graph SVG in a browser: zoom, search, the keyboard, and a bar that stays in view.
+import {frames, isAdditive, matchedShare, zoomFrames} from './flame_frames.js';
+import {BAD_SEARCH, matcherFor} from './search.js';
 
-/**
- * A frame's left edge and width are shares of the whole graph.
- * @typedef {{group: Element, rect: Element, text: Element, left: number, width: number,
- *            depth: number, name: string, short: string, figures: string}} Frame
- */
+const HINT = 'Click a frame to zoom, or use the arrows and Enter. Esc resets. Italics are inlined.';
+const CONTROLS_WIDTH = 300;
 
-(() => {
-  const MARGIN = 12,
-    INSET = 4,
-    GLYPH = 7.25,
-    PARTS = 1e12,
-    CONTROLS_WIDTH = 340;
-  const HINT = 'Click a frame to zoom, press / to search and Esc to reset. Italics are inlined.';
-  const svg = document.documentElement;
-  const status = /** @type {Element} */ (document.getElementById('status'));
-  const pixels = Number(svg.getAttribute('width'));
-  const inner = pixels - 2 * MARGIN;
-  let summary = HINT;
+const svg = document.documentElement;
+const bar = /** @type {Element} */ (document.getElementById('bar'));
+const statusLine = /** @type {Element} */ (document.getElementById('status'));
+const html = (/** @type {string} */ tag) =>
+  document.createElementNS('http://www.w3.org/1999/xhtml', tag);
+const input = /** @type {HTMLInputElement} */ (html('input'));
+const reset = html('button');
+const positions = new Map(frames.map((frame, position) => [frame.group, position]));
+const barHeight = Number(bar.firstElementChild?.getAttribute('height'));
+/** Whether the graph grows upwards from its root. */
+const risesUp = frames.length > 1 && frames[1].y < frames[0].y;
 
-  /** @type {Frame[]} depth first */
-  const frames = Array.from(svg.querySelectorAll('.frame'), (group) => {
-    const [title, rect, text] = Array.from(group.children);
-    const [left, width, depth] = String(group.getAttribute('data-box')).split(' ').map(Number);
-    const [name, figures] = String(title.textContent).split('\n');
-    const short = group.getAttribute('data-short') ?? '';
-    return {
-      group,
-      rect,
-      text,
-      left: left / PARTS,
-      width: width / PARTS,
-      depth,
-      name,
-      short,
-      figures,
-    };
-  });
-  const positions = new Map(frames.map((frame, position) => [frame.group, position]));
+let zoomed = 0;
+let focused = 0;
+let summary = HINT;
 
-  /** @param {Frame} frame @param {number} left @param {number} width */
-  function place(frame, left, width) {
-    frame.rect.setAttribute('x', (MARGIN + left * inner).toFixed(2));
-    frame.rect.setAttribute('width', (width * inner).toFixed(2));
-    frame.text.setAttribute('x', (MARGIN + left * inner + INSET).toFixed(1));
-    frame.text.textContent = fitName(frame.name, frame.short, (width * inner - 2 * INSET) / GLYPH);
+function search() {
+  const test = matcherFor(input.value);
+  const {count, share, unknown} = matchedShare(zoomed, test ?? (() => false));
+  const total = `, ${(100 * share).toFixed(1)}% ${zoomed ? 'of the zoomed part' : 'in all'}`;
+  const doubt = `; another ${(100 * unknown).toFixed(1)}% is too narrow to search`;
+  summary = `Frames that match: ${count}${isAdditive ? total : ''}${unknown >= 5e-4 ? doubt : ''}`;
+  if (!test) summary = BAD_SEARCH;
+  if (!input.value) summary = HINT;
+  statusLine.textContent = summary;
+}
+
+/** Makes a frame the graph's one stop for Tab. @param {number} position */
+function moveStop(position) {
+  frames[focused]?.group.removeAttribute('tabindex');
+  frames[(focused = position)]?.group.setAttribute('tabindex', '0');
+}
+
+function followAddress() {
+  const address = new URLSearchParams(location.hash.slice(1));
+  const wanted = Number(address.get('zoom'));
+  const position = frames[wanted] ? wanted : 0;
+  input.value = address.get('search') ?? '';
+  if (position !== zoomed) {
+    zoomFrames((zoomed = position));
+    const hadFocus = frames[focused].group === document.activeElement;
+    moveStop(position);
+    if (hadFocus) frames[position].group.focus({preventScroll: true});
   }
+  reset.classList.toggle('hidden', !zoomed);
+  search();
+}
 
-  /** @param {number} position */
-  function zoom(position) {
-    const target = frames[position];
-    if (!target) return;
-    let end = position + 1,
-      depth = target.depth;
-    while (end < frames.length && frames[end].depth > target.depth) end++;
-    for (let i = frames.length - 1; i >= 0; i--) {
-      const frame = frames[i];
-      const inside = i >= position && i < end;
-      const ancestor = i < position && frame.depth < depth;
-      if (ancestor) {
-        depth = frame.depth;
-        place(frame, 0, 1);
-      } else if (inside) {
-        place(frame, (frame.left - target.left) / target.width, frame.width / target.width);
-      }
-      frame.group.classList.toggle('ancestor', ancestor);
-      frame.group.classList.toggle('hidden', !inside && !ancestor);
-    }
-    reset.classList.toggle('hidden', position === 0);
-  }
+/** @param {number} zoom @param {'pushState' | 'replaceState'} how */
+function go(zoom, how) {
+  const address = new URLSearchParams();
+  if (zoom) address.set('zoom', String(zoom));
+  if (input.value) address.set('search', input.value);
+  if (`${address}` !== location.hash.slice(1)) history[how](null, '', `#${address}`);
+  followAddress();
+}
 
-  function search() {
-    const matches = matcherFor(input.value);
-    let count = 0,
-      share = 0,
-      outermost = Infinity;
-    for (const frame of frames) {
-      const matched = frame.depth > 0 && matches(frame.name);
-      frame.group.classList.toggle('match', matched);
-      if (frame.depth <= outermost) {
-        outermost = matched ? frame.depth : Infinity;
-        share += matched ? frame.width : 0;
-      }
-      count += Number(matched);
-    }
-    const total = svg.hasAttribute('data-additive') ? `, ${(100 * share).toFixed(1)}% in all` : '';
-    summary = input.value ? `Frames that match: ${count}${total}` : HINT;
-    status.textContent = summary;
-  }
-
-  /** @param {string} tag @returns {HTMLElement} */
-  const html = (tag) => document.createElementNS('http://www.w3.org/1999/xhtml', tag);
-  const input = /** @type {HTMLInputElement} */ (html('input'));
-  const reset = html('button'),
-    controls = html('div');
+function addControls() {
   const holder = document.createElementNS('http://www.w3.org/2000/svg', 'foreignObject');
-  const width = Math.min(CONTROLS_WIDTH, inner / 2);
-  for (const [key, value] of Object.entries({x: pixels - MARGIN - width, y: 8, width, height: 34}))
-    holder.setAttribute(key, String(value));
-  Object.assign(input, {id: 'search', type: 'search', placeholder: 'Search', oninput: search});
-  Object.assign(reset, {id: 'reset', className: 'hidden', textContent: 'Reset zoom'});
-  reset.onclick = () => zoom(0);
-  controls.className = 'controls';
-  controls.append(reset, input);
+  const box = {x: 10, y: barHeight - 33, width: CONTROLS_WIDTH, height: 32};
+  for (const [key, value] of Object.entries(box)) holder.setAttribute(key, String(value));
+  Object.assign(input, {
+    id: 'search',
+    type: 'search',
+    placeholder: 'Search  /',
+    ariaLabel: 'Search',
+  });
+  input.title = 'Text, a|b, or /regular expression/';
+  input.oninput = () => go(zoomed, 'replaceState');
+  Object.assign(reset, {id: 'reset', textContent: 'Reset zoom', onclick: () => go(0, 'pushState')});
+  const controls = Object.assign(html('div'), {className: 'controls'});
+  controls.append(input, reset);
   holder.append(controls);
-  svg.append(holder);
+  bar.append(holder);
+  statusLine.setAttribute('x', String(CONTROLS_WIDTH + 20));
+  svg.append(bar); // last, so that it is drawn over the frames
+}
 
-  /** @param {Event} event @returns {number} the position of the frame under it, or -1 */
-  function frameAt(event) {
-    const group = /** @type {Element} */ (event.target).closest('.frame');
-    return (group && positions.get(group)) ?? -1;
+/** @param {Event} event @returns {number} the position of the frame under it, or -1 */
+function frameAt({target}) {
+  const group = target instanceof Element && target.closest('.frame');
+  return (group instanceof SVGElement ? positions.get(group) : undefined) ?? -1;
+}
+
+/** @param {string} key @returns {number | undefined} the frame that an arrow leads to */
+function neighbour(key) {
+  const {depth, parent} = frames[focused];
+  const shown = Array.from(frames.keys()).filter((i) => !frames[i].group.matches('.hidden'));
+  if (key === 'ArrowLeft') return shown.findLast((i) => i < focused && frames[i].depth === depth);
+  if (key === 'ArrowRight') return shown.find((i) => i > focused && frames[i].depth === depth);
+  if ((key === 'ArrowDown') === risesUp) return parent;
+  const children = shown.filter((i) => i > 0 && frames[i].parent === focused);
+  return children.sort((a, b) => frames[b].width - frames[a].width)[0];
+}
+
+/** @param {KeyboardEvent} event */
+function pressKey(event) {
+  const onFrame = frameAt(event) >= 0;
+  if (event.altKey || event.ctrlKey || event.metaKey) return;
+  if (event.key === 'Escape') {
+    input.value = '';
+    go(0, 'pushState');
+  } else if (event.key === '/' && event.target !== input) {
+    input.focus({preventScroll: true});
+  } else if (onFrame && (event.key === 'Enter' || event.key === ' ')) {
+    go(focused, 'pushState');
+  } else if (onFrame && event.key.startsWith('Arrow')) {
+    moveStop(neighbour(event.key) ?? focused);
+    frames[focused].group.focus();
+  } else {
+    return;
   }
+  event.preventDefault();
+}
 
-  svg.addEventListener('click', (event) => zoom(frameAt(event)));
-  svg.addEventListener('mouseover', (event) => {
-    const frame = frames[frameAt(event)];
-    status.textContent = frame ? `${frame.figures}: ${frame.name}` : summary;
-  });
-  window.addEventListener('keydown', (event) => {
-    if (event.key === 'Escape') {
-      input.value = '';
-      search();
-      zoom(0);
-    } else if (event.key === '/' && event.target !== input) {
-      event.preventDefault();
-      input.focus();
-    }
-  });
-  status.textContent = summary;
-})();
+/** @param {Event} event */
+function explain(event) {
+  const frame = frames[frameAt(event)];
+  statusLine.textContent = frame ? `${frame.figures}: ${frame.forms[0]}` : summary;
+}
+
+addControls();
+moveStop(0);
+followAddress();
+svg.style.scrollPaddingTop = `${barHeight}px`;
+svg.addEventListener('click', (event) => frameAt(event) >= 0 && go(frameAt(event), 'pushState'));
+svg.addEventListener('mouseover', explain);
+// A listener for focus would make the <svg> itself a stop for Tab.
+window.addEventListener('focusin', explain);
+window.addEventListener('keydown', pressKey);
+window.addEventListener('popstate', followAddress);
+window.addEventListener('scroll', () => {
+  bar.setAttribute('transform', `translate(${scrollX} ${scrollY})`);
+});
+// A deep graph would open on the empty space beside its tallest stack.
+window.addEventListener('load', () => risesUp && scrollTo(0, frames[zoomed].y + 40 - innerHeight));

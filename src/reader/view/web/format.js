@@ -1,6 +1,5 @@
 // Numbers as people read them, in step with units.c.
-
-/** @typedef {'count' | 'time' | 'bytes'} Unit */
+/** @import {Unit} from './data.js' */
 
 /** @type {Record<Unit, [suffix: string, size: number, limit: number][]>} */
 const STEPS = {
@@ -29,22 +28,25 @@ const STEPS = {
   ],
 };
 
+/** Halves round away from zero, which toFixed does not promise.
+ * @param {number} value @param {number} places */
+const decimal = (value, places) =>
+  ((Math.sign(value) * Math.round(Math.abs(value) * 10 ** places)) / 10 ** places).toFixed(places);
+
 /** @param {number} value @param {Unit} unit @returns {string} */
-function amount(value, unit) {
+export function amount(value, unit) {
   if (unit === 'count' && Math.abs(value) < 99.95 && !Number.isInteger(value))
     return value.toPrecision(3);
   for (const [suffix, size, limit] of STEPS[unit]) {
     const scaled = Math.abs(value / size);
-    if (value && scaled < limit)
-      return (
-        (value / size).toFixed(size === 1 || scaled >= 99.95 ? 0 : scaled >= 9.995 ? 1 : 2) + suffix
-      );
+    const places = size === 1 || scaled >= 99.95 ? 0 : scaled >= 9.995 ? 1 : 2;
+    if (value && scaled < limit) return decimal(value / size, places) + suffix;
   }
   return '0';
 }
 
 /** @param {number} part @param {number} whole @returns {string} */
-function percent(part, whole) {
+export function percent(part, whole) {
   const value = (100 * part) / Math.abs(whole);
-  return whole ? value.toFixed(Math.abs(value) < 99.95 ? 1 : 0) + '%' : '-';
+  return whole ? `${decimal(value, Math.abs(value) < 99.95 ? 1 : 0)}%` : '-';
 }

@@ -1,39 +1,78 @@
-// Names on frames and in searches. The flame graph and the HTML report both use this.
-'use strict';
+// What functions and their places are called, on the screen and in the address.
+import {data} from './data.js';
+import {fileOf, functionOf, lineOf} from './stacks.js';
 
-/**
- * The most telling part of a name that fits, as wp_put_frame_label chooses it.
- * @param {string} name
- * @param {string} short the name without parameters or template arguments, or ''
- * @param {number} cells
- * @returns {string}
- */
-function fitName(name, short, cells) {
-  if (cells < 4) return '';
-  if (name.length <= cells) return name;
-  let rest = short || name;
-  while (rest.length > cells) {
-    const prefix = /^.*?::(?=.)/.exec(rest) || /^.*?\/(?=.)/.exec(rest);
-    if (!prefix) return rest.slice(0, Math.floor(cells) - 2) + '..';
-    rest = rest.slice(prefix[0].length);
-  }
-  return rest;
+const LONGEST_KEY = 120;
+const fileNames = new Map(data.files);
+
+/** @param {number} id */
+export const fullName = (id) => data.functions[id][0][0];
+/** @param {number} id */
+export const shortName = (id) => data.functions[id][1] || fullName(id);
+/** @param {number} id */
+export const libraryOf = (id) => data.functions[id][2];
+/** @param {number} file */
+export const fileName = (file) => fileNames.get(file) ?? '';
+
+/** @param {number} site @returns {string} "file.c:12", else the library, else "" */
+export function placeOf(site) {
+  const file = fileName(fileOf(site));
+  if (!file) return libraryOf(functionOf(site));
+  return lineOf(site) > 0 ? `${file}:${lineOf(site)}` : file;
 }
 
-/**
- * Matches names that contain the query or that it matches as a regular expression, in any case.
- * @param {string} query
- * @returns {(name: string) => boolean}
- */
-function matcherFor(query) {
-  const lower = query.toLowerCase();
-  /** @type {RegExp | null} */
-  let pattern = null;
-  try {
-    pattern = new RegExp(query, 'i');
-  } catch {
-    // "operator()(" is a fair thing to look for.
+/** @returns {Map<number, string>} for functions that share a short name, where theirs differ */
+function findDistinctions() {
+  /** @type {Map<string, number[]>} */
+  const namesakes = new Map();
+  for (let id = 1; id < data.functions.length; id++) {
+    const ids = namesakes.get(shortName(id));
+    if (ids) ids.push(id);
+    else namesakes.set(shortName(id), [id]);
   }
-  return (name) =>
-    query !== '' && (name.toLowerCase().includes(lower) || Boolean(pattern?.test(name)));
+  /** @type {Map<number, string>} */
+  const found = new Map();
+  for (const ids of namesakes.values()) {
+    if (ids.length === 1) continue;
+    const first = fullName(ids[0]);
+    let common = first.length;
+    for (const id of ids) {
+      let same = 0;
+      while (same < common && first[same] === fullName(id)[same]) same++;
+      common = same;
+    }
+    while (common > 0 && /\w/.test(first[common - 1])) common--;
+    if (/[<(]/.test(first[common - 1] ?? '')) common--;
+    for (const id of ids) if (data.functions[id][1]) found.set(id, fullName(id).slice(common));
+  }
+  return found;
 }
+
+export const distinctions = findDistinctions();
+
+/** @param {number} id @returns {number} a hash of the function's name */
+function hashOfName(id) {
+  const name = fullName(id);
+  let hash = 0x811c9dc5;
+  for (let i = 0; i < name.length; i++) hash = Math.imul(hash ^ name.charCodeAt(i), 0x01000193);
+  return hash;
+}
+
+/** Addresses go by names, so that they stay true when a server makes the page afresh. */
+export const nameHashes = Int32Array.from(data.functions.keys(), hashOfName);
+
+/** @param {number} id @returns {string} the function in an address */
+export function keyOfFunction(id) {
+  const name = fullName(id);
+  if (name.length <= LONGEST_KEY) return name;
+  return `${shortName(id).slice(0, LONGEST_KEY / 2)}~${(nameHashes[id] >>> 0).toString(36)}`;
+}
+
+/** @param {string} key @returns {number} the function, or 0 */
+export const functionWithKey = (key) =>
+  key
+    ? Math.max(
+        data.functions.findIndex((_, id) => id > 0 && keyOfFunction(id) === key),
+        0,
+      )
+    : 0;

@@ -1,302 +1,167 @@
-// The HTML report: its state, and what each control changes.
+// Shows the view that the address names. Each step is redone only if what it depends on changed.
+/** @import {Column} from './data.js' */
+/** @import {Rows, Scope} from './scope.js' */
+import {followAddress, go, setting} from './address.js';
+import {LOCKS_HUE, hueOf, isDark} from './colours.js';
+import {data} from './data.js';
+import {showDetail} from './detail.js';
+import {byId, element, fill, keepingFocus} from './dom.js';
+import {describe, figure} from './figures.js';
+import {showFilters} from './filters.js';
+import {showFindings} from './findings.js';
+import {currentSort, rankFunctions, showFunctions} from './functions.js';
+import {showGraph} from './graph.js';
+import {showLocks} from './locks.js';
+import {memo} from './memo.js';
+import {functionWithKey} from './names.js';
+import {currentScope} from './scope.js';
+import {BAD_SEARCH, matcherFor} from './search.js';
+import {magnitudeOf, sumFunctions, sumMatches, sumOf} from './sums.js';
+import {showTimeline} from './timeline.js';
+import {currentColumn, filtersIgnoredBy, showMeasures, showTypes} from './types.js';
+import {sumLocks} from './waits.js';
+import {zoomInto} from './zoom.js';
 
-/** @param {string} id @returns {HTMLElement} */
-const byId = (id) => /** @type {HTMLElement} */ (document.getElementById(id));
+const searchBox = /** @type {HTMLInputElement} */ (byId('search'));
+const reversedBox = /** @type {HTMLInputElement} */ (byId('reversed'));
+const wrappersBox = /** @type {HTMLInputElement} */ (byId('wrappers'));
+const darkScheme = matchMedia('(prefers-color-scheme: dark)');
 
-const PAGE_OF_ROWS = 200,
-  LOCKS_HUE = 223;
+const searchFor = memo((/** @type {string} */ query) => {
+  const test = query.trim() ? matcherFor(query) : null;
+  if (!test) return null;
+  const functions = Uint8Array.from(data.functions, ([[name], short], id) =>
+    Number(id > 0 && (test(name) || (short !== '' && test(short)))),
+  );
+  return {test, functions};
+});
 
-/** @type {Data} */
-const data = JSON.parse(String(byId('data').textContent));
-const columns = data.columns.sort((a, b) => a.order - b.order);
-const tree = new Tree(data);
-const flame = new FlameCanvas(/** @type {HTMLCanvasElement} */ (byId('flame')), data, tree);
-const search = /** @type {HTMLInputElement} */ (byId('search'));
-const partMenu = /** @type {HTMLSelectElement} */ (byId('part'));
-const skipWrappers = /** @type {HTMLInputElement} */ (byId('wrappers').firstElementChild);
-const darkScheme = window.matchMedia('(prefers-color-scheme: dark)');
-
-const state = {
-  column: columns.find((column) => column.main) ?? columns[0],
-  showsLocks: false,
-  part: 0,
-  /** By facet, the choice made, or -1. */
-  choices: data.facets.map(() => -1),
-  zoomed: 0,
-  selected: 0,
-  /** @type {Sort} */
-  sort: {key: 'self', descending: true},
-  rowCount: PAGE_OF_ROWS,
-  /** @type {boolean[] | null} by function */
-  matches: null,
-  dark: darkScheme.matches,
+const once = {
+  locks: memo(sumLocks),
+  zoom: memo(zoomInto),
+  sums: memo(sumFunctions),
+  ranking: memo(rankFunctions),
+  matching: memo((/** @type {number[]} */ ids, /** @type {Uint8Array | null} */ matches) =>
+    matches ? ids.filter((id) => matches[id]) : ids,
+  ),
+  matched: memo(sumMatches),
+  detail: memo(showDetail),
+  /** @type {(scope: Scope, column: Column | null, others: string) => void} */
+  controls: memo((scope, column) => {
+    showTimeline(scope, column);
+    showTypes(scope, column, once.locks(scope));
+    showMeasures(scope, column);
+    showFilters(scope, column);
+  }),
 };
-/** @type {Sums} */
-let sums;
 
-/** @returns {Filter} */
-function currentFilter() {
-  const active = data.facets
-    .map(({bySample}, i) => ({bySample, choice: state.choices[i]}))
-    .filter(({choice}) => choice >= 0);
-  return (sample) => active.every(({bySample, choice}) => bySample[sample] === choice);
-}
-
-/**
- * The parts that the filter leaves something of, and the one that is shown.
- * @param {Column} column @param {Filter} passes
- */
-function partsOf(column, passes) {
-  const left = column.parts
-    .map((part, index) => ({part, index, total: partTotal(column, part, passes)}))
-    .filter(({total}) => total || column.parts.length === 1);
-  const chosen = left.find(({index}) => column === state.column && index === state.part);
-  return {left, shown: chosen ?? left.at(0)};
-}
-
-/** @param {Filter} passes @param {LockSums[]} contended */
-function showTypes(passes, contended) {
-  /**
-   * @param {string} id @param {string} title @param {string} total @param {boolean} pressed
-   * @param {() => void} choose
-   */
-  const card = (id, title, total, pressed, choose) =>
-    element(
-      'button',
-      {id: `type-${id}`, title: id, ariaPressed: String(pressed), onclick: choose},
-      element('span', {}, title),
-      element('b', {}, total),
-    );
-  const cards = columns.map((column) => {
-    const {left, shown} = partsOf(column, passes);
-    return card(
-      column.name,
-      column.title + (left.length > 1 ? `, 1 of ${left.length}` : ''),
-      amount(shown?.total ?? 0, column.unit),
-      !state.showsLocks && column === state.column,
-      () => change({column, showsLocks: false, part: 0, zoomed: 0, selected: 0}),
-    );
-  });
-  const waited = amount(
-    contended.reduce((sum, lock) => sum + lock.weight, 0),
-    data.waitsAreTimed ? 'time' : 'count',
-  );
-  if (data.hasWaits)
-    cards.push(
-      card('locks', 'Lock table', waited, state.showsLocks, () => change({showsLocks: true})),
-    );
-  const focused = document.activeElement?.id;
-  byId('types').replaceChildren(...cards);
-  cards.find(({id}) => id === focused)?.focus();
-}
-
-/** @param {Filter} passes */
-function addUp(passes) {
-  const {column} = state,
-    {left, shown} = partsOf(column, passes);
-  partMenu.replaceChildren(
-    ...left.map(
-      ({part, index, total}) =>
-        new Option(
-          `${part.name || 'Running processes'}: ${amount(total, column.unit)}`,
-          String(index),
-          false,
-          index === shown?.index,
-        ),
+/** @param {Scope} scope @param {Rows} rows @returns {string[]} what the figures do not say */
+function notesOn(scope, rows) {
+  const {column, part} = rows;
+  const scale = column.beforeScale ?? 1;
+  const unscaled = figure(column, sumOf(rows).before / scale);
+  return [
+    ...filtersIgnoredBy(scope, column).map((key) =>
+      key === 'range'
+        ? `${column.title} is not recorded over time, so the range does not narrow it`
+        : `${column.title} is not recorded by ${key}, so that choice does not narrow it`,
     ),
-  );
-  partMenu.hidden = state.showsLocks || !left.some(({part}) => part.name);
-  byId('note').textContent = state.showsLocks ? '' : (shown?.part.note ?? '');
-  sums = new Sums(data, tree, column, shown?.part, passes, skipWrappers.checked);
-  if (!sums.byNode[state.zoomed]) state.zoomed = 0;
+    scope.range && !filtersIgnoredBy(scope, column).length
+      ? 'Figures in a range are estimates'
+      : '',
+    part.isNamed && column.parts.length === 1 ? part.name : '',
+    part.note,
+    column.seconds ? 'Compared per second' : '',
+    scale !== 1 && !column.seconds
+      ? `Before is scaled by ${scale.toFixed(3)}, from ${unscaled}`
+      : '',
+    rows.values.some((value) => value < 0) ? 'The graph leaves out negative values' : '',
+  ].filter(Boolean);
 }
 
-function showFlame() {
-  byId('reset').hidden = !state.zoomed;
-  if (!state.showsLocks) flame.draw(sums, state.column, state);
-}
+/** @param {Scope} scope @param {Column} column @param {Uint8Array | null} matches */
+function showStacks(scope, column, matches) {
+  const all = scope.rowsOf(column);
+  const reversed = setting('reversed') ? setting('reversed') === 'yes' : data.reversed;
+  const zoomed = once.zoom(all, setting('zoom'), reversed);
+  const {rows} = zoomed;
+  const whole = magnitudeOf(rows);
+  const sums = once.sums(rows);
+  const ranked = once.matching(once.ranking(rows, sums, currentSort()), matches);
+  const asked = functionWithKey(setting('function'));
+  const chosen = sums.total.weight(asked) ? asked : 0;
+  const selected = chosen || (ranked[0] ?? 0);
 
-/** @param {number} id */
-function select(id) {
-  state.selected = id;
-  document.querySelector('tr.selected')?.classList.remove('selected');
-  document.getElementById(`function-${id}`)?.classList.add('selected');
-  byId('selected').textContent = byId('selected').title = id ? data.functions[id][0] : '';
-  const view = {whole: sums.total[id], unit: state.column.unit, onSelect: select};
-  const none = new Float64Array();
-  fillNeighbours(byId('callers'), data, id ? sums.callers(id) : none, {
-    ...view,
-    heading: 'Called by',
-  });
-  fillNeighbours(byId('callees'), data, id ? sums.callees(id) : none, {...view, heading: 'Calls'});
-  showFlame();
-}
-
-function showFunctions() {
-  const {sort, matches, column} = state;
-  const ranked = rankFunctions(data, sums, sort, matches),
-    ids = ranked.slice(0, state.rowCount);
-  /** @param {Sort['key']} key */
-  const onSort = (key) => {
-    const descending = key === sort.key ? !sort.descending : key === 'self' || key === 'total';
-    state.sort = {key, descending};
-    showFunctions();
-    byId(`by-${key}`).focus();
-  };
-  fillFunctions(byId('functions'), data, sums, column.unit, {ids, sort, onSort, onSelect: select});
-  byId('shown').textContent = `${ids.length} of ${ranked.length}`;
-  byId('more').hidden = ids.length === ranked.length;
-  const matched = matches ? sums.matching(matches) : 0;
-  byId('matched').textContent = matches
-    ? `Matched: ${amount(matched, column.unit)}, ${percent(matched, sums.whole)}`
+  reversedBox.checked = reversed;
+  wrappersBox.checked = scope.skipsWrappers;
+  byId('wrappers-label').hidden = !column.hasWrappers;
+  byId('unzoom').hidden = !zoomed.path.length;
+  byId('zoomed').textContent = zoomed.path.length
+    ? `Zoomed to ${describe(rows, sumOf(rows), magnitudeOf(all), 0)}`
     : '';
-  select(sums.total[state.selected] ? state.selected : (ids[0] ?? 0));
+  if (matches)
+    byId('matched').textContent = `Matched ${describe(rows, once.matched(rows, matches), whole)}`;
+  byId('notes').textContent = notesOn(scope, all).join('. ');
+  showGraph(zoomed, {whole, reversed, matches, selected: chosen});
+  showFunctions(ranked, {rows, sums, whole, selected});
+  once.detail(rows, sums, selected, whole);
 }
 
-/** @param {LockSums[]} locks */
-function showLocks(locks) {
-  const matchesName = matcherFor(search.value),
-    {matches} = state;
-  const shown = locks.filter(
-    (lock) =>
-      !matches ||
-      matchesName(lock.name) ||
-      lock.roles.some((sites) =>
-        Array.from(sites.keys()).some((site) => matches[data.siteFunctions[site]]),
-      ),
-  );
-  /** @param {number} selected @param {number} role */
-  const open = (selected, role) => {
-    const prefix = role === 0 ? /^(mutex_|delay|contentions)/ : /^(block_|delay|contentions)/;
-    const column = columns.find(({name}) => prefix.test(name)) ?? state.column;
-    change({column, selected, showsLocks: false, zoomed: 0});
-  };
-  fillLocks(
-    byId('locks'),
-    data,
-    shown.filter((lock) => lock.contended),
-    open,
-  );
-  fillLocks(
-    byId('idle'),
-    data,
-    shown.filter((lock) => !lock.contended),
-    open,
-  );
-  byId('matched').textContent = '';
+function showView() {
+  const scope = currentScope();
+  const column = currentColumn();
+  const query = setting('search');
+  const search = searchFor(query);
+  if (searchBox.value !== query) searchBox.value = query;
+  byId('matched').textContent = query.trim() && !search ? BAD_SEARCH : '';
+  document.body.style.setProperty('--hue', String(column ? hueOf(column) : LOCKS_HUE));
+  byId('stacks').hidden = !column;
+  byId('waits').hidden = Boolean(column);
+  const others = [setting('part'), setting('lanes'), isDark(), document.body.clientWidth];
+  once.controls(scope, column, others.join());
+  if (column) showStacks(scope, column, search?.functions ?? null);
+  else showLocks(once.locks(scope), search);
 }
 
-/** Changes the state and shows everything afresh. @param {Partial<typeof state>} changes */
-function change(changes) {
-  Object.assign(state, changes);
-  const {column, showsLocks} = state,
-    passes = currentFilter(),
-    locks = sumLocks(data, passes);
-  const root = document.documentElement;
-  root.classList.toggle('dark', state.dark);
-  root.style.setProperty('--hue', String(showsLocks ? LOCKS_HUE : column.hue + column.span / 2));
-  byId('stacks').hidden = showsLocks;
-  byId('waits').hidden = !showsLocks;
-  byId('wrappers').hidden = showsLocks || !column.hasWrappers;
-  showTypes(
-    passes,
-    locks.filter((lock) => lock.contended),
-  );
-  addUp(passes);
-  if (showsLocks) showLocks(locks);
-  else showFunctions();
-}
+const refresh = () => keepingFocus(showView);
 
-/** @param {MouseEvent} event */
-function showTooltip(event) {
-  const node = flame.nodeAt(event),
-    tooltip = byId('tooltip');
-  tooltip.hidden = node < 0;
-  if (node < 0) return;
-  const [name, , library] = data.functions[tree.functions[node]],
-    value = sums.byNode[node];
-  const facts = [
-    amount(value, state.column.unit),
-    percent(value, sums.whole),
-    library,
-    tree.inlined[node] ? 'inlined' : '',
-  ];
-  tooltip.replaceChildren(
-    element('div', {className: 'name'}, name),
-    element('small', {}, facts.filter(Boolean).join(' · ')),
-  );
-  tooltip.style.left = '0';
-  const left = Math.min(event.clientX + 12, window.innerWidth - tooltip.offsetWidth - 24);
-  Object.assign(tooltip.style, {left: `${left}px`, top: `${event.clientY + 16}px`});
-}
-
-/** @param {number} node */
-function zoom(node) {
-  if (node < 0) return;
-  state.zoomed = node;
-  select(tree.functions[node] || state.selected);
-}
-
-function searchAgain() {
-  const matches = matcherFor(search.value);
-  state.matches = search.value ? data.functions.map(([name], id) => id > 0 && matches(name)) : null;
-  if (state.showsLocks) change({});
-  else showFunctions();
-}
-
-/** @param {Facet} facet @param {number} position @returns {HTMLElement} */
-function facetMenu({key, choices}, position) {
-  const menu = /** @type {HTMLSelectElement} */ (
-    element('select', {id: `facet-${key}`, ariaLabel: key})
-  );
-  const collator = new Intl.Collator('en', {numeric: true});
-  menu.append(new Option(`Any ${key}`, '-1'));
-  for (const i of Array.from(choices.keys()).sort((a, b) =>
-    collator.compare(choices[a], choices[b]),
-  ))
-    menu.append(new Option(choices[i] || `No ${key}`, String(i)));
-  menu.onchange = () => {
-    state.choices[position] = Number(menu.value);
-    change({});
-  };
-  return menu;
+/** @param {boolean} dark */
+function setDark(dark) {
+  document.documentElement.classList.toggle('dark', dark);
+  refresh();
 }
 
 function listen() {
-  search.oninput = searchAgain;
-  partMenu.onchange = () => change({part: Number(partMenu.value)});
-  skipWrappers.onchange = () => change({});
-  darkScheme.onchange = () => change({dark: darkScheme.matches});
-  byId('theme').onclick = () => change({dark: !state.dark});
-  byId('reset').onclick = () => zoom(0);
-  byId('more').onclick = () => {
-    state.rowCount += PAGE_OF_ROWS;
-    showFunctions();
+  // Keys that come faster than the page can answer are taken together.
+  let pending = 0;
+  searchBox.oninput = () => {
+    clearTimeout(pending);
+    pending = setTimeout(() => go({search: searchBox.value}, 'search'));
   };
-  flame.canvas.onclick = (event) => zoom(flame.nodeAt(event));
-  flame.canvas.onmousemove = showTooltip;
-  flame.canvas.onmouseleave = () => (byId('tooltip').hidden = true);
-  window.onresize = showFlame;
+  reversedBox.onchange = () => go({reversed: reversedBox.checked ? 'yes' : 'no', zoom: ''});
+  wrappersBox.onchange = () => go({wrappers: wrappersBox.checked ? '' : 'show'});
+  byId('unzoom').onclick = () => go({zoom: '', function: ''});
+  byId('theme').onclick = () => setDark(!isDark());
+  darkScheme.onchange = () => setDark(darkScheme.matches);
+  window.onresize = refresh;
   window.onkeydown = (event) => {
     if (event.key === 'Escape') {
-      search.value = '';
-      change({matches: null, zoomed: 0});
-    } else if (event.key === '/' && event.target !== search) {
+      go(setting('search') ? {search: ''} : {zoom: '', function: ''});
+    } else if (event.key === '/' && event.target !== searchBox && !event.ctrlKey) {
       event.preventDefault();
-      search.focus();
+      searchBox.focus();
     }
   };
 }
 
+document.documentElement.classList.toggle('dark', darkScheme.matches);
+document.body.classList.toggle('diff', data.isDiff);
 byId('title').textContent = document.title;
-byId('extent').textContent = [data.extent, data.time ? new Date(data.time).toLocaleString() : '']
-  .filter(Boolean)
-  .join(' · ');
-byId('warnings').append(...data.warnings.map((warning) => element('li', {}, warning)));
-byId('warnings').hidden = !data.warnings.length;
-byId('facets').append(...data.facets.map(facetMenu));
-if (columns.length) {
+byId('about').textContent = data.about.filter(Boolean).join(' · ');
+fill(byId('warnings'), ...data.warnings.map((warning) => element('li', {}, warning)));
+showFindings();
+if (data.columns.length) {
+  byId('explore').hidden = false;
   listen();
-  change({});
-  showFlame(); // the page's scroll bar may have narrowed it
+  followAddress(refresh);
 }

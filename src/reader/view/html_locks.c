@@ -1,0 +1,42 @@
+/* The page's locks, and which samples are waits for each. */
+#include "reader/view/html.h"
+
+static size_t column_of(const struct wp_html *html, enum wp_role role) {
+    enum wp_topic own = role == WP_ROLE_HOLDER ? WP_TOPIC_HOLDING : WP_TOPIC_WAITING;
+    struct wp_measure measures[WP_MAX_COLUMNS];
+    size_t count = wp_measures_list(html->stacks->profile, measures);
+    for (size_t i = 0; i < count; i++)
+        if (measures[i].topic == own || measures[i].topic == WP_TOPIC_DELAY)
+            return measures[i].column;
+    return 0;
+}
+
+void wp_html_put_locks(struct wp_html *html) {
+    struct wp_buffer *out = html->out;
+    const struct wp_locks *locks = &html->locks;
+    wp_json_flag(out, "hasWaits", locks->recorded);
+    wp_json_flag(out, "waitsAreTimed", locks->has_time);
+    wp_json_array(out, "roleColumns");
+    for (enum wp_role role = 0; role < WP_ROLE_COUNT; role++)
+        wp_html_number(out, (int64_t)column_of(html, role));
+    wp_buffer_putc(out, ']');
+    wp_json_array(out, "locks");
+    for (size_t i = 0; i < locks->list.count; i++) {
+        const struct wp_lock *lock = &locks->list.items[i];
+        wp_json_element(out);
+        wp_json_text(out, "name", lock->name);
+        wp_json_text(out, "kind", lock->kind);
+        wp_json_flag(out, "contended", lock->contended);
+        wp_json_integer(out, "site", lock->parties->site);
+        wp_buffer_putc(out, '}');
+    }
+    wp_buffer_putc(out, ']');
+    wp_json_array(out, "waits");
+    for (size_t i = 0; i < locks->waits.count; i++) {
+        const struct wp_wait *wait = &locks->waits.items[i];
+        const int64_t fields[] = {wait->sample, wait->lock, wait->role, wait->site};
+        for (size_t k = 0; k < WP_COUNT(fields); k++)
+            wp_html_number(out, fields[k]);
+    }
+    wp_buffer_putc(out, ']');
+}

@@ -1,0 +1,53 @@
+/* The page's time axis. It has what wp_time_cut goes by, so that a range shows the same in both. */
+#include "pprof/outline.h"
+#include "pprof/timeline.h"
+#include "pprof/vocabulary.h"
+#include "reader/view/html.h"
+
+static void put_moment(struct wp_buffer *out, const struct wp_profile *profile,
+                       struct wp_moment moment) {
+    wp_html_number(out, moment.sample);
+    wp_html_number(out, moment.column);
+    wp_html_number(out, WP_MAX(moment.from, profile->time_nanos) - profile->time_nanos);
+    wp_html_number(out, WP_MAX(moment.until, profile->time_nanos) - profile->time_nanos);
+    wp_html_number(out, moment.value);
+}
+
+static void put_moments(struct wp_buffer *out, const struct wp_profile *profile) {
+    uint32_t key = wp_profile_find_string(profile, WP_LABEL_TIMESTAMP);
+    wp_json_array(out, "moments");
+    for (uint32_t sample = 0; sample < profile->samples.count; sample++) {
+        const struct wp_label *stamp = key ? wp_sample_label(profile, sample, key) : NULL;
+        const int64_t *values = wp_sample_values(profile, sample);
+        if (!stamp) {
+            WP_EACH_MOMENT (moment, profile, sample) {
+                put_moment(out, profile, *moment);
+            }
+        }
+        for (uint32_t column = 0; stamp && column < profile->column_count; column++)
+            if (values[column])
+                put_moment(out, profile,
+                           (struct wp_moment){sample, column, stamp->number, stamp->number,
+                                              .value = values[column]});
+    }
+    wp_buffer_putc(out, ']');
+}
+
+void wp_html_put_timeline(struct wp_html *html) {
+    struct wp_buffer *out = html->out;
+    const struct wp_profile *profile = html->stacks->profile;
+    int64_t start = profile->time_nanos;
+    if (html->changes || start <= 0 || wp_profile_end(profile) <= start ||
+        !(profile->moments.count || wp_has_label(profile, WP_LABEL_TIMESTAMP)))
+        return;
+    wp_json_key(out, "timeline");
+    wp_buffer_putc(out, '{');
+    wp_json_integer(out, "duration", wp_profile_end(profile) - start);
+    put_moments(out, profile);
+    wp_json_array(out, "resident");
+    for (size_t i = 0; i < profile->levels.count; i++) {
+        wp_html_number(out, WP_MAX(profile->levels.items[i].time, start) - start);
+        wp_html_number(out, profile->levels.items[i].bytes);
+    }
+    wp_buffer_puts(out, "]}");
+}

@@ -1,0 +1,104 @@
+// Rows added up: in all, by function, by caller and callee, and by line.
+/** @import {Pair} from './data.js' */
+/** @import {Rows} from './scope.js' */
+import {data} from './data.js';
+import {fileOf, functionOf, lineOf, siteCount, stacks} from './stacks.js';
+import {Tally} from './tally.js';
+
+/** @param {Rows} rows @returns {Pair} */
+export function sumOf(rows) {
+  const tally = new Tally(rows, 1);
+  for (let row = 0; row < rows.count; row++) tally.add(0, row);
+  return tally.pair(0);
+}
+
+/** @param {Rows} rows @returns {number} what shares are of: gains and losses do not cancel */
+export function magnitudeOf({values, firstBefore}) {
+  let sum = 0;
+  for (let row = 0; row < firstBefore; row++) sum += Math.abs(values[row]);
+  return sum;
+}
+
+/** @typedef {{self: Tally, total: Tally, sites: Int32Array}} FunctionSums */
+
+/** `sites` has each function's costliest line, as the report chooses it.
+ * @param {Rows} rows @returns {FunctionSums} */
+export function sumFunctions(rows) {
+  const {starts, functions, sites} = stacks;
+  const self = new Tally(rows, data.functions.length);
+  const total = new Tally(rows, data.functions.length);
+  const ownBySite = new Float64Array(siteCount);
+  const allBySite = new Float64Array(siteCount);
+  for (let row = 0; row < rows.count; row++) {
+    const leaf = rows.ends[row] - 1;
+    // In a comparison, lines are those of the newer build wherever it has any.
+    const weight = row < rows.firstBefore ? Math.abs(rows.values[row]) : Number.MIN_VALUE;
+    self.add(functions[leaf], row);
+    ownBySite[sites[leaf]] += weight;
+    for (let at = leaf, start = starts[rows.samples[row]]; at >= start; at--) {
+      if (total.lastRows[functions[at]] === row) continue;
+      total.add(functions[at], row);
+      allBySite[sites[at]] += weight;
+    }
+  }
+  const costliest = new Int32Array(data.functions.length);
+  for (let site = 1; site < siteCount; site++) {
+    const best = costliest[functionOf(site)];
+    if ((ownBySite[site] - ownBySite[best] || allBySite[site] - allBySite[best]) > 0)
+      costliest[functionOf(site)] = site;
+  }
+  return {self, total, sites: costliest};
+}
+
+/** @param {Rows} rows @param {Uint8Array} matches by function @returns {Pair} stacks that have one */
+export function sumMatches(rows, matches) {
+  const {starts, functions} = stacks;
+  const tally = new Tally(rows, 1);
+  for (let row = 0; row < rows.count; row++) {
+    let at = starts[rows.samples[row]];
+    while (at < rows.ends[row] && !matches[functions[at]]) at++;
+    if (at < rows.ends[row]) tally.add(0, row);
+  }
+  return tally.pair(0);
+}
+
+/** @typedef {{file: number, line: number, self: Pair, total: Pair}} LineSums */
+
+/**
+ * @param {Rows} rows @param {number} id a function
+ * @returns {{callers: Tally, callees: Tally, lines: LineSums[]}}
+ */
+export function sumAround(rows, id) {
+  const {starts, functions, sites} = stacks;
+  const callers = new Tally(rows, data.functions.length);
+  const callees = new Tally(rows, data.functions.length);
+  // A line is two sites if it is inlined in some places only.
+  /** @type {Map<string, number>} */
+  const firstSites = new Map();
+  const lineKeys = new Int32Array(siteCount);
+  for (let site = 1; site < siteCount; site++) {
+    if (functionOf(site) !== id) continue;
+    const place = `${fileOf(site)}:${lineOf(site)}`;
+    firstSites.set(place, (lineKeys[site] = firstSites.get(place) ?? site));
+  }
+  const self = new Tally(rows, siteCount);
+  const total = new Tally(rows, siteCount);
+  for (let row = 0; row < rows.count; row++) {
+    const start = starts[rows.samples[row]];
+    const leaf = rows.ends[row] - 1;
+    for (let at = start; at <= leaf; at++) {
+      if (functions[at] !== id) continue;
+      if (at > start) callers.add(functions[at - 1], row);
+      if (at < leaf) callees.add(functions[at + 1], row);
+      else self.add(lineKeys[sites[at]], row);
+      total.add(lineKeys[sites[at]], row);
+    }
+  }
+  const lines = total.keys().map((site) => ({
+    file: fileOf(site),
+    line: lineOf(site),
+    self: self.pair(site),
+    total: total.pair(site),
+  }));
+  return {callers, callees, lines};
+}

@@ -24,14 +24,18 @@ export function rankFunctions(rows, {self, total}, sort) {
   const ids = total.keys().filter((id) => !data.functions[id][4]);
   if (sort === 'name') return ids.sort((a, b) => (shortName(a) < shortName(b) ? -1 : 1));
   const [first, second] = sort === 'self' ? [self, total] : [total, self];
-  const growths = new Float64Array(total.size);
-  if (data.isDiff) for (const id of ids) growths[id] = changeOf(rows, first.pair(id), id).growth;
+  const [growths, firsts, seconds] = [0, 1, 2].map(() => new Float64Array(total.size));
+  for (const id of ids) {
+    if (data.isDiff) growths[id] = changeOf(rows, first.pair(id), id).growth;
+    firsts[id] = first.weight(id);
+    seconds[id] = second.weight(id);
+  }
   return ids.sort(
     (a, b) =>
       Number(growths[b] > 0) - Number(growths[a] > 0) ||
       Math.abs(growths[b]) - Math.abs(growths[a]) ||
-      first.weight(b) - first.weight(a) ||
-      second.weight(b) - second.weight(a),
+      firsts[b] - firsts[a] ||
+      seconds[b] - seconds[a],
   );
 }
 

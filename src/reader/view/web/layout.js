@@ -49,13 +49,19 @@ class Divider {
     this.reversed = reversed;
     this.tally = new Tally(rows, data.functions.length);
     /** Rows, arranged so that each box has a stretch of them. Losses cannot be drawn. */
-    this.order = new Int32Array(rows.count).map((_, row) => row).filter((r) => rows.values[r] > 0);
+    const order = new Int32Array(rows.count);
+    let count = 0;
+    for (let row = 0; row < rows.count; row++) {
+      if (rows.values[row] < 0) continue;
+      order[count++] = row;
+      this.tally.add(0, row);
+    }
+    this.order = order.subarray(0, count);
     this.spare = new Int32Array(rows.count);
     this.ids = new Int32Array(rows.count);
     /** By function: how many rows it has, and then where the next of them goes. */
     this.slots = new Int32Array(data.functions.length);
     this.called = new Uint8Array(data.functions.length);
-    for (const row of this.order) this.tally.add(0, row);
     this.whole = this.tally.pair(0);
     this.scale = width / this.tally.weight(0);
     this.tally.clear(0);

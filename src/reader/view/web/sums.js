@@ -21,31 +21,49 @@ export function magnitudeOf({values, firstBefore}) {
 
 /** @typedef {{self: Tally, total: Tally, sites: Int32Array}} FunctionSums */
 
+/**
+ * A function counts once in a stack, at its innermost frame. This loop sees every frame of the
+ * profile, so it does as little as it can.
+ * @param {Rows} rows @returns {Tally} by site
+ */
+function sumSites(rows) {
+  const {starts, functions, sites} = stacks;
+  const tally = new Tally(rows, siteCount);
+  const {sums} = tally;
+  const lastRows = new Int32Array(data.functions.length).fill(-1);
+  for (let row = 0; row < rows.count; row++) {
+    const side = row < rows.firstBefore ? 0 : 1;
+    const value = rows.values[row];
+    const variance = rows.variances.length ? rows.variances[row] : 0;
+    for (let at = rows.ends[row] - 1, start = starts[rows.samples[row]]; at >= start; at--) {
+      if (lastRows[functions[at]] === row) continue;
+      lastRows[functions[at]] = row;
+      sums[4 * sites[at] + side] += value;
+      if (variance) sums[4 * sites[at] + side + 2] += variance;
+    }
+  }
+  return tally;
+}
+
 /** `sites` has each function's costliest line, as the report chooses it.
  * @param {Rows} rows @returns {FunctionSums} */
 export function sumFunctions(rows) {
-  const {starts, functions, sites} = stacks;
+  const all = sumSites(rows);
+  const own = new Tally(rows, siteCount);
+  for (let row = 0; row < rows.count; row++) own.add(stacks.sites[rows.ends[row] - 1], row);
   const self = new Tally(rows, data.functions.length);
   const total = new Tally(rows, data.functions.length);
-  const ownBySite = new Float64Array(siteCount);
-  const allBySite = new Float64Array(siteCount);
-  for (let row = 0; row < rows.count; row++) {
-    const leaf = rows.ends[row] - 1;
-    // In a comparison, lines are those of the newer build wherever it has any.
-    const weight = row < rows.firstBefore ? Math.abs(rows.values[row]) : Number.MIN_VALUE;
-    self.add(functions[leaf], row);
-    ownBySite[sites[leaf]] += weight;
-    for (let at = leaf, start = starts[rows.samples[row]]; at >= start; at--) {
-      if (total.lastRows[functions[at]] === row) continue;
-      total.add(functions[at], row);
-      allBySite[sites[at]] += weight;
-    }
-  }
   const costliest = new Int32Array(data.functions.length);
+  /** In a comparison, lines are those of the newer build wherever it has any.
+   * @param {Tally} tally @param {number} a @param {number} b */
+  const excess = ({sums}, a, b) => Math.abs(sums[4 * a]) - Math.abs(sums[4 * b]);
   for (let site = 1; site < siteCount; site++) {
-    const best = costliest[functionOf(site)];
-    if ((ownBySite[site] - ownBySite[best] || allBySite[site] - allBySite[best]) > 0)
-      costliest[functionOf(site)] = site;
+    if (!all.weight(site) && !own.weight(site)) continue;
+    const id = functionOf(site);
+    const best = costliest[id];
+    self.include(id, own, site);
+    total.include(id, all, site);
+    if (!best || (excess(own, site, best) || excess(all, site, best)) > 0) costliest[id] = site;
   }
   return {self, total, sites: costliest};
 }

@@ -24,9 +24,15 @@ export class Tally {
     if (this.variances.length) this.sums[at + 2] += this.variances[row];
   }
 
+  /** Adds one of another tally's sums. @param {number} key @param {Tally} from @param {number} its */
+  include(key, from, its) {
+    for (let i = 0; i < 4; i++) this.sums[4 * key + i] += from.sums[4 * its + i];
+    this.lastRows[key] = this.values.length;
+  }
+
   /** @param {number} key */
   clear(key) {
-    this.sums.fill(0, 4 * key, 4 * key + 4);
+    for (let i = 0; i < 4; i++) this.sums[4 * key + i] = 0;
     this.lastRows[key] = -1;
   }
 
@@ -47,7 +53,7 @@ export class Tally {
     return Math.abs(this.sums[4 * key]) + Math.abs(this.sums[4 * key + 1]);
   }
 
-  /** @returns {number[]} those to which a row was added */
+  /** @returns {number[]} those to which something was added */
   keys() {
     const keys = [];
     for (let key = 0; key < this.size; key++) if (this.lastRows[key] >= 0) keys.push(key);

@@ -160,6 +160,7 @@ static void put_column(struct wp_html *html, size_t column) {
     wp_json_flag(out, "isCount", measure.is_count);
     wp_json_flag(out, "isMain", column == wp_main_column(profile));
     wp_json_flag(out, "hasWrappers", has_wrappers(html->stacks, &measure));
+    wp_json_flag(out, "comesInBursts", measure.topic < WP_TOPIC_HOLDING);
     wp_json_flag(out, "goesUnsaid", wp_measure_goes_unsaid(profile, &measure));
     if (html->changes)
         put_compared_parts(html, column);

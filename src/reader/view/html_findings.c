@@ -2,7 +2,9 @@
  * view that it leads to. */
 #include <stdio.h>
 #include <stdlib.h>
+#include <string.h>
 
+#include "pprof/vocabulary.h"
 #include "reader/analysis/memory.h"
 #include "reader/analysis/states.h"
 #include "reader/view/html.h"
@@ -67,11 +69,12 @@ static void put_residence(struct wp_html *html, const struct wp_measure *measure
     double whole = wp_resident_whole(&residence, part);
     const struct wp_account *account = wp_only_account(&residence);
     struct wp_phrase note = {"resident"};
-    if (account && account->is_final)
-        snprintf(note.text, sizeof note.text, "%.100s", wp_account_moment(account).text);
+    struct wp_figure peak = wp_amount(account ? (double)account->peak : 0, WP_BYTES);
+    if (account && account->is_final && !strcmp(peak.text, wp_amount(whole, WP_BYTES).text))
+        note = (struct wp_phrase){"at its peak"};
     else if (account)
-        snprintf(note.text, sizeof note.text, "now, %s at its peak",
-                 wp_amount((double)account->peak, WP_BYTES).text);
+        snprintf(note.text, sizeof note.text, "%s %s at its peak",
+                 account->is_final ? "of" : "now,", peak.text);
     begin_card(html->out, "Resident memory", wp_amount(whole, WP_BYTES).text, note.text, "",
                measure, part);
     for (size_t row = 0; row < ROWS; row++) {
@@ -151,12 +154,15 @@ static void put_contention(struct wp_html *html) {
     size_t count = locks->contended_count;
     double whole = 0;
     char note[64];
-    for (size_t i = 0; i < count; i++)
+    bool has_folded = false;
+    for (size_t i = 0; i < count; i++) {
         whole += wp_cost_weight(locks, locks->list.items[i].cost);
+        has_folded |= !strcmp(locks->list.items[i].name, WP_OTHER);
+    }
     if (!count)
         return;
-    snprintf(note, sizeof note, "%s on %zu lock%s", locks->has_time ? "waited" : "waits", count,
-             count == 1 ? "" : "s");
+    snprintf(note, sizeof note, "%s on %s%zu lock%s", locks->has_time ? "waited" : "waits",
+             has_folded ? "at least " : "", count, count == 1 ? "" : "s");
     begin_card(html->out, "Lock contention",
                wp_amount(whole, locks->has_time ? WP_NANOSECONDS : WP_COUNTS).text,
                *locks->list.items[0].name ? note : "", "", NULL, NULL);

@@ -17,6 +17,7 @@
 enum { MARGIN = 12, ROW = 18, INSET = 4, HEADER = 90, NOTE = 16, FOOTER = 12 };
 #define GLYPH 7.25
 #define HEADING_GLYPH 11.5
+#define NOTE_GLYPH 7.0
 
 struct picture {
     const struct wp_flame *flame;
@@ -76,7 +77,7 @@ static void put_frame(struct picture *picture, uint32_t node) {
     if (at->depth <= flame->apart)
         picture->whole = box->value;
 
-    bool is_gone = flame->is_diff && box->value == 0;
+    bool is_gone = flame->is_diff && box->value == 0 && change_in(box) != 0;
     wp_buffer_printf(out, "<g class=\"frame%s%s\" data-box=\"%.0f\"><title>",
                      at->inlined ? " inlined" : "", is_gone ? " gone" : "", left * WP_SVG_PARTS);
     wp_put_xml(out, name);
@@ -144,6 +145,21 @@ static void put_header(struct picture *picture, const struct wp_buffer *warnings
                      picture->top - 13);
 }
 
+/* SVG does not wrap text, so this ends a warning's line at a space. */
+static void wrap_warnings(struct wp_buffer *warnings, size_t cells) {
+    char *space = NULL, *line = warnings->data;
+    for (size_t i = 0; i < warnings->size; i++) {
+        char *at = warnings->data + i;
+        if (space && (size_t)(at - line) > cells) {
+            *space = '\0';
+            line = space + 1;
+            space = NULL;
+        }
+        line = *at ? line : at + 1;
+        space = *at == ' ' ? at : *at ? space : NULL;
+    }
+}
+
 void wp_flame_write(const struct wp_flame *flame, struct wp_buffer *warnings,
                     struct wp_buffer *out) {
     bool empty = !flame->boxes.items || flame->boxes.items[0].width == 0;
@@ -153,6 +169,7 @@ void wp_flame_write(const struct wp_flame *flame, struct wp_buffer *warnings,
         wp_warn(warnings, "Negative values cannot be drawn: compare with `wickprof diff`.");
     if (flame->pruned)
         wp_warn(warnings, "The narrowest or deepest frames are left out: the HTML page has them.");
+    wrap_warnings(warnings, (size_t)((double)flame->options->width / NOTE_GLYPH));
     struct picture picture = {flame, out, .names = {flame}, .top = HEADER,
                               .palette = wp_palette_of(flame->options, flame->measure.topic)};
     WP_EACH_WARNING(warning, warnings) {

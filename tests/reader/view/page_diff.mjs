@@ -11,6 +11,7 @@ const errorIn = (text) => parseFloat(text.slice(2)) * (text.endsWith('ms') ? 1e6
 await withPage(async (page) => {
   const {open, rows, onFlame, tooltip, pixel} = toolsFor(page);
 
+  await page.resize(1700, 1000);
   for (const flags of [['--normalize'], []]) {
     await open(...DIFF, ...flags);
     const {functions} = jsonOf(...DIFF, ...flags).types[0];

@@ -70,6 +70,8 @@ await withPage(async (page) => {
   assert.match((await rows('locks'))[0], /^1.00 s 100% /);
   await page.travel(-1);
   assert.equal(await page.text('#range'), '3.00 s to 8.00 s');
+  await page.open(file, '#from=1s&until=1.5s');
+  assert.match(await page.text('#notes'), /coarser than this range/);
   await page.click('#whole-run');
   assert.equal((await totals())[0], 'CPU 10.0 s');
 

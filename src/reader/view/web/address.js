@@ -29,10 +29,14 @@ export function addressWith(changes) {
   return `#${next}`;
 }
 
+/** Within a notebook's frame, a bare hash would be taken as one of the notebook's.
+ * @param {string} hash */
+const withHash = (hash) => location.href.split('#')[0] + hash;
+
 function writeAddress() {
   clearTimeout(pendingWrite);
   pendingWrite = 0;
-  history.replaceState(null, '', addressWith({}));
+  history.replaceState(null, '', withHash(addressWith({})));
 }
 
 /**
@@ -46,7 +50,7 @@ export function go(changes, control = '') {
     pendingWrite ||= setTimeout(writeAddress, WRITE_DELAY);
   } else {
     if (pendingWrite) writeAddress();
-    history.pushState(null, '', next);
+    history.pushState(null, '', withHash(next));
   }
   amender = control;
   address = new URLSearchParams(next.slice(1));

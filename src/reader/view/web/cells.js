@@ -19,10 +19,10 @@ export const head = (className, ...children) => element('th', {className}, ...ch
 const keepingEnd = (className, text, title) =>
   element('span', {className: `${className} keep-end`, title}, element('bdi', {}, text));
 
-/** @param {number} id @returns {HTMLElement} */
-export function functionLabel(id) {
+/** @param {number} id @param {string} [text] @returns {HTMLElement} */
+export function functionLabel(id, text = shortName(id)) {
   const distinction = distinctions.get(id)?.slice(0, 200);
-  const name = keepingEnd('short', shortName(id).slice(-300), fullName(id).slice(0, 2000));
+  const name = keepingEnd('short', text.slice(-300), fullName(id).slice(0, 2000));
   return span('function', name, distinction && span('distinction', distinction));
 }
 

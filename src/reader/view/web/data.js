@@ -16,6 +16,7 @@
  * @property {boolean} isCount it is another's countColumn
  * @property {boolean} isMain
  * @property {boolean} hasWrappers
+ * @property {boolean} comesInBursts unlike a wait, which is even over its time
  * @property {boolean} goesUnsaid it is empty, and that is no news
  * @property {number} [beforeScale] in a comparison, what the values before are multiplied by
  * @property {number} [seconds] in a comparison of rates, what figures are divided by

@@ -1,13 +1,13 @@
 // The labels by which samples can be narrowed: process, thread, lock and the user's own.
 /** @import {Column, Facet, Lock} from './data.js' */
 import {data} from './data.js';
-import {shortName} from './names.js';
+import {briefName} from './names.js';
 import {functionOf} from './stacks.js';
 
 /** An address says little, and some locks have no name, so those also say where they are used.
  * @param {Lock} lock @returns {string} */
 function describeLock({name, kind, contended, site}) {
-  const place = ` in ${shortName(functionOf(site))}`;
+  const place = ` in ${briefName(functionOf(site)).slice(0, 100)}`;
   if (name) return name + (name.startsWith('0x') ? place : '');
   return (contended ? kind || 'lock' : `${kind} wait`.trim()) + place;
 }

@@ -17,7 +17,7 @@ const MOST_CHOICES = 1000;
 
 /** Parts are never added up, so a choice that is in several has its largest.
  * @param {Scope} scope @param {Column} column @param {Facet} facet @returns {Choice[]} */
-export function rankChoices(scope, column, facet) {
+function rankChoices(scope, column, facet) {
   const choices = facet.choices.map((_, choice) => ({
     name: nameOfChoice(facet, choice),
     choice,

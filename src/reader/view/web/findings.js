@@ -6,9 +6,12 @@ import {LOCKS_HUE, hueOf} from './colours.js';
 import {data} from './data.js';
 import {byId, element, fill, link, makeOneStop, span} from './dom.js';
 import {facets, lockNames, parameterOf} from './facets.js';
-import {keyOfFunction} from './names.js';
-import {functionOf} from './stacks.js';
+import {briefName, keyOfFunction, placeOf} from './names.js';
+import {functionOf, lineOf} from './stacks.js';
 import {stacksOfLock} from './waits.js';
+
+/** In characters. A name matters more than its place. */
+const ROW_LENGTH = 32;
 
 /** @type {Changes} */
 const UNFILTERED = Object.fromEntries(
@@ -27,15 +30,17 @@ const UNFILTERED = Object.fromEntries(
 /** @param {Changes} view of its card @param {FindingRow} row */
 function findingRow(view, {figure, text, site, error, lock, role}) {
   const own = site ? {function: keyOfFunction(functionOf(site))} : null;
+  const name = briefName(functionOf(site));
+  const hasRoom = lineOf(site) > 0 && !text && (name + placeOf(site)).length <= ROW_LENGTH;
   const tone = error === undefined ? '' : figure.startsWith('+') ? 'bad' : 'good';
   return link(
     {...view, ...(lock === undefined ? own : stacksOfLock(lock, role, site))},
     {className: 'party'},
     span(`number ${tone}`, figure),
-    site > 0 && functionLabel(functionOf(site)),
+    site > 0 && functionLabel(functionOf(site), name),
     text && element('span', {className: 'text', title: text}, text),
     !site && lock !== undefined && span('function', span('short', lockNames[lock])),
-    error ? span('place', error) : site > 0 && !text && placeLabel(site),
+    error ? span('place', error) : hasRoom && placeLabel(site),
   );
 }
 

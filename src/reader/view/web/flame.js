@@ -38,11 +38,12 @@ function moveStop(position) {
   frames[(focused = position)]?.group.setAttribute('tabindex', '0');
 }
 
-function followAddress() {
-  const address = new URLSearchParams(location.hash.slice(1));
+/** @param {URLSearchParams} address */
+function show(address) {
   const wanted = Number(address.get('zoom'));
   const position = frames[wanted] ? wanted : 0;
-  input.value = address.get('search') ?? '';
+  const query = address.get('search') ?? '';
+  if (input.value !== query) input.value = query;
   if (position !== zoomed) {
     zoomFrames((zoomed = position));
     const hadFocus = frames[focused].group === document.activeElement;
@@ -53,13 +54,16 @@ function followAddress() {
   search();
 }
 
+const followAddress = () => show(new URLSearchParams(location.hash.slice(1)));
+
 /** @param {number} zoom @param {'pushState' | 'replaceState'} how */
 function go(zoom, how) {
   const address = new URLSearchParams();
   if (zoom) address.set('zoom', String(zoom));
   if (input.value) address.set('search', input.value);
-  if (`${address}` !== location.hash.slice(1)) history[how](null, '', `#${address}`);
-  followAddress();
+  if (`${address}` !== location.hash.slice(1))
+    history[how](null, '', `${location.href.split('#')[0]}#${address}`);
+  show(address);
 }
 
 function addControls() {

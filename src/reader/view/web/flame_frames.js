@@ -102,8 +102,9 @@ export function matchedShare(position, test) {
   const top = frames[position];
   /** The depth of the match that covers the node in hand. */
   let covering = Infinity;
-  for (let above = top; above.depth; above = frames[above.parent])
-    if (above !== top && isMatch(above)) [covering, sums.share] = [-1, 1];
+  for (let above = frames[top.parent]; above.depth; above = frames[above.parent])
+    sums.count += Number(isMatch(above));
+  if (sums.count) [covering, sums.share] = [-1, 1];
   for (let at = top.node; at === top.node || nodes[at] > top.depth; at += 4) {
     const matched = matches[nodes[at + 1] >> 1];
     sums.count += Number(matched);

@@ -8,7 +8,7 @@ import {data} from './data.js';
 import {byId, element, link, scrollWithin} from './dom.js';
 import {changeOf, figure} from './figures.js';
 import {memo} from './memo.js';
-import {keyOfFunction, shortName} from './names.js';
+import {fullName, keyOfFunction, shortName} from './names.js';
 
 const PAGE_OF_ROWS = 50;
 
@@ -35,7 +35,8 @@ export function rankFunctions(rows, {self, total}, sort) {
       Number(growths[b] > 0) - Number(growths[a] > 0) ||
       Math.abs(growths[b]) - Math.abs(growths[a]) ||
       firsts[b] - firsts[a] ||
-      seconds[b] - seconds[a],
+      seconds[b] - seconds[a] ||
+      (fullName(a) < fullName(b) ? -1 : 1),
   );
 }
 
@@ -54,8 +55,8 @@ function functionRow({rows, sums, whole, selected}, id) {
   const current = {id: `function-${id}`, ariaCurrent: String(id === selected)};
   const name = link({function: keyOfFunction(id)}, current, functionLabel(id));
   const row = linkedRow(
-    ...figureCells(rows, sums.self.pair(id), whole, id, sorted === sums.self ? '' : 'wide'),
-    ...figureCells(rows, sums.total.pair(id), whole, id, sorted === sums.total ? '' : 'wide'),
+    ...figureCells(rows, sums.self.pair(id), whole, id, sorted === sums.self ? '' : 'other'),
+    ...figureCells(rows, sums.total.pair(id), whole, id, sorted === sums.total ? '' : 'other'),
     ...(data.isDiff ? [before, after] : []).map((value) =>
       cell('number wide', figure(rows.column, value)),
     ),
@@ -78,8 +79,8 @@ export function showFunctions(ranked, view) {
   fillTable(
     byId('functions'),
     [
-      ...figureHeads(sorter('self', 'Self'), byTotal ? 'wide' : ''),
-      ...figureHeads(sorter('total', 'Total'), byTotal ? '' : 'wide'),
+      ...figureHeads(sorter('self', 'Self'), byTotal ? 'other' : ''),
+      ...figureHeads(sorter('total', 'Total'), byTotal ? '' : 'other'),
       ...(data.isDiff ? ['Before', 'After'] : []).map((title) => head('number wide', title)),
       head('', sorter('name', 'Function')),
       head('where wide', 'Where'),

@@ -43,7 +43,7 @@ function describeBox(box) {
   const {id, pair, inlined} = box;
   const facts = [
     pair && drawn ? describe(drawn.rows, pair, drawn.whole, id) : 'Zoom out to here',
-    isGone(box) && 'gone',
+    drawn && isGone(drawn.rows, box) && 'gone',
     id > 0 && libraryOf(id),
     inlined && 'inlined',
   ];

@@ -3,8 +3,7 @@
 /** @import {Scope} from './scope.js' */
 import {LOCKS_HUE, hueOf} from './colours.js';
 import {data} from './data.js';
-import {facets} from './facets.js';
-import {rankChoices} from './filters.js';
+import {facets, nameOfChoice} from './facets.js';
 import {amount} from './format.js';
 import {eachMoment, timedColumns} from './moments.js';
 
@@ -111,18 +110,19 @@ export function overallLanes(timeline, slices, scope) {
 export function threadLanes(timeline, slices, scope, column, most) {
   if (!threadFacet) return [];
   const passes = scope.filterFor(column, threadFacet);
-  const lanes = rankChoices(scope, column, threadFacet)
-    .filter(({weight}) => weight)
+  const {choices, bySample} = threadFacet;
+  const totals = new Float64Array(choices.length);
+  eachMoment(column, (sample, _from, _until, value) => {
+    if (passes(sample)) totals[bySample[sample]] += value;
+  });
+  const lanes = Array.from(totals.keys())
+    .filter((choice) => totals[choice])
+    .sort((a, b) => totals[b] - totals[a])
     .slice(0, most)
-    .map(({name, choice}) => ({
-      title: name,
-      view: {thread: name},
-      ...rates(
-        timeline,
-        slices,
-        column,
-        (one) => threadFacet.bySample[one] === choice && passes(one),
-      ),
+    .map((choice) => ({
+      title: nameOfChoice(threadFacet, choice),
+      view: {thread: nameOfChoice(threadFacet, choice)},
+      ...rates(timeline, slices, column, (one) => bySample[one] === choice && passes(one)),
     }));
   const top = lanes.reduce((all, lane) => Math.max(all, lane.top), 0);
   return lanes.map((lane) => ({...lane, top}));

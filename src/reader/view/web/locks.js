@@ -5,7 +5,7 @@ import {data} from './data.js';
 import {byId, element, link, span} from './dom.js';
 import {lockNames} from './facets.js';
 import {amount, percent} from './format.js';
-import {functionOf} from './stacks.js';
+import {functionOf, lineOf} from './stacks.js';
 import {ROLE_TITLES, stacksOfLock} from './waits.js';
 
 const PAGE_OF_LOCKS = 50;
@@ -34,7 +34,7 @@ function partiesCell({lock, parties}, role, again) {
         {id: idOf(i), className: 'party'},
         span('number', percent(weight, whole)),
         functionLabel(functionOf(site)),
-        placeLabel(site),
+        lineOf(site) > 0 && placeLabel(site),
       ),
     ),
     moreButton(sites.length - shown.length, () => {

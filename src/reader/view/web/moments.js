@@ -4,6 +4,8 @@ import {data} from './data.js';
 
 /** @typedef {{from: number, until: number}} Range in nanoseconds since the profile's start */
 
+const MUCH_LONGER = 4;
+
 const moments = data.timeline?.moments ?? [];
 
 /** @type {Set<Column>} those that a range can narrow */
@@ -33,4 +35,20 @@ export function valuesWithin(column, range) {
     values[sample] += Math.round(value * shareWithin(range, from, until));
   });
   return values;
+}
+
+/** @param {Column} column @param {Range} range @returns {string} what wp_time_cut would say */
+export function doubtOfRange(column, range) {
+  let [timed, kept, blurred, total] = [0, 0, 0, 0];
+  eachMoment(column, (_sample, from, until, value) => {
+    const part = value * shareWithin(range, from, until);
+    timed += value;
+    kept += part;
+    if (until - from > MUCH_LONGER * (range.until - range.from)) blurred += part;
+  });
+  for (const {rows} of column.parts) for (let i = 1; i < rows.length; i += 3) total += rows[i];
+  if (timed < total * 0.95) return 'The range leaves out samples that do not say when they came';
+  return column.comesInBursts && blurred > kept / 2
+    ? 'The times that are kept are coarser than this range, so it shows an average'
+    : 'Figures in a range are estimates';
 }

@@ -3,12 +3,17 @@ import {data} from './data.js';
 import {fileOf, functionOf, lineOf} from './stacks.js';
 
 const LONGEST_KEY = 120;
+const BRIEF = 32;
 const fileNames = new Map(data.files);
 
 /** @param {number} id */
 export const fullName = (id) => data.functions[id][0][0];
 /** @param {number} id */
 export const shortName = (id) => data.functions[id][1] || fullName(id);
+/** @param {number} id @returns {string} without its namespaces too, if it is long */
+export const briefName = (id) =>
+  [shortName(id), ...data.functions[id][0]].find(({length}) => length <= BRIEF) ??
+  data.functions[id][0].slice(-1)[0];
 /** @param {number} id */
 export const libraryOf = (id) => data.functions[id][2];
 /** @param {number} file */

@@ -13,6 +13,7 @@ import {currentSort, rankFunctions, showFunctions} from './functions.js';
 import {showGraph} from './graph.js';
 import {showLocks} from './locks.js';
 import {memo} from './memo.js';
+import {doubtOfRange, timedColumns} from './moments.js';
 import {functionWithKey} from './names.js';
 import {currentScope} from './scope.js';
 import {BAD_SEARCH, matcherFor} from './search.js';
@@ -66,9 +67,7 @@ function notesOn(scope, rows) {
         ? `${column.title} is not recorded over time, so the range does not narrow it`
         : `${column.title} is not recorded by ${key}, so that choice does not narrow it`,
     ),
-    scope.range && !filtersIgnoredBy(scope, column).length
-      ? 'Figures in a range are estimates'
-      : '',
+    scope.range && timedColumns.has(column) ? doubtOfRange(column, scope.range) : '',
     part.isNamed && column.parts.length === 1 ? part.name : '',
     part.note,
     column.seconds ? 'Compared per second' : '',

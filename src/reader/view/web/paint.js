@@ -9,8 +9,9 @@ import {frameLabel} from './label.js';
 
 export const LEVEL_HEIGHT = 20;
 
-/** @param {Box} box */
-export const isGone = ({pair}) => pair !== null && pair.before > 0 && !pair.after;
+/** One with few samples may only have been missed. @param {Rows} rows @param {Box} box */
+export const isGone = (rows, {pair, id}) =>
+  data.isDiff && pair !== null && !pair.after && changeOf(rows, pair, id).growth < 0;
 
 /** @param {Box[]} boxes @param {Rows} rows @param {boolean} dark @returns {string[]} */
 function coloursOf(boxes, rows, dark) {
@@ -41,7 +42,8 @@ export function paintBoxes(canvas, levels, rows, matches, selected, dark) {
     const y = box.level * LEVEL_HEIGHT;
     const inner = width - Math.min(1, width / 4);
     const isMatch = matches?.[id] === 1;
-    const isFaint = !isMatch && (matches !== null || !box.pair || id < 0 || isGone(box));
+    const gone = isGone(rows, box);
+    const isFaint = !isMatch && (matches !== null || !box.pair || id < 0 || gone);
     pen.globalAlpha = isFaint ? 0.3 : 1;
     pen.fillStyle = isMatch ? MATCH_COLOUR : colours[i];
     if (width > 8) {
@@ -52,9 +54,9 @@ export function paintBoxes(canvas, levels, rows, matches, selected, dark) {
       pen.fillRect(x, y, inner, height);
     }
     pen.globalAlpha = 1;
-    if ((isGone(box) || (id === selected && id > 0)) && width > 3) {
+    if ((gone || (id === selected && id > 0)) && width > 3) {
       pen.strokeStyle = id === selected ? ink : '#3b82f6';
-      pen.setLineDash(isGone(box) ? [3, 2] : []);
+      pen.setLineDash(gone ? [3, 2] : []);
       pen.strokeRect(x + 0.5, y + 0.5, inner - 1, height - 1);
     }
     const label = frameLabel(
@@ -65,6 +67,6 @@ export function paintBoxes(canvas, levels, rows, matches, selected, dark) {
     pen.font = inlined || id < 0 ? `italic ${font}` : font;
     pen.fillStyle = isFaint ? ink : '#1c1917';
     pen.fillText(label, x + 5, y + 14, width - 8);
-    if (isGone(box)) pen.fillRect(x + 5, y + 10, Math.min(label.length * glyph, width - 8), 1);
+    if (gone) pen.fillRect(x + 5, y + 10, Math.min(label.length * glyph, width - 8), 1);
   }
 }

@@ -19,16 +19,6 @@ bool wp_unwind_is_in_library(void) {
 #include "base/syscall.h"
 #include "unwind/rules.h"
 
-#if defined(__x86_64__)
-#define SONAME "libunwind-x86_64.so.8"
-#elif defined(__aarch64__)
-#define SONAME "libunwind-aarch64.so.8"
-#elif defined(__riscv)
-#define SONAME "libunwind-riscv.so.8"
-#elif defined(__loongarch64)
-#define SONAME "libunwind-loongarch64.so.8"
-#endif
-
 /* Exported for libunwind-ptrace and perf, but in no header. */
 #define unw_search_table UNW_OBJ(dwarf_search_unwind_table)
 int unw_search_table(unw_addr_space_t space, unw_word_t ip, unw_dyn_info_t *table,
@@ -114,12 +104,13 @@ int wp_libunwind_load(struct wp_error *error) {
     };
     if (address_space)
         return 0;
-    void *shared = dlopen(SONAME, RTLD_LAZY | RTLD_NOLOAD);
+    void *shared = dlopen(WP_LIBUNWIND_SONAME, RTLD_LAZY | RTLD_NOLOAD);
     if (shared) { /* a sample could find its own thread holding the library's lock */
         dlclose(shared);
-        return wp_fail(error, EBUSY, "the program uses " SONAME " itself; use unwind=cfi");
+        return wp_fail(error, EBUSY,
+                       "the program uses " WP_LIBUNWIND_SONAME " itself; use unwind=cfi");
     }
-    int result = wp_library_load(SONAME, "libunwind8", names, &library, error);
+    int result = wp_library_load(WP_LIBUNWIND_SONAME, "libunwind8", names, &library, error);
     if (result)
         return result;
     if (!(address_space = library.unw_create_addr_space(&accessors, 0)))

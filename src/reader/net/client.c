@@ -63,7 +63,7 @@ static int close_on_exec(void *user, curl_socket_t fd, curlsocktype purpose) {
 /* OpenSSL would otherwise tear itself down in an exit handler, under the last push. */
 static void keep_openssl_at_exit(void) {
     enum { OPENSSL_INIT_NO_ATEXIT = 0x80000 };
-    void *library = dlopen(SONAME, RTLD_NOW | RTLD_NOLOAD);
+    void *library = wp_library_open(SONAME);
     if (!library)
         return;
     int (*initialize)(uint64_t, const void *) = dlsym(library, "OPENSSL_init_crypto");

@@ -11,6 +11,7 @@
 
 #include "base/clock.h"
 #include "base/log.h"
+#include "base/start_thread.h"
 #include "cli/driver/driver_total.h"
 #include "pprof/comments.h"
 #include "pprof/vocabulary.h"
@@ -203,7 +204,7 @@ struct wp_source *wp_driver_source_new(struct wp_tool *tool) {
 
 int wp_driver_source_start(struct wp_source *source, struct wp_error *error) {
     struct driver *driver = (struct driver *)source;
-    int code = pthread_create(&driver->thread, NULL, work, driver);
+    int code = wp_start_thread(&driver->thread, work, driver);
     if (code)
         return wp_fail(error, code, "cannot start a thread: %s", strerror(code));
     pthread_mutex_lock(&driver->lock);

@@ -9,6 +9,7 @@
 #include <unistd.h>
 
 #include "base/patience.h"
+#include "base/start_thread.h"
 
 int wp_milliseconds_until(int64_t time) {
     int64_t left = time - (int64_t)wp_now();
@@ -26,7 +27,7 @@ int wp_task_start(struct wp_task *task, const char *name, void *(*run)(void *), 
     pthread_sigmask(SIG_SETMASK, &all, &old);
     int code = task->stop_fd < 0 || task->wake_fd < 0
                    ? errno
-                   : pthread_create(&task->thread, NULL, run, argument);
+                   : wp_start_thread(&task->thread, run, argument);
     pthread_sigmask(SIG_SETMASK, &old, NULL);
     if (code) {
         close(task->stop_fd);

@@ -12,6 +12,7 @@
 #include "base/library.h"
 #include "base/log.h"
 #include "base/patience.h"
+#include "base/start_thread.h"
 #include "reader/symbol/elf_file.h"
 
 enum { MOST_AT_ONCE = 8 };
@@ -122,7 +123,7 @@ static void add_thread(void) {
     if (!running)
         last_progress = wp_now();
     pthread_sigmask(SIG_SETMASK, &all, &old);
-    if (running < MOST_AT_ONCE && !pthread_create(&thread, NULL, download_all, NULL)) {
+    if (running < MOST_AT_ONCE && !wp_start_thread(&thread, download_all, NULL)) {
         pthread_detach(thread);
         running++;
     }

@@ -63,3 +63,21 @@ int wp_find_our_library(char path[static PATH_MAX], struct wp_error *error) {
     return wp_fail(error, ENOENT, "cannot find %s/%s/" WP_LIBRARY_FILE "; run `make install`",
                    folder, places[0]);
 }
+
+#if defined(__aarch64__)
+static const char *const loaders[] = {"/lib/ld-linux-aarch64.so.1", "/lib/ld-musl-aarch64.so.1"};
+#else
+static const char *const loaders[] = {"/lib64/ld-linux-x86-64.so.2", "/lib/ld-musl-x86_64.so.1"};
+#endif
+
+bool wp_find_either_library(char path[static PATH_MAX]) {
+    /* glibc replaces $PLATFORM with the processor's name, and musl takes it as it stands. The
+     * archive has a link by each name, so every child gets the right library too. */
+    char either[PATH_MAX];
+    if (snprintf(either, sizeof either, "%.*s/wickprof/either-libc/$PLATFORM/" WP_LIBRARY_FILE,
+                 (int)(strrchr(path, '/') - path), path) >= PATH_MAX ||
+        access(either, R_OK) || access(loaders[0], F_OK) || access(loaders[1], F_OK))
+        return false;
+    memcpy(path, either, sizeof either);
+    return true;
+}

@@ -17,3 +17,7 @@ bool wp_is_runnable(const char *name);
 
 /* Finds the library that was installed with this command, wherever that is now. */
 int wp_find_our_library(char path[static PATH_MAX], struct wp_error *error);
+
+/* The archive has a library for glibc and one for musl. On a machine that has both, this turns the
+ * `path` of ours into one by which each loader finds its own. Otherwise it returns false. */
+bool wp_find_either_library(char path[static PATH_MAX]);

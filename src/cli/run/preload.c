@@ -69,6 +69,7 @@ static int put_library(struct wp_buffer *out, struct wp_error *error) {
         return wp_fail(error, EINVAL,
                        "the loader cannot preload %s; install it in a path without ':', ';' or '$'",
                        path);
+    wp_find_either_library(path);
     bool has_space = strchr(path, ' '); /* which separates files in LD_PRELOAD, but not folders */
     if (has_space)
         put_list(out, "LD_LIBRARY_PATH", path, strlen(path) - strlen("/" WP_LIBRARY_FILE));

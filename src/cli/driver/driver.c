@@ -62,9 +62,10 @@ static int check_readable(pid_t pid, struct wp_error *error) {
 static int find_process(struct run *run, struct wp_error *error) {
     pid_t pid = run->tool.target = (pid_t)run->options->pid;
     wp_relay_go_alone(&run->child.relay);
-    if ((run->watch = wp_process_watch(pid, -1)) < 0)
+    if (!wp_process_facts(pid, &run->facts))
+        return wp_fail(error, ESRCH, "cannot record process %d: %s", (int)pid, strerror(ESRCH));
+    if ((run->watch = wp_process_watch(pid, -1)) < 0 && errno != ENOSYS)
         return wp_fail(error, errno, "cannot record process %d: %s", (int)pid, strerror(errno));
-    wp_process_facts(pid, &run->facts);
     run->name_only[0] = run->facts.name;
     run->command = run->name_only;
     return wp_tool_streams(&run->tool) ? 0 : check_readable(pid, error);
@@ -129,12 +130,21 @@ static int start(struct run *run, struct wp_error *error) {
     return result ? WP_EXIT_FAILURE : 0;
 }
 
+static bool has_ended(const struct run *run) {
+    struct wp_task_facts now;
+    return !wp_process_facts(run->tool.target, &now) || now.start_ticks != run->facts.start_ticks ||
+           (now.state == 'Z' && now.threads <= 1);
+}
+
 /* Returns false when the recording is over. */
 static bool step(struct run *run, uint64_t end) {
     uint64_t now = wp_now(), due = run->publishing.next_dump;
     if (now >= end)
         return false;
     due = end < (due ?: UINT64_MAX) ? end : due;
+    bool must_look = run->options->pid && run->watch < 0; /* before Linux 5.3 */
+    if (must_look)
+        due = WP_MIN(due ?: UINT64_MAX, now + 100 * WP_MILLISECOND);
     struct timespec pause = wp_timespec(due > now ? due - now : 0);
     struct pollfd events[] = {{run->child.relay.events, POLLIN, 0}, {run->watch, POLLIN, 0}};
     ppoll(events, WP_COUNT(events), due ? &pause : NULL, NULL);
@@ -147,7 +157,7 @@ static bool step(struct run *run, uint64_t end) {
         if (event == WP_RELAY_DUMP_SIGNAL || event == WP_RELAY_SHARED_DUMP_SIGNAL)
             wp_publishing_dump(&run->publishing, false);
     }
-    if (events[1].revents)
+    if (events[1].revents || (must_look && has_ended(run)))
         return false;
     wp_publishing_dump_if_due(&run->publishing);
     return true;

@@ -1,0 +1,42 @@
+/* On a kernel that refuses what came after Linux 4.18. */
+#include <criterion/criterion.h>
+#include <string.h>
+
+#include "support/recording.h"
+
+#define OLD "$BUILD/tests/ports/programs/old_kernel "
+
+TestSuite(old_kernel, .init = enter_with_programs, .fini = leave_scratch);
+
+Test(old_kernel, a_tree_of_processes_gets_every_type) {
+    EACH_WAY(way) {
+        struct outcome outcome = shell_ok(OLD WITH_ITS_COLLECTOR
+                                          "%s acts burn=100 contend children=2 orphan leak nap=50",
+                                          PROFILED(.way = way, .options = "types=all heap_rate=1"));
+        cr_assert_str_empty(outcome.err);
+        wait_until("wickprof report -t alloc_space --format folded -o - out*.pb.gz | "
+                   "awk '/;leak / { sum += $NF } END { exit sum != 300000 }'");
+        struct wp_profile *profile = take_profile();
+        assert_some(profile, "cpu", .function = "hot_loop");
+        assert_some(profile, "block_duration", .function = "kept_out");
+    }
+}
+
+Test(old_kernel, resident_pages_are_found_one_by_one) {
+    shell_ok(OLD "wickprof run -q -t resident_space -o out.pb.gz -- acts leak");
+    assert_some(take_profile(), "resident_space", .leaf = "[file acts]");
+}
+
+Test(old_kernel, attach_records_from_outside_until_the_process_ends) {
+    need_program("perf");
+    if (shell("perf record -e cpu-clock -o probe.data true").status)
+        cr_skip_test("perf cannot record here");
+    pid_t host = start("acts mark=ready await=go burn=300");
+    wait_until("test -e ready");
+    pid_t command = start(OLD "wickprof attach -o out.pb.gz %d 2>summary", host);
+    wait_until("ls -l /proc/$(pgrep -x -P %d perf)/fd | grep -q perf_event", command);
+    shell_ok("touch go");
+    cr_assert_eq(finish(command).status, 0, "%s", shell("cat summary").out);
+    finish(host);
+    assert_some(take_profile(), "cpu", .function = "hot_loop");
+}

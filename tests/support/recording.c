@@ -16,6 +16,10 @@ void enter_with_programs(void) {
     snprintf(path, sizeof path, "%s/tests/programs:%s/tests/host/programs:%s", BUILD_DIR, BUILD_DIR,
              getenv("PATH"));
     setenv("PATH", path, 1);
+    if (getenv("TEST_PROGRAMS")) { /* other builds of some of them */
+        snprintf(path, sizeof path, "%s:%s", getenv("TEST_PROGRAMS"), getenv("PATH"));
+        setenv("PATH", path, 1);
+    }
     if (getenv("PORT")) {
         snprintf(path, sizeof path, "%s/launchers:%s", getenv("PORT"), getenv("PATH"));
         setenv("PATH", path, 1);

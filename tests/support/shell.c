@@ -15,7 +15,7 @@
 #include "base/file.h"
 #include "base/vec.h"
 
-#define DATA_DIR SOURCE_DIR "/../shared/data"
+#define PUBLIC_DATA SOURCE_DIR "/../shared/data"
 
 enum { COMMAND_LIMIT_MS = 120000, WAIT_LIMIT_MS = 30000, LINE_MAX_BYTES = 16384 };
 
@@ -34,13 +34,14 @@ void enter_scratch(void) {
     cr_assert(mkdtemp(root) && !chmod(root, 0755) && !chdir(root));
     cr_assert(!mkdir("work", 0755) && !chdir("work"));
     char path[8192];
-    snprintf(path, sizeof path, "%s/stage/bin:%s:/usr/sbin", BUILD_DIR, getenv("PATH"));
+    setenv("STAGE", getenv("TEST_STAGE") ?: BUILD_DIR "/stage", 1);
+    snprintf(path, sizeof path, "%s/bin:%s:/usr/sbin", getenv("STAGE"), getenv("PATH"));
     setenv("PATH", path, 1);
-    setenv("STAGE", BUILD_DIR "/stage", 1);
-    setenv("LIB", BUILD_DIR "/stage/lib/libwickprof.so", 1);
+    snprintf(path, sizeof path, "%s/lib/libwickprof.so", getenv("STAGE"));
+    setenv("LIB", path, 1);
     setenv("BUILD", BUILD_DIR, 1);
     setenv("SOURCE", SOURCE_DIR, 1);
-    setenv("DATA", DATA_DIR, 1);
+    use_own_data();
     unsetenv("DEBUGINFOD_URLS");
     unsetenv("BXFI_MAP"); /* Criterion's; it would confuse a Criterion program that a test runs */
 }
@@ -157,7 +158,10 @@ void need_program(const char *name) {
         cr_skip_test("%s is not installed", name);
 }
 
-void need_data(void) {
-    if (access(DATA_DIR, R_OK))
-        cr_skip_test("%s is absent", DATA_DIR);
+bool use_own_data(void) {
+    return !setenv("DATA", BUILD_DIR "/tests/inputs/files", 1);
+}
+
+bool use_public_data(void) {
+    return !access(PUBLIC_DATA, R_OK) && !setenv("DATA", PUBLIC_DATA, 1);
 }

@@ -3,9 +3,11 @@
  * Commands find the staged `wickprof` on PATH, and these variables set:
  *   LIB     the staged libwickprof.so      STAGE   the staged prefix
  *   BUILD   the build tree                 SOURCE  the source tree
- *   DATA    the public sample files, which may be absent */
+ *   DATA    profiles that other tools wrote
+ * TEST_STAGE names another installation to test. */
 #pragma once
 
+#include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/compiler.h"
@@ -41,9 +43,14 @@ void end_background(void);
 /* Repeats a line until it succeeds, and fails the test after 30 seconds. */
 void wait_until(const char *format, ...) WP_PRINTF(1);
 
-/* Skip the test when the program is not on PATH, or the sample files are absent. */
+/* Skips the test when the program is not on PATH. */
 void need_program(const char *name);
-void need_data(void);
+
+/* These point DATA at what tests/inputs makes, or at the public samples if they are there. */
+bool use_own_data(void);
+bool use_public_data(void);
+#define EACH_DATA                                                                                  \
+    for (int set_ = 0; set_ == 0 ? use_own_data() : set_ == 1 && use_public_data(); set_++)
 
 #define assert_finding(found, complaint, text, part)                                               \
     do {                                                                                           \

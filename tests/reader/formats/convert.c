@@ -16,57 +16,88 @@ static void assert_refused(int status, const char *message, const char *command)
     assert_contains(outcome.err, message);
 }
 
-Test(convert, matches_the_collapsers) {
-    need_data();
-    shell_ok("cd $DATA/text; for name in perf-cpp-stacks-std-function dtrace-rust-names "
-             "dtrace-stack-ustack; do " FOLD
-             "$name.txt | sed 's/::operator();/::operator;/' | diff - $name.folded || exit; done");
-    shell_ok(
-        "cd $DATA/text; for name in cycles-instructions-01 funcab-pid-01 java-stacks-02; do " FOLD
-        "--annotate perf-$name.txt | diff - perf-$name.all.folded || exit; done");
+/* Leaves perf's samples of a program with this name in `script`, and its own folding in `theirs`.
+ */
+static void record_with_perf(const char *name) {
+    need_program("perf");
+    shell_ok("cc -O1 -fno-omit-frame-pointer " SAMPLES "allocate.c -o \"%s\"", name);
+    if (shell("perf record -q -N -e cpu-clock -F 500 -g ./\"%s\"", name).status)
+        cr_skip_test("perf cannot record here");
+    shell_ok("perf script -F comm,tid,time,event,ip,sym,dso >script && "
+             "perf script report stackcollapse -- --kernel >theirs");
 }
 
-/* These two expected files are the Perl collapser's. */
-Test(convert, follows_inferno_where_the_collapsers_differ) {
-    need_data();
-    struct outcome extra =
-        shell_ok(FOLD "--annotate $DATA/text/perf-dd-stacks-01.txt | "
-                      "LC_ALL=C comm -3 - $DATA/text/perf-dd-stacks-01.all.folded");
-    cr_assert_str_eq(extra.out, "dd;[unknown];system_call_[k] 10101010\n", "the last sample stays");
-    shell_ok(FOLD "--annotate $DATA/text/perf-js-stacks-01.txt >out && grep -q '\"' out && "
-                  "tr -d \\\"\\' <out | diff - $DATA/text/perf-js-stacks-01.all.folded");
+Test(convert, matches_the_collapsers) {
+    if (use_public_data()) {
+        shell_ok(
+            "cd $DATA/text; for name in perf-cpp-stacks-std-function dtrace-rust-names "
+            "dtrace-stack-ustack; do " FOLD
+            "$name.txt | sed 's/::operator();/::operator;/' | diff - $name.folded || exit; done");
+        shell_ok("cd $DATA/text; for name in cycles-instructions-01 funcab-pid-01 java-stacks-02; "
+                 "do " FOLD
+                 "--annotate perf-$name.txt | diff - perf-$name.all.folded || exit; done");
+    }
+    record_with_perf("app");
+    /* From main on: where perf has no name, we show the file's. */
+    shell_ok(
+        "pick() { sed -n 's/^app;.*;main;//p' | grep -v '\\[[^k]' | sort; }; " FOLD
+        "--annotate script | pick >ours && grep -q '^spin ' ours && pick <theirs | diff - ours");
+}
+
+Test(convert, keeps_the_quotes_and_the_last_sample_that_the_perl_collapser_drops) {
+    if (use_public_data()) {
+        struct outcome extra =
+            shell_ok(FOLD "--annotate $DATA/text/perf-dd-stacks-01.txt | "
+                          "LC_ALL=C comm -3 - $DATA/text/perf-dd-stacks-01.all.folded");
+        cr_assert_str_eq(extra.out, "dd;[unknown];system_call_[k] 10101010\n");
+        shell_ok(FOLD "--annotate $DATA/text/perf-js-stacks-01.txt >out && grep -q '\"' out && "
+                      "tr -d \\\"\\' <out | diff - $DATA/text/perf-js-stacks-01.all.folded");
+    }
+    record_with_perf("it's");
+    const char *sum =
+        "awk -v name=\"it's;\" 'index($0, name) { n += $NF } END { print n; exit !n }'";
+    cr_assert_str_eq(shell_ok("echo \"$(cat script)\" | " FOLD "- | %s", sum).out,
+                     shell_ok("%s theirs", sum).out);
 }
 
 Test(convert, go_reads_the_same_profile_after_a_round_trip) {
-    need_data();
     need_program("go");
-    shell_ok("show() { go tool pprof -symbolize=none -top -lines -nodefraction=0 $1 | sort; "
-             "go tool pprof -symbolize=none -tags $1; }; "
-             "for name in go-cpu-labels.pb.gz go-allocs.pb.gz go-block-after.pb; do "
-             "wickprof convert $DATA/pprof/$name -o out.pb.gz && show out.pb.gz >ours && "
-             "grep -q runtime ours && show $DATA/pprof/$name | diff - ours || exit; done");
+    EACH_DATA {
+        shell_ok("show() { go tool pprof -symbolize=none -top -lines -nodefraction=0 $1 | sort; "
+                 "go tool pprof -symbolize=none -tags $1; }; "
+                 "for name in go-cpu-labels.pb.gz go-allocs.pb.gz go-block-after.pb; do "
+                 "wickprof convert $DATA/pprof/$name -o out.pb.gz && show out.pb.gz >ours && "
+                 "grep -q runtime ours && show $DATA/pprof/$name | diff - ours || exit; done");
+    }
 }
 
 Test(convert, merges_as_go_does) {
-    need_data();
     need_program("go");
-    shell_ok("set -- $DATA/pprof/go-heap-*.pb; wickprof convert $@ -o ours.pb.gz && "
-             "go tool pprof -symbolize=none -top ours.pb.gz >ours && grep -q runtime ours && "
-             "go tool pprof -symbolize=none -top $@ | diff - ours");
+    EACH_DATA {
+        shell_ok("set -- $DATA/pprof/go-heap-*.pb; wickprof convert $@ -o ours.pb.gz && "
+                 "go tool pprof -symbolize=none -top ours.pb.gz >ours && grep -q runtime ours && "
+                 "go tool pprof -symbolize=none -top $@ | diff - ours");
+    }
 }
 
 Test(convert, reads_legacy_files_as_go_does) {
-    need_data();
     need_program("go");
-    shell_ok(
-        "for kind in cpu heap; do wickprof convert $DATA/pprof/legacy-cpp.$kind -o ours.$kind.gz "
-        "&& go tool pprof -symbolize=none -proto $DATA/pprof/legacy-cpp.$kind >go.$kind.gz "
-        "|| exit; done");
-    cr_assert_eq(sum_all(load_profile("ours.cpu.gz"), "cpu"),
-                 sum_all(load_profile("go.cpu.gz"), "cpu"));
-    /* Go truncates each un-sampled value, where we round. */
-    int64_t theirs = sum_all(load_profile("go.heap.gz"), "space");
-    assert_sum(load_profile("ours.heap.gz"), "inuse_space", theirs, theirs + 100, .function = "*");
+    if (shell("test -e $DATA/pprof/legacy-cpp.cpu").status)
+        cr_skip_test("gperftools is not installed");
+    EACH_DATA {
+        shell_ok("for kind in cpu heap; do "
+                 "wickprof convert $DATA/pprof/legacy-cpp.$kind -o ours.$kind.gz && "
+                 "go tool pprof -symbolize=none -proto $DATA/pprof/legacy-cpp.$kind >go.$kind.gz "
+                 "|| exit; done");
+        cr_assert_eq(sum_all(load_profile("ours.cpu.gz"), "cpu"),
+                     sum_all(load_profile("go.cpu.gz"), "cpu"));
+        /* Go truncates each un-sampled value, where we round. It calls the column by its full name
+         * only if the file also has what was freed. */
+        struct wp_profile *go = load_profile("go.heap.gz");
+        int64_t theirs = sum_all(go, strstr(column_names(go), "inuse") ? "inuse_space" : "space");
+        assert_sum(load_profile("ours.heap.gz"), "inuse_space", theirs, theirs + 100,
+                   .function = "*");
+    }
 }
 
 Test(convert, pipes_merging_and_several_outputs) {

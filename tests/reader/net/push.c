@@ -374,10 +374,11 @@ Test(push, bad_settings_are_refused_without_quoting_secrets) {
 
 Test(push, the_receiver_is_strict) {
     need_program("curl");
-    need_data();
+    need_program("go");
     int port = start_receiver("");
-    /* A real Go profile, but an old one. */
-    assert_contains(shell_ok("curl -s --data-binary @$DATA/pprof/go-cpu.pb.gz 'http://127.0.0.1:%d"
+    /* A real Go profile, with a last field that dates it 1970. */
+    shell_ok("(gzip -dc $DATA/pprof/go-cpu.pb.gz; printf '\\110\\1') | gzip >old");
+    assert_contains(shell_ok("curl -s --data-binary @old 'http://127.0.0.1:%d"
                              "/ingest?name=a&format=pprof&from=1700000000&until=1700000010'",
                              port)
                         .out,

@@ -95,8 +95,16 @@ Test(diff, the_flame_graph_is_red_for_growth_and_shows_what_is_gone) {
     assert_contains(line_with(svg, "0, from 3.00 s to 3.00 s"), "fill=\"#ebebeb\"");
 }
 
-Test(diff, folded_output_equals_infernos) {
-    need_data();
+Test(diff, folded_output_joins_the_two_sides_as_infernos_does) {
+    need_program("go");
+    shell_ok("export LC_ALL=C; for side in before after; do wickprof convert -t alloc_objects "
+             "$DATA/pprof/go-heap-$side.pb -o $side.folded && "
+             "sed -E 's/ ([0-9]+)$/|\\1/' $side.folded | sort -t '|' -k 1,1 >$side || exit; done; "
+             "join -t '|' -a 1 -a 2 -e 0 -o auto before after | tr '|' ' ' | sort >joined && "
+             "grep -q ' 0 [1-9]' joined && "
+             "wickprof diff before.folded after.folded --format folded | sort | diff - joined");
+    if (!use_public_data())
+        return;
     const char *diff = "wickprof diff $DATA/text/diff-before.folded $DATA/text/diff-after.folded";
     shell_ok("%s --format folded | sort >ours; sort $DATA/text/diff-default.expected | diff - ours",
              diff);

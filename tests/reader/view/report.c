@@ -323,28 +323,31 @@ Test(report, a_released_profile_opens_whole) {
 }
 
 Test(report, agrees_with_go_tool_pprof) {
-    need_data();
     need_program("go");
     need_program("python3");
     static const char *const files[] = {"go-cpu.pb.gz", "go-cpu-labels.pb.gz"};
-    for (size_t i = 0; i < WP_COUNT(files); i++) {
-        shell_ok("go tool pprof -top -unit=ns -nodefraction=0 -symbolize=none $DATA/pprof/%s | "
-                 "sed '1,/flat%%/d; s/ (.*inline)$//' | "
-                 "awk '{print $1 + 0, $4 + 0, $6}' OFMT=%%.0f CONVFMT=%%.0f | sort >theirs",
-                 files[i]);
-        shell_ok("wickprof report -t cpu --json $DATA/pprof/%s | python3 -c \"import json, sys\n"
-                 "for f in json.load(sys.stdin)['types'][0]['functions']:\n"
-                 "  print(f['self'], f['total'], f['function'].split()[0])\" | sort >ours",
-                 files[i]);
-        shell_ok("test $(wc -l <ours) -gt 100 && diff theirs ours >&2");
-    }
+    EACH_DATA
+        for (size_t i = 0; i < WP_COUNT(files); i++) {
+            shell_ok("go tool pprof -top -unit=ns -nodefraction=0 -symbolize=none $DATA/pprof/%s | "
+                     "sed '1,/flat%%/d; s/ (.*inline)$//' | "
+                     "awk '{print $1 + 0, $4 + 0, $6}' OFMT=%%.0f CONVFMT=%%.0f | sort >theirs",
+                     files[i]);
+            shell_ok(
+                "wickprof report -t cpu --json $DATA/pprof/%s | python3 -c \"import json, sys\n"
+                "for f in json.load(sys.stdin)['types'][0]['functions']:\n"
+                "  print(f['self'], f['total'], f['function'].split()[0])\" | sort >ours",
+                files[i]);
+            shell_ok("test $(wc -l <ours) -gt 30 && diff theirs ours >&2");
+        }
 }
 
-Test(report, every_view_takes_every_public_profile) {
-    need_data();
-    shell_ok("for f in $DATA/pprof/*; do case $f in *large*) continue;; esac; "
-             "wickprof report $f -o a.txt -o a.json -o a.svg -o a.html && grep -q %% a.txt && "
-             "grep -q data-box a.svg || exit 1; done");
+Test(report, every_view_takes_the_profiles_of_other_tools) {
+    need_program("go");
+    EACH_DATA {
+        shell_ok("for f in $DATA/pprof/*; do case $f in *large*) continue;; esac; "
+                 "wickprof report $f -o a.txt -o a.json -o a.svg -o a.html && grep -q %% a.txt && "
+                 "grep -q data-box a.svg || exit 1; done");
+    }
 }
 
 Test(report, refusals_name_the_cause) {

@@ -1,6 +1,7 @@
 /* What the archive's libraries, which are compiled once and for glibc, call and musl lacks. */
 #define _GNU_SOURCE
 #include <errno.h>
+#include <setjmp.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -90,6 +91,10 @@ int __fprintf_chk(FILE *file, int level, const char *format, ...) {
     int length = __vfprintf_chk(file, level, format, rest);
     va_end(rest);
     return length;
+}
+
+void __longjmp_chk(jmp_buf place, int value) {
+    longjmp(place, value);
 }
 
 /* libdw's default for running out of memory, which we replace. */

@@ -1,5 +1,6 @@
 /* On a kernel that refuses what came after Linux 4.18. */
 #include <criterion/criterion.h>
+#include <signal.h>
 #include <string.h>
 
 #include "support/recording.h"
@@ -27,16 +28,17 @@ Test(old_kernel, resident_pages_are_found_one_by_one) {
     assert_some(take_profile(), "resident_space", .leaf = "[file acts]");
 }
 
-Test(old_kernel, attach_records_from_outside_until_the_process_ends) {
+Test(old_kernel, perf_records_a_running_process_until_it_ends) {
     need_program("perf");
     if (shell("perf record -e cpu-clock -o probe.data true").status)
         cr_skip_test("perf cannot record here");
-    pid_t host = start("acts mark=ready await=go burn=300");
-    wait_until("test -e ready");
-    pid_t command = start(OLD "wickprof attach -o out.pb.gz %d 2>summary", host);
-    wait_until("ls -l /proc/$(pgrep -x -P %d perf)/fd | grep -q perf_event", command);
-    shell_ok("touch go");
-    cr_assert_eq(finish(command).status, 0, "%s", shell("cat summary").out);
+    pid_t host = start("acts burn=100000");
+    pid_t command =
+        start(OLD "wickprof attach --driver perf --interval 200ms -o out.folded %d", host);
+    wait_until("grep -q hot_loop out.folded");
+    kill(host, SIGKILL);
+    struct outcome outcome = finish(command);
+    cr_assert_eq(outcome.status, 0, "%s", outcome.err);
+    assert_contains(outcome.err, "hot_loop");
     finish(host);
-    assert_some(take_profile(), "cpu", .function = "hot_loop");
 }

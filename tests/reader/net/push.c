@@ -376,8 +376,9 @@ Test(push, the_receiver_is_strict) {
     need_program("curl");
     need_program("go");
     int port = start_receiver("");
-    /* A real Go profile, with a last field that dates it 1970. */
-    shell_ok("(gzip -dc $DATA/pprof/go-cpu.pb.gz; printf '\\110\\1') | gzip >old");
+    /* A real Go profile, made years older. It begins with its time, whose tenth byte is the top. */
+    shell_ok("gzip -dc $DATA/pprof/go-cpu.pb.gz >new && test $(head -c 1 new) = H && "
+             "(head -c 9 new; printf '\\1'; tail -c +11 new) | gzip >old");
     assert_contains(shell_ok("curl -s --data-binary @old 'http://127.0.0.1:%d"
                              "/ingest?name=a&format=pprof&from=1700000000&until=1700000010'",
                              port)

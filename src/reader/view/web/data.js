@@ -43,7 +43,7 @@
  * @property {boolean} isNormalized
  * @property {boolean} isNested
  *
- * @typedef {{key: string, choices: string[], bySample: number[]}} Facet
+ * @typedef {{key: string, narrowsAll: boolean, choices: string[], bySample: number[]}} Facet
  * @typedef {{name: string, kind: string, contended: boolean, site: number}} Lock
  *
  * @typedef {object} FindingRow
@@ -53,6 +53,7 @@
  * @property {string} [error]
  * @property {number} [lock]
  * @property {number} [role]
+ * @property {string} [thread]
  *
  * @typedef {object} Finding
  * @property {string} title
@@ -88,9 +89,10 @@
  * @property {Facet[]} facets
  * @property {boolean} hasWaits
  * @property {boolean} waitsAreTimed
- * @property {number[]} roleColumns of holders, of waiters, and of those who may be either
+ * @property {number[]} roleColumns by role: holders, waiters, those who may be either, and wakers
  * @property {Lock[]} locks
- * @property {number[]} waits in fours: sample, lock, role, site
+ * @property {number[]} waits in fives: sample, lock, role, site, and its share of the sample in
+ *   millionths
  * @property {Finding[]} findings
  * @property {Timeline} [timeline]
  * @property {Source[]} [sources]

@@ -36,8 +36,8 @@ function lockFacet(label) {
     {length: data.sampleCount},
     (_, i) => ofLabel[label?.bySample[i] ?? 0],
   );
-  for (let i = 0; i < data.waits.length; i += 4) bySample[data.waits[i]] = data.waits[i + 1];
-  return {key: 'lock', choices, bySample};
+  for (let i = 0; i < data.waits.length; i += 5) bySample[data.waits[i]] = data.waits[i + 1];
+  return {key: 'lock', narrowsAll: false, choices, bySample};
 }
 
 /** @type {Facet[]} */
@@ -65,11 +65,7 @@ function labelsAny({choices, bySample}, {parts}) {
 const narrowed = new Map(
   facets.map((facet) => [
     facet,
-    data.columns.filter(
-      (column) =>
-        !['lock', 'wait', 'state', 'resident_kind', 'heap_age'].includes(facet.key) ||
-        labelsAny(facet, column),
-    ),
+    data.columns.filter((column) => facet.narrowsAll || labelsAny(facet, column)),
   ]),
 );
 

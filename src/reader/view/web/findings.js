@@ -28,17 +28,17 @@ const UNFILTERED = Object.fromEntries(
 );
 
 /** @param {Changes} view of its card @param {FindingRow} row */
-function findingRow(view, {figure, text, site, error, lock, role}) {
+function findingRow(view, {figure, text, site, error, lock, role, thread = ''}) {
   const own = site ? {function: keyOfFunction(functionOf(site))} : null;
   const name = briefName(functionOf(site));
-  const hasRoom = lineOf(site) > 0 && !text && (name + placeOf(site)).length <= ROW_LENGTH;
+  const hasRoom = lineOf(site) > 0 && (text || (name + placeOf(site)).length <= ROW_LENGTH);
   const tone = error === undefined ? '' : figure.startsWith('+') ? 'bad' : 'good';
   return link(
-    {...view, ...(lock === undefined ? own : stacksOfLock(lock, role, site))},
+    {...view, thread, ...(lock === undefined ? own : stacksOfLock(lock, role, site))},
     {className: 'party'},
     span(`number ${tone}`, figure),
-    site > 0 && functionLabel(functionOf(site), name),
     text && element('span', {className: 'text', title: text}, text),
+    site > 0 && functionLabel(functionOf(site), name),
     !site && lock !== undefined && span('function', span('short', lockNames[lock])),
     error ? span('place', error) : hasRoom && placeLabel(site),
   );

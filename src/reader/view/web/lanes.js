@@ -21,7 +21,7 @@ export const threadFacet = facets.find(({key}) => key === 'thread');
 
 /** By sample, whether it is a wait for a lock rather than for work. */
 const isContended = new Uint8Array(data.sampleCount);
-for (let i = 0; i < data.waits.length; i += 4)
+for (let i = 0; i < data.waits.length; i += 5)
   isContended[data.waits[i]] = Number(data.locks[data.waits[i + 1]].contended);
 
 /** @param {Float64Array} heights */

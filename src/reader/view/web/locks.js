@@ -51,7 +51,9 @@ function showLockTable(table, all, matches) {
   const whole = all.reduce((sum, {weight}) => sum + weight, 0);
   const locks = all.filter(matches);
   const shown = locks.slice(0, lockRowCounts[table]);
-  const roles = [0, 1, 2].filter((role) => locks.some(({parties}) => parties[role].size));
+  const roles = [...ROLE_TITLES.keys()].filter((role) =>
+    locks.some(({parties}) => parties[role].size),
+  );
   /** @param {string} id what takes the focus */
   const again = (id) => {
     showLockTable(table, all, matches);

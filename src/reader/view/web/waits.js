@@ -7,7 +7,9 @@ import {facets, lockNames} from './facets.js';
 import {keyOfFunction} from './names.js';
 import {functionOf} from './stacks.js';
 
-export const ROLE_TITLES = ['Held by', 'Waiter', 'At'];
+export const ROLE_TITLES = ['Held by', 'Waiter', 'At', 'Woken by'];
+const WAITER = 1;
+const WAKER = 3;
 
 /**
  * @typedef {object} LockSums
@@ -40,23 +42,24 @@ export function sumLocks(scope) {
     };
   });
   const sums = data.locks.map(() => ({
-    times: [0, 0, 0],
-    counts: [0, 0, 0],
+    times: ROLE_TITLES.map(() => 0),
+    counts: ROLE_TITLES.map(() => 0),
     parties: ROLE_TITLES.map(() => /** @type {Map<number, number>} */ (new Map())),
   }));
-  for (let i = 0; i < data.waits.length; i += 4) {
-    const [sample, lock, role, site] = data.waits.slice(i, i + 4);
+  for (let i = 0; i < data.waits.length; i += 5) {
+    const [sample, lock, role, site, millionths] = data.waits.slice(i, i + 5);
     const {times, counts, parties} = sums[lock];
     times[role] += byRole[role].times[sample];
     counts[role] += byRole[role].counts[sample];
-    const weight = byRole[role][data.waitsAreTimed ? 'times' : 'counts'][sample];
+    const weight =
+      byRole[role][data.waitsAreTimed ? 'times' : 'counts'][sample] * (millionths / 1e6);
     if (weight) parties[role].set(site, (parties[role].get(site) ?? 0) + weight);
   }
   // Holders and waiters measure the same waiting, so a lock's cost is the larger and not the sum.
   return sums
     .map(({times, counts, parties}, lock) => {
-      const time = Math.max(...times);
-      const count = Math.max(...counts);
+      const time = Math.max(...times.slice(0, WAKER));
+      const count = Math.max(...counts.slice(0, WAKER));
       return {lock, time, count, parties, weight: data.waitsAreTimed ? time : count};
     })
     .filter(({time, count}) => time || count)
@@ -66,8 +69,8 @@ export function sumLocks(scope) {
 /** @param {number} lock @returns {number} its waiters if it has any, since they measure all of it */
 function mainRoleOf(lock) {
   let role = 0;
-  for (let i = 0; i < data.waits.length && role !== 1; i += 4)
-    if (data.waits[i + 1] === lock) role = data.waits[i + 2] || role;
+  for (let i = 0; i < data.waits.length && role !== WAITER; i += 5)
+    if (data.waits[i + 1] === lock && data.waits[i + 2] !== WAKER) role = data.waits[i + 2] || role;
   return role;
 }
 
@@ -79,7 +82,8 @@ export function stacksOfLock(lock, role = mainRoleOf(lock), site = 0) {
   const party = site ? keyOfFunction(functionOf(site)) : '';
   return {
     type: data.columns[data.roleColumns[role]].name,
-    lock: lockNames[lock],
+    // One waker's sample may have ended the waits of several rows.
+    lock: role === WAKER ? '' : lockNames[lock],
     focus: party,
     function: party,
     zoom: '',

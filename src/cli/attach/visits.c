@@ -22,7 +22,7 @@
 #define SECOND_TRY (250 * WP_MILLISECOND)
 #define SEARCH_PERIOD (20 * WP_MILLISECOND)
 
-enum { MOST_AT_ONCE = 8, LARGEST_LIBRARY = 256 << 20 };
+enum { MOST_AT_ONCE = 8, FEWEST_STEPS = 100, LARGEST_LIBRARY = 256 << 20 };
 
 /* A copy has no permissions, mount options or path that could keep it from a host. */
 static int copy_library(struct wp_visits *visits, struct wp_error *error) {
@@ -71,6 +71,7 @@ int wp_visits_open(struct wp_visits *visits, struct wp_process_tree *tree,
 
 static void move_to(struct wp_visit *visit, int stage) {
     visit->stage = stage;
+    visit->steps = 0;
     visit->since = wp_now();
 }
 
@@ -198,7 +199,9 @@ static int advance(struct wp_visits *visits, struct wp_visit *visit, struct wp_e
     }
     if (result <= 0 && wp_process_has_ended(visit->pid))
         return wp_fail(error, ESRCH, "it has ended");
-    return result ?: wp_now() - visit->since > PATIENCE ? give_up(visit, error) : 0;
+    /* On a machine that is overloaded, all that time may hold only a few tries. */
+    bool is_hopeless = ++visit->steps > FEWEST_STEPS && wp_now() - visit->since > PATIENCE;
+    return result ?: is_hopeless ? give_up(visit, error) : 0;
 }
 
 /* False if it has gone. */

@@ -22,6 +22,7 @@ struct wp_visit {
     int connection;
     uint64_t since;  /* at this stage; in the queue, when its turn comes */
     uint64_t worked; /* its CPU time when it was found */
+    unsigned steps;  /* at this stage */
     bool is_second_try;
 };
 

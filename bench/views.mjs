@@ -3,6 +3,7 @@
 import {withPage} from '../tests/reader/view/chromium.mjs';
 
 const RUNS = 5;
+const MEDIAN = 2;
 const OPEN_TARGET = 2000;
 const ANSWER_TARGET = 200;
 
@@ -20,7 +21,9 @@ await withPage(async (page) => {
       await page.leave();
       return () => page.open(process.argv[2]);
     },
-    zoom: click('#flame', 0.5, 29),
+    'zoom to the trunk': click('#flame', 0.5, 29),
+    'filter, and keep every stack': click('#only'),
+    'zoom to a branch': click('#flame', 0.5, 49),
     'reset the zoom': click('#unzoom'),
     'choose a function': click('#functions tbody tr:nth-child(3)'),
     sort: click('#by-total'),
@@ -29,21 +32,25 @@ await withPage(async (page) => {
     'search, one key': now(() => page.type('/7')),
     back: now(() => page.travel(-1)),
   };
-  const times = new Map(Object.keys(steps).map((name) => [name, []]));
+  const times = new Map(Object.keys(steps).map((name) => [name, {wall: [], cpu: []}]));
   for (let run = 0; run < RUNS; run++) {
     for (const [name, prepare] of Object.entries(steps)) {
       const act = await prepare();
+      const cpuBefore = await page.cpuTime();
       const start = performance.now();
       await act();
       await page.run(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
-      times.get(name).push(Math.round(performance.now() - start));
+      times.get(name).wall.push(Math.round(performance.now() - start));
+      times.get(name).cpu.push(Math.round((await page.cpuTime()) - cpuBefore));
     }
   }
-  for (const [name, all] of times) {
-    const median = all.sort((a, b) => a - b)[RUNS >> 1];
-    const isMissed = median >= (name === 'open' ? OPEN_TARGET : ANSWER_TARGET);
+  for (const [name, measured] of times) {
+    const [wall, cpu] = Object.values(measured).map((all) => all.sort((a, b) => a - b));
+    const isMissed = wall[MEDIAN] >= (name === 'open' ? OPEN_TARGET : ANSWER_TARGET);
+    const used = name === 'open' ? '' : `, CPU ${cpu[MEDIAN]} ms`; // opening may change the process
     console.log(
-      `${name.padEnd(28)} ${String(median).padStart(7)} ms (${all[0]} to ${all[RUNS - 1]})` +
+      `${name.padEnd(28)} ${String(wall[MEDIAN]).padStart(7)} ms (${wall[0]} to ${wall.at(-1)})` +
+        used +
         (isMissed ? ', too slow' : ''),
     );
     if (isMissed) process.exitCode = 1;

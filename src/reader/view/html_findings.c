@@ -86,7 +86,7 @@ static void put_residence(struct wp_html *html, const struct wp_measure *measure
             break;
         bool is_doubtful = kind == WP_PAGES_ALLOCATOR && size < residence.allocator_margin;
         put_row(html->out, wp_percent(size, whole).text,
-                is_doubtful ? "free space, or blocks that sampling missed"
+                is_doubtful ? "free space, or unsampled blocks"
                             : wp_page_kinds[kind].meaning,
                 0);
         residence.kinds[kind] = 0;

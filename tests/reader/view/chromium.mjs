@@ -183,6 +183,12 @@ export async function withPage(steps, {width = 1400, height = 1000} = {}) {
         selector,
         label,
       ),
+    /** In milliseconds, for the process that runs the page's script and draws it. */
+    async cpuTime() {
+      await send('Performance.enable');
+      const {metrics} = await send('Performance.getMetrics');
+      return 1000 * metrics.find(({name}) => name === 'ProcessTime').value;
+    },
     prefer: (value) =>
       send('Emulation.setEmulatedMedia', {features: [{name: 'prefers-color-scheme', value}]}),
     resize: (width, height) =>

@@ -165,9 +165,9 @@ await withPage(async (page) => {
   );
 
   const wide = await open('report', 'wide.pb');
-  assert.equal((await rows('functions')).length, 50);
+  assert.equal((await rows('functions')).length, 30);
   await page.click('#more');
-  assert.equal((await rows('functions')).length, 150);
+  assert.equal((await rows('functions')).length, 90);
   await page.type('/needle');
   assert.equal(await page.text('#matched'), 'Matched 1.00 s, 10.0%');
   await page.choose('#menu-thread', 'even');

@@ -8,9 +8,12 @@ import {data} from './data.js';
 import {byId, element, link, scrollWithin} from './dom.js';
 import {changeOf, figure} from './figures.js';
 import {memo} from './memo.js';
-import {fullName, keyOfFunction, shortName} from './names.js';
+import {alphabetical, keyOfFunction, shortName} from './names.js';
 
-const PAGE_OF_ROWS = 50;
+const PAGE_OF_ROWS = 30;
+
+/** Not the frames of --group-by. Sorting keeps this order among equals. */
+const rankable = alphabetical.filter((id) => !data.functions[id][4]);
 
 export const currentSort = () =>
   ['self', 'total', 'name'].find((sort) => sort === setting('sort')) ?? data.sort;
@@ -21,22 +24,18 @@ export const currentSort = () =>
  * @returns {number[]} the functions that have a cost
  */
 export function rankFunctions(rows, {self, total}, sort) {
-  const ids = total.keys().filter((id) => !data.functions[id][4]);
+  const ids = rankable.filter((id) => total.has(id));
   if (sort === 'name') return ids.sort((a, b) => (shortName(a) < shortName(b) ? -1 : 1));
   const [first, second] = sort === 'self' ? [self, total] : [total, self];
-  const [growths, firsts, seconds] = [0, 1, 2].map(() => new Float64Array(total.size));
-  for (const id of ids) {
-    if (data.isDiff) growths[id] = changeOf(rows, first.pair(id), id).growth;
-    firsts[id] = first.weight(id);
-    seconds[id] = second.weight(id);
-  }
+  const [firsts, seconds] = [first.weights(), second.weights()];
+  ids.sort((a, b) => firsts[b] - firsts[a] || seconds[b] - seconds[a]);
+  if (!data.isDiff) return ids;
+  const growths = new Float64Array(total.size);
+  for (const id of ids) growths[id] = changeOf(rows, first.pair(id), id).growth;
   return ids.sort(
     (a, b) =>
       Number(growths[b] > 0) - Number(growths[a] > 0) ||
-      Math.abs(growths[b]) - Math.abs(growths[a]) ||
-      firsts[b] - firsts[a] ||
-      seconds[b] - seconds[a] ||
-      (fullName(a) < fullName(b) ? -1 : 1),
+      Math.abs(growths[b]) - Math.abs(growths[a]),
   );
 }
 
@@ -63,6 +62,7 @@ function functionRow({rows, sums, whole, selected}, id) {
     cell('', name),
     cell('wide', placeLabel(sums.sites[id])),
   );
+  row.classList.toggle('current', id === selected);
   name.addEventListener('click', () => byId('selected').scrollIntoView({block: 'nearest'}));
   return row;
 }

@@ -82,10 +82,22 @@ class Divider {
     return found;
   }
 
+  /** Moves each row to its function's slot, which is before `kept`, or adds it to the narrow ones.
+   * @param {number} first @param {number} kept @param {number} end */
+  arrange(first, kept, end) {
+    const {order, spare, ids, slots, tally} = this;
+    for (let i = first; i < end; i++) {
+      if (!ids[i]) continue;
+      if (slots[ids[i]] < 0) tally.add(0, order[i]);
+      else spare[slots[ids[i]]++] = order[i];
+    }
+    order.set(spare.subarray(first, kept), first);
+  }
+
   /** Gives a box its children. @param {Box} box @param {number} first @param {number} end
    * @returns {[Box, number, number][]} each with its stretch of rows */
   divide(box, first, end) {
-    const {order, spare, ids, slots, tally, scale} = this;
+    const {slots, tally, scale} = this;
     const found = this.count(box.depth, first, end);
     const wide = found.filter((id) => tally.weight(id) * scale >= NARROWEST);
     wide.sort((a, b) => (fullName(a) < fullName(b) ? -1 : 1));
@@ -107,12 +119,7 @@ class Divider {
     }
     for (const id of found) slots[id] = -1;
     for (const [{id}, start] of stretches) slots[id] = start;
-    for (let i = first; i < end; i++) {
-      if (!ids[i]) continue;
-      if (slots[ids[i]] < 0) tally.add(0, order[i]);
-      else spare[slots[ids[i]]++] = order[i];
-    }
-    order.set(spare.subarray(first, next), first);
+    if (wide.length > 1 || next < end) this.arrange(first, next, end);
     if (tally.weight(0) * scale >= NARROWEST) addChild(-1, 0, false);
     tally.clear(0);
     for (const id of found) {

@@ -73,11 +73,12 @@ export function keyOfFunction(id) {
   return `${shortName(id).slice(0, LONGEST_KEY / 2)}~${(nameHashes[id] >>> 0).toString(36)}`;
 }
 
+/** Every function but the root, by name. */
+export const alphabetical = Array.from(data.functions.keys())
+  .slice(1)
+  .sort((a, b) => (fullName(a) < fullName(b) ? -1 : 1));
+
+const functionsByKey = new Map(alphabetical.map((id) => [keyOfFunction(id), id]));
+
 /** @param {string} key @returns {number} the function, or 0 */
-export const functionWithKey = (key) =>
-  key
-    ? Math.max(
-        data.functions.findIndex((_, id) => id > 0 && keyOfFunction(id) === key),
-        0,
-      )
-    : 0;
+export const functionWithKey = (key) => functionsByKey.get(key) ?? 0;

@@ -74,7 +74,7 @@ function notesOn(scope, rows) {
     scale !== 1 && !column.seconds
       ? `Before is scaled by ${scale.toFixed(3)}, from ${unscaled}`
       : '',
-    rows.values.some((value) => value < 0) ? 'The graph leaves out negative values' : '',
+    magnitudeOf(rows) > sumOf(rows).after ? 'The graph leaves out negative values' : '',
   ].filter(Boolean);
 }
 

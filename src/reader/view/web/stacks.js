@@ -48,14 +48,19 @@ function unpackStacks() {
 /** A sample's frames are the positions from starts[sample] up to ends[sample]. */
 export const stacks = unpackStacks();
 
+/** @param {number} id @param {number} at @param {number} end
+ * @returns {number} the function's first frame from `at` on, or else `end` */
+export function nextFrame(id, at, end) {
+  const {functions} = stacks;
+  while (at < end && functions[at] !== id) at++;
+  return at;
+}
+
 /** @param {number} id @returns {Uint8Array} by sample, whether the function is in its stack */
 export function samplesThrough(id) {
-  const {starts, ends, functions} = stacks;
+  const {starts, ends} = stacks;
   const found = new Uint8Array(data.sampleCount);
-  for (let sample = 0; sample < found.length; sample++) {
-    let at = starts[sample];
-    while (at < ends[sample] && functions[at] !== id) at++;
-    found[sample] = Number(at < ends[sample]);
-  }
+  for (let sample = 0; sample < found.length; sample++)
+    found[sample] = nextFrame(id, starts[sample], ends[sample]) < ends[sample] ? 1 : 0;
   return found;
 }

@@ -2,15 +2,23 @@
 /** @import {Pair} from './data.js' */
 /** @import {Rows} from './scope.js' */
 import {data} from './data.js';
-import {fileOf, functionOf, lineOf, siteCount, stacks} from './stacks.js';
+import {fileOf, functionOf, lineOf, nextFrame, siteCount, stacks} from './stacks.js';
 import {Tally} from './tally.js';
 
-/** @param {Rows} rows @returns {Pair} */
-export function sumOf(rows) {
-  const tally = new Tally(rows, 1);
-  for (let row = 0; row < rows.count; row++) tally.add(0, row);
-  return tally.pair(0);
+/** @param {Float64Array} numbers @param {number} first @param {number} end */
+function addUp(numbers, first, end) {
+  let sum = 0;
+  for (let i = first, stop = Math.min(end, numbers.length); i < stop; i++) sum += numbers[i];
+  return sum;
 }
+
+/** @param {Rows} rows @returns {Pair} */
+export const sumOf = ({values, variances, firstBefore, count}) => ({
+  after: addUp(values, 0, firstBefore),
+  before: addUp(values, firstBefore, count),
+  afterVariance: addUp(variances, 0, firstBefore),
+  beforeVariance: addUp(variances, firstBefore, count),
+});
 
 /** @param {Rows} rows @returns {number} what shares are of: gains and losses do not cancel */
 export function magnitudeOf({values, firstBefore}) {
@@ -104,8 +112,7 @@ export function sumAround(rows, id) {
   for (let row = 0; row < rows.count; row++) {
     const start = starts[rows.samples[row]];
     const leaf = rows.ends[row] - 1;
-    for (let at = start; at <= leaf; at++) {
-      if (functions[at] !== id) continue;
+    for (let at = start; (at = nextFrame(id, at, leaf + 1)) <= leaf; at++) {
       if (at > start) callers.add(functions[at - 1], row);
       if (at < leaf) callees.add(functions[at + 1], row);
       else self.add(lineKeys[sites[at]], row);

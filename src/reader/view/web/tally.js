@@ -53,10 +53,21 @@ export class Tally {
     return Math.abs(this.sums[4 * key]) + Math.abs(this.sums[4 * key + 1]);
   }
 
-  /** @returns {number[]} those to which something was added */
+  weights() {
+    const weights = new Float64Array(this.size);
+    for (let key = 0; key < this.size; key++) weights[key] = this.weight(key);
+    return weights;
+  }
+
+  /** @param {number} key @returns {boolean} whether something was added to it */
+  has(key) {
+    return this.lastRows[key] >= 0;
+  }
+
+  /** @returns {number[]} those that it has */
   keys() {
     const keys = [];
-    for (let key = 0; key < this.size; key++) if (this.lastRows[key] >= 0) keys.push(key);
+    for (let key = 0; key < this.size; key++) if (this.has(key)) keys.push(key);
     return keys;
   }
 }

@@ -15,6 +15,8 @@ import {timedColumns} from './moments.js';
 const LANE_HEIGHT = 24;
 const AXIS_HEIGHT = 16;
 const SLICE_WIDTH = 7;
+/** In nanoseconds: several samples long, or each would show as a spike. */
+const SHORTEST_SLICE = 40e6;
 const MOST_THREADS = 24;
 
 /** @param {CanvasRenderingContext2D} pen @param {Lane} lane @param {number} base
@@ -75,7 +77,7 @@ export function showTimeline(scope, current) {
   if (!timeline) return;
   const canvas = /** @type {HTMLCanvasElement} */ (byId('lanes'));
   const width = Math.max(byId('brush').clientWidth, SLICE_WIDTH);
-  const slices = Math.floor(width / SLICE_WIDTH);
+  const slices = Math.ceil(Math.min(width / SLICE_WIDTH, timeline.duration / SHORTEST_SLICE));
   const column = [current ?? data.columns[data.roleColumns[1]], ...timedColumns].find((one) =>
     timedColumns.has(one),
   );

@@ -21,11 +21,39 @@ export function frameAt(rows, row, level, reversed) {
 }
 
 /** @param {number} hash @param {number} id */
-const extendHash = (hash, id) => Math.imul(hash ^ (hash >>> 15) ^ nameHashes[id], 0x9e3779b1) >>> 0;
+const extendHash = (hash, id) => Math.imul(hash ^ (hash >>> 15) ^ nameHashes[id], 0x9e3779b1) >>> 2;
 
 /** @param {number[]} path @returns {string} */
 export const keyOfPath = (path) =>
   path.length ? `${path.length}.${path.reduce(extendHash, 0).toString(36)}` : '';
+
+/** @param {Rows} all @param {number} depth @param {number} wanted @param {boolean} reversed */
+function rowsUnder(all, depth, wanted, reversed) {
+  const kept = new Int32Array(all.count);
+  let count = 0;
+  for (let row = 0; row < all.count; row++) {
+    if (frameAt(all, row, depth - 1, reversed) < 0) continue;
+    let hash = 0;
+    for (let level = 0; level < depth; level++)
+      hash = extendHash(hash, stacks.functions[frameAt(all, row, level, reversed)]);
+    if (hash === wanted) kept[count++] = row;
+  }
+  return kept.subarray(0, count);
+}
+
+/** @param {Rows} all @param {Int32Array} kept @returns {Rows} */
+function copyRows(all, kept) {
+  const rows = roomForRows(kept.length, all.variances.length > 0);
+  for (const row of kept) {
+    const at = rows.count++;
+    if (row < all.firstBefore) rows.firstBefore = rows.count;
+    rows.samples[at] = all.samples[row];
+    rows.ends[at] = all.ends[row];
+    rows.values[at] = all.values[row];
+    if (all.variances.length) rows.variances[at] = all.variances[row];
+  }
+  return {...rows, column: all.column, part: all.part, isWhole: false};
+}
 
 /**
  * @param {Rows} all @param {string} key @param {boolean} reversed
@@ -34,22 +62,10 @@ export const keyOfPath = (path) =>
 export function zoomInto(all, key, reversed) {
   const [depth, wanted] = key.split('.').map((text, i) => parseInt(text, i ? 36 : 10));
   if (!(depth > 0)) return {rows: all, path: []};
-  const rows = {...all, ...roomForRows(all.count, all.variances.length > 0)};
-  for (let row = 0; row < all.count; row++) {
-    if (frameAt(all, row, depth - 1, reversed) < 0) continue;
-    let hash = 0;
-    for (let level = 0; level < depth; level++)
-      hash = extendHash(hash, stacks.functions[frameAt(all, row, level, reversed)]);
-    if (hash !== wanted) continue;
-    const kept = rows.count++;
-    if (row < all.firstBefore) rows.firstBefore = rows.count;
-    rows.samples[kept] = all.samples[row];
-    rows.ends[kept] = all.ends[row];
-    rows.values[kept] = all.values[row];
-    if (all.variances.length) rows.variances[kept] = all.variances[row];
-  }
-  if (!rows.count) return {rows: all, path: []};
-  rows.isWhole &&= rows.count === all.count;
+  const kept = rowsUnder(all, depth, wanted, reversed);
+  if (!kept.length) return {rows: all, path: []};
+  // Along the trunk nothing is left out, so the sums that were made of all the rows still hold.
+  const rows = kept.length === all.count ? all : copyRows(all, kept);
   const path = Array.from(
     {length: depth},
     (_, level) => stacks.functions[frameAt(rows, 0, level, reversed)],

@@ -32,14 +32,20 @@ extern "C" {
 #define WICK_PEAK_SPACE 0x1000u
 #define WICK_TEMPORARY_OBJECTS 0x2000u
 #define WICK_UNREACHABLE_SPACE 0x4000u /* reading it pauses the process, so no group has it */
+#define WICK_WAKE_COUNT 0x8000u
+#define WICK_WAKE_DURATION 0x10000u
+#define WICK_OPEN_WAITS 0x20000u
 
 /* Groups of them. */
 #define WICK_HEAP (WICK_ALLOC_OBJECTS | WICK_ALLOC_SPACE | WICK_INUSE_OBJECTS | WICK_INUSE_SPACE)
 #define WICK_MUTEX (WICK_MUTEX_COUNT | WICK_MUTEX_DURATION)
 #define WICK_BLOCK (WICK_BLOCK_COUNT | WICK_BLOCK_DURATION)
+#define WICK_WAKE (WICK_WAKE_COUNT | WICK_WAKE_DURATION)
 #define WICK_MEMORY (WICK_RESIDENT_SPACE | WICK_PEAK_SPACE)
 #define WICK_DEFAULT (WICK_CPU | WICK_HEAP | WICK_MUTEX | WICK_BLOCK)
-#define WICK_ALL (WICK_DEFAULT | WICK_WALL | WICK_THREADS | WICK_MEMORY | WICK_TEMPORARY_OBJECTS)
+#define WICK_ALL                                                                                   \
+    (WICK_DEFAULT | WICK_WALL | WICK_THREADS | WICK_MEMORY | WICK_TEMPORARY_OBJECTS | WICK_WAKE |  \
+     WICK_OPEN_WAITS)
 
 /* Recording */
 
@@ -53,8 +59,8 @@ WICK_API int wick_set(const char *name, const char *value);
 WICK_API int wick_start(uint32_t types);
 
 /* Stops those of these types that are running; -EALREADY when none is. What they recorded can
- * still be read. Stopping both inuse types freezes them, and restarting clears them. It also
- * stops the types after WICK_THREADS, which follow the same blocks. */
+ * still be read. Stopping both inuse types freezes them, and restarting clears them. A type
+ * after WICK_THREADS stops with the inuse types or the block types, whichever it follows. */
 WICK_API int wick_stop(uint32_t types);
 
 /* Writes every type that was ever started to `path`, which is a pattern as in the `output` option,

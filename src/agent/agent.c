@@ -242,6 +242,11 @@ int wp_agent_stop(uint32_t types, struct wp_error *error) {
     if ((types & wp_agent.running) && (types & WP_INUSE_TYPES) &&
         !(wp_agent.running & ~types & WP_INUSE_TYPES))
         types |= WP_BLOCK_FOLLOWERS;
+    if (types & wp_agent.running & (WICK_MUTEX | WICK_BLOCK))
+        types |= (wp_agent.running & ~types & WICK_BLOCK ? 0 : WICK_WAKE) |
+                 (wp_agent.running & ~types & (WICK_MUTEX | WICK_BLOCK) ? 0 : WICK_OPEN_WAITS);
+    if (types & (WICK_WALL | (wp_agent.running & WICK_CPU)))
+        types |= WP_WALL_OUTSIDE;
     int result = types & wp_agent.running
                      ? switch_to(wp_agent.running & ~types, error)
                      : wp_fail(error, EALREADY, "none of these types is running");
@@ -277,6 +282,10 @@ int wp_agent_usable_types(uint32_t *types, struct wp_error *why, struct wp_error
     if (result)
         return result;
     uint32_t implied = *types & wp_types_implied(wp_agent.options.types);
+    if (implied & WICK_WALL) {
+        *types ^= WICK_WALL | WP_WALL_OUTSIDE;
+        implied ^= WICK_WALL | WP_WALL_OUTSIDE;
+    }
     *types &= ~wp_recorders_unavailable(implied, false, NULL); /* nobody asked, so without a word */
     *types &= ~wp_recorders_unavailable(*types, wp_agent.options.types[0], why);
     return 0;
@@ -294,7 +303,9 @@ static int start_by_itself(struct wp_error *error) {
     wp_agent.is_from_start = !wp_dynamic_rival("mremap");
     const char *obstacle = NULL;
     types &= ~wp_agent.running;
-    if ((result = wp_join_collector(&obstacle, error) ?: types ? start(types, error) : 0)) {
+    result = wp_join_collector(&obstacle, error);
+    types &= wp_link.kind ? ~0u : ~WP_WALL_OUTSIDE;
+    if ((result = result ?: types ? start(types, error) : 0)) {
         wp_agent.started_itself = false;
         wp_link = (struct wp_link){0};
     }

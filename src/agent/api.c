@@ -132,7 +132,7 @@ int wick_dump(const char *path) {
 }
 
 uint32_t wick_running(void) {
-    return wp_agent.running;
+    return wp_agent.running & WP_EVERY_TYPE;
 }
 
 const char *wick_version(void) {

@@ -53,7 +53,7 @@ static int take_profile(const struct wp_reader_module *reading, void *context,
     struct wick_reader *reader = request->reader;
     struct wp_source *source = reading->source;
     request->module = reading->module;
-    if (!(reader->types & wp_agent.ever))
+    if (!(reader->types & wp_agent.ever & WP_EVERY_TYPE))
         return wp_fail(error, ENODATA, "none of the reader's types was ever started");
     if (reader->is_delta && reader->source != source) {
         reader->module = reading->module;

@@ -103,7 +103,7 @@ static void describe(struct wp_store *store) {
     store->call_finisher = wp_call_finisher();
     store->keeps_times = wp_agent.options.timestamps != 0;
     store->types_ever = wp_agent.ever;
-    store->peak_before = wp_process_peak();
+    wp_process_note_beginning(store);
     store->is_from_start = wp_agent.is_from_start;
     store->account_above = store->parent == (int32_t)wp_link.address.pid ? 0 : LEAST_ACCOUNT;
     store->writes_own_files = wp_agent.has_own_files;

@@ -18,6 +18,7 @@ enum wp_marker_frame {
     WP_MARK_OVERFLOW,
     WP_MARK_UNKNOWN_HOLDER,
     WP_MARK_EARLY,
+    WP_MARK_NO_CORE,
     WP_MARK_COUNT
 };
 

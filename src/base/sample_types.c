@@ -58,6 +58,10 @@ struct named_set {
 
 enum { MOST_SETS = WP_GROUPS + 3 };
 
+static const uint32_t companions[WP_GROUPS] = {[WP_GROUP_HEAP] = WICK_PEAK_SPACE,
+                                               [WP_GROUP_MUTEX] = WICK_OPEN_WAITS,
+                                               [WP_GROUP_BLOCK] = WP_WAIT_FOLLOWERS};
+
 /* The other names for types. The groups come first. */
 static size_t list_sets(struct named_set sets[static MOST_SETS]) {
     size_t count = 0;
@@ -65,8 +69,7 @@ static size_t list_sets(struct named_set sets[static MOST_SETS]) {
         if (strcmp(wp_group_info[group].name,
                    wp_type_info[__builtin_ctz(wp_group_types(group))].name) != 0)
             sets[count++] = (struct named_set){wp_group_info[group].name,
-                                               wp_group_types(group) |
-                                                   (group == WP_GROUP_HEAP ? WICK_PEAK_SPACE : 0)};
+                                               wp_group_types(group) | companions[group]};
     sets[count++] = (struct named_set){"memory", WICK_HEAP | WICK_MEMORY};
     sets[count++] = (struct named_set){"default", WP_DEFAULT_TYPES};
     sets[count++] = (struct named_set){"all", WICK_ALL};
@@ -121,11 +124,14 @@ int wp_types_parse(const char *list, uint32_t *types, struct wp_error *error) {
 }
 
 uint32_t wp_types_implied(const char *list) {
-    uint32_t implied = WP_BLOCK_FOLLOWERS;
-    for (size_t length; (length = strcspn(list += strspn(list, ", "), ", ")); list += length)
-        if (!is_named("heap", list, length) && !is_named("default", list, length) &&
-            !is_named("all", list, length))
-            implied &= ~wp_types_named(list, length);
+    static const char *const groups[] = {"heap", "mutex", "block", "default"};
+    uint32_t implied = WP_BLOCK_FOLLOWERS | WP_WAIT_FOLLOWERS | WICK_WALL;
+    for (size_t length; (length = strcspn(list += strspn(list, ", "), ", ")); list += length) {
+        uint32_t named = is_named("all", list, length) ? WICK_WALL : wp_types_named(list, length);
+        for (size_t i = 0; i < WP_COUNT(groups); i++)
+            named = is_named(groups[i], list, length) ? 0 : named;
+        implied &= ~named;
+    }
     return implied;
 }
 

@@ -32,8 +32,9 @@ enum wp_origin {
     WP_FROM_LIVE_BYTES,
     WP_FROM_SLOTS,
     WP_FROM_PEAK,
-    WP_FROM_PAGES, /* these two are read from the process itself */
+    WP_FROM_PAGES, /* these three are read from the process itself */
     WP_FROM_SCAN,
+    WP_FROM_SIGHT,
     WP_ORIGINS
 };
 
@@ -50,6 +51,8 @@ enum wp_topic {
     WP_TOPIC_HOLDING,
     WP_TOPIC_WAITING,
     WP_TOPIC_DELAY, /* Go's name for either of those two */
+    WP_TOPIC_WAKING,
+    WP_TOPIC_OPEN_WAITS,
     WP_TOPIC_WALL,
     WP_TOPIC_THREADS,
     WP_TOPIC_OTHER,
@@ -70,10 +73,20 @@ enum {
 /* Those that follow the live heap's blocks further. */
 #define WP_BLOCK_FOLLOWERS (WICK_MEMORY | WICK_TEMPORARY_OBJECTS | WICK_UNREACHABLE_SPACE)
 #define WP_LIVE_TABLE_TYPES (WP_INUSE_TYPES | WP_BLOCK_FOLLOWERS)
+/* Those that say more about the block types' waits. */
+#define WP_WAIT_FOLLOWERS (WICK_WAKE | WICK_OPEN_WAITS)
 /* Under `run` and a preload. */
-#define WP_DEFAULT_TYPES (WICK_DEFAULT | WICK_MEMORY)
-/* Those that look at threads from outside, with the help of the cpu and lock recorders. */
+#define WP_DEFAULT_TYPES (WICK_DEFAULT | WICK_MEMORY | WICK_WALL | WP_WAIT_FOLLOWERS)
+/* In a process, this stands for a wall that nobody named. The collector then finds the sleeps, and
+ * there is no observer thread. */
+#define WP_WALL_OUTSIDE 0x1000000u
+/* Those that need an observer thread, and the help of the cpu and lock recorders. */
 #define WP_OBSERVED_TYPES (WICK_WALL | WICK_THREADS)
+
+/* A process's types as its profile has them. */
+WP_INLINE uint32_t wp_types_shown(uint32_t types) {
+    return (types & WP_EVERY_TYPE) | (types & WP_WALL_OUTSIDE ? WICK_WALL : 0);
+}
 
 WP_INLINE bool wp_topic_is_memory(enum wp_topic topic) {
     return topic >= WP_TOPIC_ALLOCATED && topic <= WP_TOPIC_LIVE;
@@ -117,8 +130,8 @@ uint32_t wp_types_named(const char *name, size_t length);
 /* Reads a list such as "cpu,heap". */
 int wp_types_parse(const char *list, uint32_t *types, struct wp_error *error);
 
-/* The types that a good list has only as part of heap, default or all, and that the API's groups of
- * those names may lack. An empty list stands for default. */
+/* The types that a good list has only as a companion of one of the API's groups, which lacks
+ * them. An empty list stands for default. */
 uint32_t wp_types_implied(const char *list);
 
 /* Writes the shortest such list and returns `text`. */

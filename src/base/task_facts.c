@@ -12,6 +12,9 @@
 enum field {
     STATE = 3,
     PARENT = 4,
+    MINOR_FAULTS = 10,
+    REAPED_MINOR_FAULTS,
+    MAJOR_FAULTS,
     USER_TIME = 14,
     SYSTEM_TIME,
     REAPED_USER_TIME,
@@ -42,6 +45,10 @@ static bool read_facts(const char *path, struct wp_task_facts *facts) {
     facts->start_ticks = fields[START];
     facts->cpu_time = (fields[USER_TIME] + fields[SYSTEM_TIME]) * tick;
     facts->reaped_time = (fields[REAPED_USER_TIME] + fields[REAPED_SYSTEM_TIME]) * tick;
+    facts->kernel_time = fields[SYSTEM_TIME] * tick;
+    facts->minor_faults = fields[MINOR_FAULTS];
+    facts->major_faults = fields[MAJOR_FAULTS];
+    facts->reaped_faults = fields[REAPED_MINOR_FAULTS];
     facts->blocked = fields[BLOCKED];
     facts->status = (int)fields[STATUS];
     /* One that is reaped as we read has no threads, and 0 for its parent. */

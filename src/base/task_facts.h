@@ -12,8 +12,10 @@ struct wp_task_facts {
     long threads;
     uint64_t start_ticks;
     uint64_t cpu_time, reaped_time; /* nanoseconds: its own, and its waited-for descendants' */
-    uint64_t blocked;               /* the first 31 signals */
-    int status;                     /* of a zombie, as waitpid would give it */
+    uint64_t kernel_time;           /* the part of its own that was there */
+    uint64_t minor_faults, major_faults, reaped_faults;
+    uint64_t blocked; /* the first 31 signals */
+    int status;       /* of a zombie, as waitpid would give it */
 };
 
 /* False when there is no such task. */

@@ -10,14 +10,19 @@
 #include "reader/output/formats.h"
 #include "reader/output/output_names.h"
 #include "reader/view/closeup.h"
-#include "reader/view/view.h"
+#include "reader/view/report.h"
 
-static int print(const struct wp_profile *profile, const struct wp_options *options,
+static int print(const struct wp_profile *profile, const struct wp_invocation *invocation,
                  struct wp_error *error) {
+    const struct wp_options *options = &invocation->options;
+    struct wp_screen screen = wp_screen_of(STDOUT_FILENO);
+    screen.subject = !invocation->operand_count       ? ""
+                     : invocation->operand_count == 1 ? *invocation->operands
+                                                      : NULL;
     struct wp_buffer text = {0};
     const struct wp_format *format = wp_format_printed(options);
     wp_progress_begin(options, "adding up", "the samples");
-    int result = !format ? wp_view_report(profile, options, STDOUT_FILENO, &text, error)
+    int result = !format ? wp_report_write(profile, options, &screen, &text, error)
                          : format->write(profile, options, &text, error);
     wp_progress_end();
     if (!result)
@@ -50,19 +55,20 @@ static int check_views(const struct wp_options *options, struct wp_error *error)
     return 0;
 }
 
-static int write_outputs(const struct wp_profile *profile, const struct wp_options *options,
+static int write_outputs(const struct wp_profile *profile, const struct wp_invocation *invocation,
                          struct wp_error *error) {
+    const struct wp_options *options = &invocation->options;
     WP_LIST_EACH (path, &options->output) {
         if (strcmp(path, "-") != 0)
             wp_progress_begin(options, "writing", path);
         int result = strcmp(path, "-") ? wp_render_to_file(profile, path, options, error)
-                                       : print(profile, options, error);
+                                       : print(profile, invocation, error);
         wp_progress_end();
         if (result)
             return result;
         wp_viewing_wrote(options, path);
     }
-    return options->json || !options->output.size ? print(profile, options, error) : 0;
+    return options->json || !options->output.size ? print(profile, invocation, error) : 0;
 }
 
 int wp_command_report(struct wp_invocation *invocation) {
@@ -78,7 +84,7 @@ int wp_command_report(struct wp_invocation *invocation) {
     int result = wp_viewing_load_all(operands, WP_MAX(invocation->operand_count, 1), options,
                                      &period, &profile, &error);
     if (!result)
-        result = write_outputs(profile, options, &error);
+        result = write_outputs(profile, invocation, &error);
     wp_profile_free(profile);
     return result ? wp_command_fail(WP_EXIT_FAILURE, &error) : 0;
 }

@@ -11,7 +11,7 @@
 
 #define SHORTEST_PERIOD (WP_MILLISECOND / 4)
 
-static _Atomic bool running, recording;
+static _Atomic bool running, recording, feeds_wall;
 static _Atomic uint64_t period, tick;
 
 /* Programs pace their loops at round times. This period is a little longer than the one asked for,
@@ -120,7 +120,7 @@ static bool sent(const siginfo_t *info) {
     return wp_timer_thread(info) || wp_perf_clock_sent(info);
 }
 
-/* 0 when only the stack is wanted, for the observer. */
+/* 0 when only the stack is wanted, for `threads`. */
 static wp_handle sample(struct wp_store *store, struct wp_thread *thread,
                         const ucontext_t *context) {
     struct wp_sampling *sampling = &thread->in_signal;
@@ -130,11 +130,13 @@ static wp_handle sample(struct wp_store *store, struct wp_thread *thread,
         wp_memory_of_stack(&thread->stack, sampling->walk.start.value[WP_REG_SP]);
     wp_sample_begin(sampling, store);
     for (;;) {
-        struct wp_counter_key key = {.stack = wp_sample_stack(sampling), .group = WP_GROUP_CPU};
+        struct wp_counter_key key = {.stack = wp_sample_stack(sampling),
+                                     .group = recording ? WP_GROUP_CPU : WP_GROUP_WALL,
+                                     .state = feeds_wall ? WP_STATE_RUNNING : WP_STATE_NONE};
         thread->running_stack =
             writing->is_full ? 0
                              : wp_handle_of(writing->generation, writing->segment, 0, key.stack);
-        if (!recording) {
+        if (!recording && !key.state) {
             if (wp_store_again(writing))
                 continue;
             return 0;
@@ -219,7 +221,9 @@ void wp_cpu_arm_all(void) {
         arm(thread);
 }
 
-void wp_cpu_start(uint32_t hz, enum wp_clock clock, bool records) {
+void wp_cpu_start(uint32_t hz, enum wp_clock clock, uint32_t types) {
+    bool records = types & WICK_CPU;
+    feeds_wall = wp_types_shown(types) & WICK_WALL;
     static const struct wp_sampler sampler = {sent, take, arm, disarm, make_way, destroy};
     if (running && recording != records)
         wp_cpu_stop();

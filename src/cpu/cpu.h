@@ -7,9 +7,9 @@
 
 #include "options/options.h"
 
-/* Starts the timers, or changes what they are for. Without `records`, samples only say where a
- * running thread is, for `wall`. Signal-safe. */
-void wp_cpu_start(uint32_t hz, enum wp_clock clock, bool records);
+/* Starts the timers, or changes what they are for. A sample counts for cpu and for wall, if they
+ * are among `types`, and says where a running thread is. Signal-safe. */
+void wp_cpu_start(uint32_t hz, enum wp_clock clock, uint32_t types);
 
 /* Starts timers on threads that were found since. Signal-safe. */
 void wp_cpu_arm_all(void);

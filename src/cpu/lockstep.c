@@ -1,18 +1,14 @@
 #include "cpu/lockstep.h"
 
-#include <sys/resource.h>
-
 #include "base/clock.h"
+#include "base/usage.h"
 
 enum { LONGEST_LOOP = 64, MOST_PLACES = 4 };
 
 struct wp_thread_usage wp_own_usage(void) {
-    enum { VOLUNTARY_SWITCHES = 16, FIELDS = 18 }; /* the kernel's rusage, in longs */
-    long usage[FIELDS] = {0};
-    wp_syscall(SYS_getrusage, RUSAGE_THREAD, usage);
     return (struct wp_thread_usage){wp_cpu_clock(wp_thread_clock(0)),
                                     wp_cpu_clock(wp_thread_clock(0) & ~3),
-                                    (uint64_t)usage[VOLUNTARY_SWITCHES]};
+                                    (uint64_t)wp_kernel_usage(RUSAGE_THREAD).sleeps};
 }
 
 /* A number for the shortest loop in which the samples came at only a few of the ticks, and for

@@ -23,7 +23,7 @@ static void switch_timers(uint32_t types, const struct wp_options *options) {
         return;
     }
     store->hz = (uint32_t)options->hz;
-    wp_cpu_start((uint32_t)options->hz, options->clock, types & WICK_CPU);
+    wp_cpu_start((uint32_t)options->hz, options->clock, types);
     if (options->clock == WP_CLOCK_PERF && wp_perf_clocks_are_refused())
         wp_store_note(store,
                       "clock=perf is not permitted here, so the timer was used, at no more "
@@ -40,9 +40,9 @@ static int apply(uint32_t types, const struct wp_options *options, struct wp_err
     return 0;
 }
 
-/* The observer takes a running thread's place from its latest CPU sample. */
+/* Its samples are the running part of wall, and tell the observer where a running thread is. */
 const struct wp_recorder wp_cpu_recorder = {
-    .serves = WICK_CPU | WP_OBSERVED_TYPES,
+    .serves = WICK_CPU | WP_OBSERVED_TYPES | WP_WALL_OUTSIDE,
     .options = (const char *const[]){"hz", "clock", NULL},
     .unavailable = unavailable,
     .apply = apply,

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <pthread.h>
-#include <sys/resource.h>
 #ifdef __GLIBC__
 /* glibc links pthread_atfork into its caller, with a reference to this that would not be weak. */
 int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(void),
@@ -14,6 +13,7 @@ int __register_atfork(void (*before)(void), void (*parent)(void), void (*child)(
 #include "base/pages.h"
 #include "base/random.h"
 #include "base/syscall.h"
+#include "base/usage.h"
 #include "hook/dynamic.h"
 #include "hook/got.h"
 #include "hook/hook.h"
@@ -37,6 +37,8 @@ struct wp_process *wp_process = &before_init;
 
 static _Atomic uint64_t next_seed;
 static _Atomic uint32_t forks_under_way, holds_on_forks;
+static int32_t forker;
+static bool is_under_valgrind;
 
 static void reseed(void) {
     uint64_t seed = next_seed ^ (uintptr_t)&seed;
@@ -58,6 +60,7 @@ void wp_process_notice_fork(void) {
     int32_t unnoticed = 0;
     if (atomic_compare_exchange_strong(&wp_process->pid, &unnoticed, wp_getpid())) {
         forks_under_way = holds_on_forks = 0;
+        forker = wp_tls.tid;
         reseed();
         wp_modules_forked();
         wp_dispositions_forked();
@@ -90,19 +93,38 @@ bool wp_process_adopt_store(struct wp_store *store) {
     return true;
 }
 
-uint64_t wp_process_peak(void) {
-    enum { LARGEST_RESIDENT_KIB = 4, FIELDS = 18 }; /* the kernel's rusage, in longs */
-    long usage[FIELDS] = {0};
-    wp_syscall(SYS_getrusage, RUSAGE_SELF, usage);
-    return (uint64_t)usage[LARGEST_RESIDENT_KIB] << 10;
+static uint64_t nanoseconds_in(const long time[2]) {
+    return (uint64_t)time[0] * WP_SECOND + (uint64_t)time[1] * 1000;
+}
+
+/* Returns the largest resident size so far, also that of the program before an exec. */
+static uint64_t read_usage(uint64_t used[WP_USAGES]) {
+    enum { SECTOR = 512 };
+    struct wp_kernel_usage usage = wp_kernel_usage(RUSAGE_SELF);
+    used[WP_USED_USER] = nanoseconds_in(usage.user_time);
+    used[WP_USED_KERNEL] = nanoseconds_in(usage.system_time);
+    used[WP_USED_MINOR_FAULTS] = (uint64_t)usage.minor_faults;
+    used[WP_USED_MAJOR_FAULTS] = (uint64_t)usage.major_faults;
+    used[WP_USED_READ_BYTES] = (uint64_t)usage.sectors_read * SECTOR;
+    used[WP_USED_WRITTEN_BYTES] = (uint64_t)usage.sectors_written * SECTOR;
+    return (uint64_t)usage.largest_resident_kib << 10;
+}
+
+void wp_process_note_beginning(struct wp_store *store) {
+    store->peak_before = read_usage(store->used_before);
+    store->own_code = (uintptr_t)wp_process_note_beginning;
+    store->machine = is_under_valgrind ? 0 : WP_MACHINE;
+    store->forker = forker;
 }
 
 void wp_process_note_ending(struct wp_store *store, enum wp_ending ending) {
     if (!store)
         return;
     store->cpu_at_end = ending == WP_RUNNING ? 0 : wp_cpu_clock(CLOCK_PROCESS_CPUTIME_ID);
-    if (store->types_running & WICK_RESIDENT_SPACE)
-        store->peak_at_end = wp_process_peak();
+    uint64_t used[WP_USAGES];
+    store->peak_at_end = read_usage(used);
+    for (size_t i = 0; i < WP_USAGES; i++)
+        store->used_at_end[i] = used[i];
     store->ending = ending;
 }
 
@@ -219,7 +241,8 @@ static void initialize(void) {
         reseed();
         wp_modules_init();
         wp_command_init();
-        wp_memory_init(wp_dynamic_is_under_valgrind());
+        is_under_valgrind = wp_dynamic_is_under_valgrind();
+        wp_memory_init(is_under_valgrind);
         wp_hooks_hide_absent();
         wp_hooks_find_interposers();
         if (wp_hooks_are_sanitized)

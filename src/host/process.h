@@ -63,10 +63,10 @@ void wp_process_check_fork(void);
 /* True in a vfork child, which shares our memory and must change nothing in it. */
 bool wp_process_borrowed(void);
 
-/* The largest resident size so far, also that of the program before an exec. */
-uint64_t wp_process_peak(void);
+/* Fills in the store's first figures from the kernel. */
+void wp_process_note_beginning(struct wp_store *store);
 
-/* Says in the store how the process is ending, and with how much CPU time. */
+/* Says in the store how the process is ending, and what it has used. */
 void wp_process_note_ending(struct wp_store *store, enum wp_ending ending);
 
 /* Counts a child in the store, so that the collector expects it. -1 takes that back. */

@@ -7,10 +7,10 @@
 
 typedef long wp_syscall_function(long number, long a, long b, long c, long d, long e, long f);
 
-/* Makes a futex wait for the host, while a recorder wants to see those; else NULL. */
-typedef long wp_futex_waiter(wp_syscall_function *real, long number, long word, long op, long value,
+/* Makes a futex call for the host, while a recorder wants to see those; else NULL. */
+typedef long wp_futex_caller(wp_syscall_function *real, long number, long word, long op, long value,
                              long limit, long word2, long bits);
-extern WP_HIDDEN wp_futex_waiter *_Atomic wp_record_futex_wait;
+extern WP_HIDDEN wp_futex_caller *_Atomic wp_record_futex;
 
 WP_INLINE bool wp_raw_call_is_guarded(long number, long first) {
     enum { SHARES_MEMORY = 0x100 }; /* CLONE_VM: the child must not return through our frame */

@@ -68,7 +68,8 @@ static WP_NOINLINE wp_handle sample_with(struct wp_store *store, struct wp_threa
                                          const struct wp_subject *subject) {
     struct wp_sampling *sampling = &thread->in_hook;
     struct wp_walk *walk = &sampling->walk;
-    struct wp_counter_key key = {.group = subject->group, .wait = subject->wait};
+    struct wp_counter_key key = {
+        .group = subject->group, .wait = subject->wait, .state = subject->state};
     char name[16];
     if (!subject->instead) {
         wp_sample_thread_name(name);
@@ -77,10 +78,12 @@ static WP_NOINLINE wp_handle sample_with(struct wp_store *store, struct wp_threa
     }
     wp_handle counter;
     wp_sample_begin(sampling, store);
-    do
+    do {
         key.stack = stack_of(sampling, subject);
-    while (!(counter = wp_sample_finish(sampling, thread, key, subject->lock,
-                                        subject->instead ? NULL : name)));
+        bool is_near = wp_handle_generation(subject->relayed) == sampling->writing.generation;
+        key.relayed = is_near ? wp_handle_ref(subject->relayed) : 0;
+    } while (!(counter = wp_sample_finish(sampling, thread, key, subject->lock,
+                                          subject->instead ? NULL : name)));
     return counter;
 }
 

@@ -11,6 +11,8 @@ struct wp_subject {
     uintptr_t lock;
     enum wp_marker_frame instead; /* not 0: this one frame stands in for the stack and the thread */
     uintptr_t caller;             /* not 0: all that is known of the stack */
+    enum wp_run_state state;
+    wp_handle relayed; /* as in wp_counter_key */
 };
 
 /* The counter for the host code that called the running hook. 0 when nothing is to be recorded:

@@ -2,9 +2,7 @@
 #include "hook/hook.h"
 #include "host/raw_calls.h"
 
-wp_futex_waiter *_Atomic wp_record_futex_wait;
-
-enum { OP_WAIT = 0, OP_LOCK_PI = 6, OP_WAIT_BITSET = 9, OP_LOCK_PI2 = 13, OP_MASK = 127 };
+wp_futex_caller *_Atomic wp_record_futex;
 
 static bool is_futex(long number) {
 #ifdef SYS_futex_time64
@@ -20,10 +18,8 @@ static long guarded_call(long number, long a, long b, long c, long d, long e, lo
 WP_HOOK(WP_HOOKS_ALWAYS, long, syscall,
         (long number, long a, long b, long c, long d, long e, long f), (number, a, b, c, d, e, f)) {
     if (is_futex(number)) {
-        long op = b & OP_MASK;
-        wp_futex_waiter *record = wp_record_futex_wait;
-        if ((op == OP_WAIT || op == OP_WAIT_BITSET || op == OP_LOCK_PI || op == OP_LOCK_PI2) &&
-            record)
+        wp_futex_caller *record = wp_record_futex;
+        if (record)
             return record(WP_REAL(syscall), number, a, b, c, d, e, f);
     } else if (WP_UNLIKELY(wp_raw_call_is_guarded(number, a))) {
         return guarded_call(number, a, b, c, d, e, f);

@@ -21,13 +21,36 @@ enum wp_thread_state {
     WP_THREAD_LIVE,
 };
 
+struct wp_thread;
+
 /* The wait that a thread is in. `sequence` is odd during one. */
 struct wp_wait_slot {
     _Atomic uint32_t sequence;
     enum wp_wait_kind kind;
     uintptr_t object;
     uint64_t since;
-    struct wp_regs regs;
+    struct wp_regs regs; /* only for an observer thread */
+
+    struct wp_wait_note *note; /* the copy in the store that has this serial, or NULL */
+    uint32_t serial;
+    struct wp_channel *channel; /* the one that it has joined in this epoch, or NULL */
+    uint32_t epoch;
+    void (*abandon)(struct wp_thread *thread); /* for a thread that ends in a wait */
+};
+
+/* What a thread knows as a waker: see lock/wakers.h. */
+struct wp_wake_memory {
+    uintptr_t address; /* of its latest wait, on which it was woken */
+    uint64_t time;
+    wp_handle origin;
+    uint32_t taken, returned; /* how often in a row, and how often it then woke that address */
+    bool holds;
+};
+
+/* A lock that a thread took while others were waiting, and when. */
+struct wp_late_hold {
+    const void *lock;
+    uint64_t since;
 };
 
 /* How often a thread can afford to record one kind of wait. */
@@ -99,11 +122,13 @@ struct wp_thread {
 
     struct wp_cpu_state cpu;
     _Atomic wp_handle running_stack; /* of its latest CPU sample */
-    struct wp_pace lock_pace, wait_pace;
+    struct wp_pace lock_pace, wait_pace, wake_pace;
     struct wp_thread_label labels[WP_THREAD_LABELS];
     uint32_t scopes_entered;
     struct wp_span span;
     struct wp_wait_slot wait;
+    struct wp_wake_memory woken;
+    struct wp_late_hold late_hold;
 
     char label_values[WP_THREAD_LABELS][WP_LABEL_VALUE_SIZE];
     /* Two, because a sample signal may interrupt a hook. */

@@ -83,6 +83,8 @@ static void end(void *record) {
         return;
     }
     bool counted = thread->counted;
+    if (thread->wait.sequence & 1)
+        thread->wait.abandon(thread);
     retire(thread);
     wp_signal_stack_remove(thread);
     while (thread->lends_tls && !atomic_exchange(&thread->tls, NULL))
@@ -187,6 +189,7 @@ void wp_threads_forked(void) {
         self->cpu.pattern = (struct wp_tick_pattern){0};
         self->cpu.prefers_ticks = false;
         self->running_stack = 0;
+        self->woken = (struct wp_wake_memory){0};
         wp_tls.tid = wp_gettid();
         wp_thread_publish(self, wp_tls.tid, WP_THREAD_LIVE);
     }

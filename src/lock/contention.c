@@ -6,6 +6,7 @@
 #include "host/sample.h"
 #include "lock/ledger.h"
 #include "lock/pace.h"
+#include "lock/relocking.h"
 
 /* When waits are sampled, what lasts longer than this is recorded whatever the draw said. A thread
  * can have no more of these than the pace allows. */
@@ -87,6 +88,9 @@ static WP_NOINLINE int record(const struct wp_acquisition *acquisition, uint32_t
     /* Unwind now: afterwards we would hold the lock that others want. */
     struct wp_subject subject = subject_of(WP_GROUP_BLOCK, acquisition->kind, acquisition->lock);
     wp_handle waiter = types & WICK_BLOCK ? wp_sample_caller(&subject) : 0;
+    if (waiter && wp_tls.thread && wp_tls.thread->wait.note && store &&
+        wp_tls.thread->wait.serial == store->serial)
+        atomic_store_explicit(&wp_tls.thread->wait.note->counter, waiter, memory_order_relaxed);
 
     uint64_t start = asked ?: now_if(types, durations);
     uint64_t time_mask = types & WICK_MUTEX_DURATION ? UINT64_MAX : 0;
@@ -162,14 +166,9 @@ static int pass_over(const struct wp_acquisition *acquisition, struct wp_pace *p
     return result;
 }
 
-static int acquire(const struct wp_acquisition *acquisition) {
-    uint32_t types = wp_lock_types();
-    bool timed = types & (WICK_MUTEX_DURATION | WICK_BLOCK_DURATION);
-    uint64_t now = timed ? wp_now() : 0;
-    struct wp_thread *thread = types & (WICK_MUTEX | WICK_BLOCK) ? wp_thread_self() : NULL;
-    if (!thread || wp_tls.inside)
-        return acquisition->call(acquisition);
-
+static int acquire(const struct wp_acquisition *acquisition, struct wp_thread *thread,
+                   uint64_t now) {
+    bool timed = wp_lock_types() & (WICK_MUTEX_DURATION | WICK_BLOCK_DURATION);
     uint32_t weight = wp_lock_settings.mutex_rate
                           ?: timed ? wp_pace_stride(&thread->lock_pace, now)
                                    : wp_pace_stride_without_clock(&thread->lock_pace);
@@ -187,26 +186,71 @@ static int acquire(const struct wp_acquisition *acquisition) {
 }
 
 int wp_acquire_contended(const struct wp_acquisition *acquisition) {
-    wp_wait_publish(acquisition->kind, acquisition->lock);
-    int result = acquire(acquisition);
-    wp_wait_withdraw();
+    uint32_t types = wp_lock_types();
+    uint64_t now = types & WP_TIMED_TYPES ? wp_now() : 0;
+    struct wp_thread *thread = types && !wp_tls.inside ? wp_thread_self() : NULL;
+    if (!thread)
+        return acquisition->call(acquisition);
+    if (now) {
+        wp_wait_note_registers(thread);
+        wp_wait_publish(thread,
+                        &(struct wp_wait_for){.kind = acquisition->kind,
+                                              .object = acquisition->lock,
+                                              .has_limit = acquisition->limit},
+                        now);
+    }
+    int result = types & (WICK_MUTEX | WICK_BLOCK) ? acquire(acquisition, thread, now)
+                                                   : acquisition->call(acquisition);
+    wp_wait_withdraw(thread, now);
+    if (acquisition->kind == WP_WAIT_RWLOCK)
+        wp_note_late_hold(acquisition->lock);
     return result;
+}
+
+void wp_note_late_hold(const void *lock) {
+    if (wp_tls.thread && (wp_lock_types() & WICK_MUTEX_DURATION))
+        wp_tls.thread->late_hold = (struct wp_late_hold){lock, wp_now()};
+}
+
+static wp_handle blame_caller(enum wp_wait_kind kind, void *lock, struct wp_debt debt,
+                              uint32_t waiters) {
+    struct wp_subject subject = subject_of(WP_GROUP_MUTEX, kind, lock);
+    wp_handle counter = wp_sample_caller(&subject);
+    if (counter)
+        wp_sample_add_over(wp_process->store, wp_tls.thread, counter, debt.waits, debt.time,
+                           debt.time / WP_MAX(waiters, 1u));
+    return counter;
 }
 
 int wp_release_contended(void *lock, enum wp_wait_kind kind, int (*unlock)(void *lock)) {
     uint32_t types = wp_lock_types();
+    if ((types & WICK_MUTEX_DURATION) && has_lock_word(kind))
+        wp_relocking_release(lock);
     struct wp_lock_account *account = types & WICK_MUTEX ? wp_ledger_find((uintptr_t)lock) : NULL;
     if (!account)
         return unlock ? unlock(lock) : 0;
     struct wp_debt debt;
-    uint32_t waiters = WP_MAX(wp_ledger_weight(account), 1u);
+    uint32_t waiters = wp_ledger_weight(account);
     uint32_t ticket = wp_ledger_release(account, now_if(types, WICK_MUTEX_DURATION), &debt);
     int result = unlock ? unlock(lock) : 0;
-    struct wp_subject subject = subject_of(WP_GROUP_MUTEX, kind, lock);
-    wp_handle counter = result ? 0 : wp_sample_caller(&subject);
-    if (counter)
-        wp_sample_add_over(wp_process->store, wp_tls.thread, counter, debt.waits, debt.time,
-                           debt.time / waiters);
+    wp_handle counter = result ? 0 : blame_caller(kind, lock, debt, waiters);
     wp_ledger_blame(wp_process->store, account, ticket, counter, debt);
+    return result;
+}
+
+int wp_release_among_readers(void *lock, uint32_t readers, int (*unlock)(void *lock)) {
+    struct wp_lock_account *account =
+        wp_lock_types() & WICK_MUTEX_DURATION ? wp_ledger_find((uintptr_t)lock) : NULL;
+    struct wp_thread *thread = wp_tls.thread;
+    if (!account || !thread)
+        return unlock(lock);
+    uint64_t now = wp_now(), most = UINT64_MAX;
+    uint32_t waiters = wp_ledger_weight(account);
+    if (thread->late_hold.lock == lock)
+        most = (now - thread->late_hold.since) * waiters;
+    struct wp_debt debt = {0, wp_ledger_take_share(account, now, most, readers, SAMPLED_PART)};
+    int result = unlock(lock);
+    if (debt.time)
+        blame_caller(WP_WAIT_RWLOCK, lock, debt, waiters);
     return result;
 }

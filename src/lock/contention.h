@@ -26,6 +26,13 @@ int wp_acquire_contended(const struct wp_acquisition *acquisition);
  * release the lock in some other way. */
 int wp_release_contended(void *lock, enum wp_wait_kind kind, int (*unlock)(void *lock));
 
+/* The same for one of several readers. It is blamed for its share of the time that it held the
+ * lock, and the last to leave for the rest. */
+int wp_release_among_readers(void *lock, uint32_t readers, int (*unlock)(void *lock));
+
+/* For a thread that has just taken an rwlock for which others may be waiting. */
+void wp_note_late_hold(const void *lock);
+
 /* Not 0 while an rwlock may have waiters or debt. They have no lock word to say so. */
 extern WP_HIDDEN _Atomic uint32_t wp_unmarked_waits;
 

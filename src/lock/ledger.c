@@ -232,6 +232,18 @@ struct wp_debt wp_ledger_write_off(struct wp_lock_account *account, uint64_t now
     return take(&account->owed);
 }
 
+uint64_t wp_ledger_take_share(struct wp_lock_account *account, uint64_t now, uint64_t most,
+                              uint32_t shares, uint64_t least) {
+    if (most / shares < least)
+        return 0;
+    expire_leases(account, now);
+    advance(account, 0, now);
+    for (uint64_t owed = account->owed.time, share; (share = WP_MIN(owed, most) / shares) >= least;)
+        if (atomic_compare_exchange_weak(&account->owed.time, &owed, owed - share))
+            return share;
+    return 0;
+}
+
 struct wp_lock_account *wp_ledger_find(uintptr_t lock) {
     struct wp_lock_account *set = set_of(lock);
     for (struct wp_lock_account *account = set; account < set + WAYS; account++)

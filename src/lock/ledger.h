@@ -54,6 +54,11 @@ uint32_t wp_ledger_releases(const struct wp_lock_account *account);
 /* Takes all that is owed, for when there will be no holder to blame. */
 struct wp_debt wp_ledger_write_off(struct wp_lock_account *account, uint64_t now);
 
+/* Takes one of `shares` parts of the time that is owed, or of `most` if that is less. Takes nothing
+ * if that would be under `least`. */
+uint64_t wp_ledger_take_share(struct wp_lock_account *account, uint64_t now, uint64_t most,
+                              uint32_t shares, uint64_t least);
+
 /* The lock's account if somebody waits or something is owed, else NULL. */
 struct wp_lock_account *wp_ledger_find(uintptr_t lock);
 

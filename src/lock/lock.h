@@ -5,9 +5,10 @@
 #include <stdint.h>
 
 struct wp_lock_settings {
-    _Atomic uint32_t types; /* the mutex and block types, and wall and threads, which need slots */
+    _Atomic uint32_t types;
     _Atomic uint32_t mutex_rate;
     _Atomic uint64_t block_rate;
+    uint64_t since;      /* when recording began: a wait may be from an earlier time */
     uint64_t clock_cost; /* of one reading */
     /* Another library that hooks locks must get the host's own call, and no try or limit of ours.
      */

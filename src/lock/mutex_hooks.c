@@ -14,7 +14,7 @@ static int unlock_contended(pthread_mutex_t *mutex);
 WP_HOOK(ACQUIRING, int, pthread_mutex_lock, (pthread_mutex_t * mutex), (mutex)) {
     if (WP_UNLIKELY(!wp_mutex_is_plain(mutex)))
         return try_first(mutex);
-    if (wp_threads_alone())
+    if (wp_threads_alone() && WP_LIKELY(!wp_mutex_word(mutex)))
         return WP_REAL(pthread_mutex_lock)(mutex);
     return WP_LIKELY(wp_mutex_take_plain(mutex)) ? 0 : lock_contended(mutex);
 }
@@ -22,7 +22,7 @@ WP_HOOK(ACQUIRING, int, pthread_mutex_lock, (pthread_mutex_t * mutex), (mutex)) 
 static WP_NOINLINE int try_first(pthread_mutex_t *mutex) {
     if (WP_UNLIKELY(!wp_mutex_is_ordinary(mutex) || wp_lock_settings.mutexes_are_shared))
         return lock_with_care(mutex);
-    if (wp_threads_alone())
+    if (wp_threads_alone() && WP_LIKELY(!wp_mutex_word(mutex)))
         return WP_REAL(pthread_mutex_lock)(mutex);
     return WP_LIKELY(!pthread_mutex_trylock(mutex)) ? 0 : lock_contended(mutex);
 }

@@ -23,6 +23,14 @@ WP_INLINE uint32_t wp_mutex_word(const pthread_mutex_t *mutex) {
     return (uint32_t)__atomic_load_n(&mutex->__data.__lock, __ATOMIC_RELAXED);
 }
 
+/* Where the lock has the tid of its holder, or of its writer; else 0. */
+WP_INLINE uintptr_t wp_owner_address(enum wp_wait_kind kind, const void *lock) {
+    return kind == WP_WAIT_MUTEX ? (uintptr_t)lock + offsetof(pthread_mutex_t, __data.__owner)
+           : kind == WP_WAIT_RWLOCK
+               ? (uintptr_t)lock + offsetof(pthread_rwlock_t, __data.__cur_writer)
+               : 0;
+}
+
 /* Trying these first could change their state, as after ENOTRECOVERABLE. */
 WP_INLINE bool wp_mutex_must_peek(const pthread_mutex_t *mutex) {
     return wp_lock_settings.mutexes_are_shared ||
@@ -72,6 +80,14 @@ WP_INLINE bool wp_mutex_stays_held(const pthread_mutex_t *mutex) {
 
 enum { WP_MUTEX_NO_ELISION };
 
+WP_INLINE uint32_t wp_mutex_word(const pthread_mutex_t *mutex) {
+    return ((const volatile uint32_t *)mutex)[1];
+}
+
+WP_INLINE uintptr_t wp_owner_address(enum wp_wait_kind kind, const void *lock) {
+    return (void)kind, (void)lock, 0;
+}
+
 WP_INLINE bool wp_mutex_is_plain(const pthread_mutex_t *mutex) {
     return (void)mutex, false;
 }
@@ -90,7 +106,7 @@ WP_INLINE bool wp_mutex_is_ordinary(const pthread_mutex_t *mutex) {
 }
 
 WP_INLINE bool wp_mutex_looks_taken(const pthread_mutex_t *mutex) {
-    return ((const volatile int *)mutex)[1]; /* the second word is the lock */
+    return wp_mutex_word(mutex);
 }
 
 WP_INLINE bool wp_mutex_may_have_waiters(const pthread_mutex_t *mutex) {

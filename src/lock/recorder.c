@@ -4,7 +4,7 @@
 #include "host/recorder.h"
 #include "lock/lock.h"
 
-#define LOCK_TYPES (WICK_MUTEX | WICK_BLOCK)
+#define LOCK_TYPES (WICK_MUTEX | WICK_BLOCK | WP_WAIT_FOLLOWERS)
 
 static uint32_t unavailable(uint32_t types, bool are_named, struct wp_error *why) {
     (void)are_named;
@@ -12,7 +12,8 @@ static uint32_t unavailable(uint32_t types, bool are_named, struct wp_error *why
 }
 
 static uint32_t hooks(uint32_t types) {
-    return (types & WICK_MUTEX ? WP_HOOKS_RELEASE : 0) | (types & ~WICK_MUTEX ? WP_HOOKS_WAIT : 0);
+    return (types & WICK_MUTEX ? WP_HOOKS_RELEASE : 0) |
+           (types & ~WICK_MUTEX_COUNT ? WP_HOOKS_WAIT : 0);
 }
 
 static int prepare(uint32_t types, const struct wp_options *options, struct wp_error *error) {

@@ -9,10 +9,24 @@ enum { ACQUIRING = WP_HOOKS_RELEASE | WP_HOOKS_WAIT };
 #define LOCK_UNTIL(mode) WP_REAL_OR_NULL(pthread_rwlock_clock##mode##lock)
 #define HOOK_IF_PRESENT(...) WP_HOOK_IF_PRESENT(wp_absent_returning_code, __VA_ARGS__)
 
+enum { WRITE_PHASE = 1, HAS_WRITER = 2, READERS_SHIFT = 3 }; /* in glibc's first word */
+
+static bool has_waiters(void) {
+    return atomic_load_explicit(&wp_unmarked_waits, memory_order_relaxed);
+}
+
+static uint32_t readers_in(const void *lock) {
+    uint32_t word = *(const volatile uint32_t *)lock;
+#ifdef __GLIBC__
+    return word & WRITE_PHASE ? 0 : word >> READERS_SHIFT;
+#else
+    return (word & INT32_MAX) % INT32_MAX;
+#endif
+}
+
 static bool looks_taken(const void *lock, bool for_writing) {
     uint32_t word = *(const volatile uint32_t *)lock;
 #ifdef __GLIBC__
-    enum { WRITE_PHASE = 1, HAS_WRITER = 2, READERS_SHIFT = 3 };
     return for_writing ? (word & HAS_WRITER) || word >> READERS_SHIFT
                        : (word & HAS_WRITER) && (word & WRITE_PHASE);
 #else
@@ -30,6 +44,8 @@ enum { WRITES_rd = false, WRITES_wr = true };
         if (!(is_valid) || (WP_UNLIKELY(only_looks) && !looks_taken(lock, WRITES_##mode)))         \
             return WP_REAL(name) arguments;                                                        \
         int result = only_looks ? EBUSY : pthread_rwlock_try##mode##lock(lock);                    \
+        if (!WRITES_##mode && WP_UNLIKELY(has_waiters()))                                          \
+            wp_note_late_hold(lock);                                                               \
         if (WP_LIKELY(result != EBUSY))                                                            \
             return result;                                                                         \
         return wp_acquire_contended(&(struct wp_acquisition){                                      \
@@ -74,7 +90,10 @@ TIME64_HOOKS(wr)
 #endif
 
 WP_HOOK(WP_HOOKS_RELEASE, int, pthread_rwlock_unlock, (void *lock), (lock)) {
-    if (WP_LIKELY(!atomic_load_explicit(&wp_unmarked_waits, memory_order_relaxed)))
+    if (WP_LIKELY(!has_waiters()))
         return WP_REAL(pthread_rwlock_unlock)(lock);
+    uint32_t readers = readers_in(lock);
+    if (readers > 1)
+        return wp_release_among_readers(lock, readers, WP_REAL(pthread_rwlock_unlock));
     return wp_release_contended(lock, WP_WAIT_RWLOCK, WP_REAL(pthread_rwlock_unlock));
 }

@@ -7,18 +7,27 @@
 
 typedef const struct timespec *time_limit;
 
-#define TIMED_CALL(kind, object, call, waited)                                                     \
-    uint64_t start = wp_wait_begin(kind, object);                                                  \
+/* `ending` may look at the call's `result`. The rest are members of wp_wait_for. */
+#define TIMED_CALL(call, ending, ...)                                                              \
+    const struct wp_wait_for wait = {__VA_ARGS__};                                                 \
+    uint64_t start = wp_wait_begin(&wait);                                                         \
     int result = call;                                                                             \
-    wp_wait_end(kind, object, start, waited);                                                      \
+    wp_wait_end(wait.kind, wait.object, start, ending);                                            \
     return result
+
+static enum wp_wait_ending ending_of(int code) {
+    return !code                                ? WP_WAIT_WOKEN
+           : code == ETIMEDOUT || code == EINTR ? WP_WAIT_GIVEN_UP
+                                                : WP_WAIT_NOT_MADE;
+}
 
 /* A holder also lets go of its mutex by waiting on a condition. */
 #define COND_HOOK(HOOK, detail, name, parameters, arguments)                                       \
     HOOK(detail, WP_HOOKS_RELEASE | WP_HOOKS_WAIT, int, name, parameters, arguments) {             \
         if (wp_mutex_may_have_waiters(mutex))                                                      \
             wp_release_contended(mutex, WP_WAIT_MUTEX, NULL);                                      \
-        TIMED_CALL(WP_WAIT_COND, cond, WP_REAL(name) arguments, !result || result == ETIMEDOUT);   \
+        TIMED_CALL(WP_REAL(name) arguments, ending_of(result), .kind = WP_WAIT_COND,               \
+                   .object = cond, .mutex = mutex);                                                \
     }
 
 COND_HOOK(WP_HOOK_VERSION, "GLIBC_2.3.2", pthread_cond_wait, (void *cond, pthread_mutex_t *mutex),
@@ -46,8 +55,8 @@ static bool is_available(sem_t *semaphore) {
     HOOK(detail, WP_HOOKS_WAIT, int, name, parameters, arguments) {                                \
         if (is_available(semaphore))                                                               \
             return WP_REAL(name) arguments;                                                        \
-        TIMED_CALL(WP_WAIT_SEMAPHORE, semaphore, WP_REAL(name) arguments,                          \
-                   !result || errno != EINVAL);                                                    \
+        TIMED_CALL(WP_REAL(name) arguments, ending_of(result ? errno : 0),                         \
+                   .kind = WP_WAIT_SEMAPHORE, .object = semaphore);                                \
     }
 
 SEMAPHORE_HOOK(WP_HOOK_VERSION, NULL, sem_wait, (sem_t * semaphore), (semaphore))
@@ -61,14 +70,15 @@ SEMAPHORE_HOOK(WP_HOOK_VERSION, NULL, sem_timedwait, (sem_t * semaphore, time_li
 #define WAITED_AT_BARRIER(result) ((result) <= 0)
 #endif
 WP_HOOK(WP_HOOKS_WAIT, int, pthread_barrier_wait, (void *barrier), (barrier)) {
-    TIMED_CALL(WP_WAIT_BARRIER, barrier, WP_REAL(pthread_barrier_wait)(barrier),
-               WAITED_AT_BARRIER(result));
+    TIMED_CALL(WP_REAL(pthread_barrier_wait)(barrier),
+               WAITED_AT_BARRIER(result) ? WP_WAIT_WOKEN : WP_WAIT_NOT_MADE,
+               .kind = WP_WAIT_BARRIER, .object = barrier);
 }
 
 /* A thread is no lock, and a label for each would use up those that locks need. */
 #define JOIN_HOOK(HOOK, detail, name, parameters, arguments)                                       \
     HOOK(detail, WP_HOOKS_WAIT, int, name, parameters, arguments) {                                \
-        TIMED_CALL(WP_WAIT_JOIN, NULL, WP_REAL(name) arguments, !result || result == ETIMEDOUT);   \
+        TIMED_CALL(WP_REAL(name) arguments, ending_of(result), .kind = WP_WAIT_JOIN);              \
     }
 
 JOIN_HOOK(WP_HOOK_VERSION, NULL, pthread_join, (pthread_t thread, void **value), (thread, value))

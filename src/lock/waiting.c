@@ -1,77 +1,100 @@
 #include "lock/waiting.h"
 
-#include <errno.h>
-
 #include "base/random.h"
-#include "hook/dynamic.h"
-#include "host/raw_calls.h"
 #include "host/sample.h"
-#include "lock/ledger.h"
 #include "lock/mutex_state.h"
 #include "lock/pace.h"
+#include "lock/relocking.h"
+#include "lock/wakers.h"
 
-struct wp_lock_settings wp_lock_settings;
-static bool has_ledger;
-
-static void note_if_shared(struct wp_hook *hook, void *is_shared) {
-    if (hook->is_shared && (hook->groups & WP_HOOKS_RELEASE))
-        *(bool *)is_shared = true;
-}
-
-WP_INLINE bool has_clocked_locks(void) {
-    const struct wp_hook *hook = wp_hook_named("pthread_mutex_clocklock");
-    return hook->real != hook->absent;
-}
-
-static void choose_how_to_acquire(void) {
-    bool is_shared = false;
-    wp_hooks_each(note_if_shared, &is_shared);
-    wp_lock_settings.mutexes_are_shared = is_shared;
-    wp_lock_settings.only_looks_at_rwlocks = is_shared;
-#ifdef __GLIBC__
-    /* Before 2.30, which also brought this function, a try could lose another thread's wake-up. */
-    wp_lock_settings.only_looks_at_rwlocks |= !has_clocked_locks();
-#endif
-    if (!is_shared)
-        wp_lock_settings.plain_kind = WP_MUTEX_NO_ELISION;
-}
-
-/* This is how Rust's locks, C++20's waits and abseil sleep. */
-static long wait_on_futex(wp_syscall_function *real, long number, long word, long op, long value,
-                          long limit, long word2, long bits) {
-    uint64_t start = wp_wait_begin(WP_WAIT_FUTEX, (void *)word);
-    long result = real(number, word, op, value, limit, word2, bits);
-    wp_wait_end(WP_WAIT_FUTEX, (void *)word, start,
-                result >= 0 || errno == ETIMEDOUT || errno == EINTR);
-    return result;
-}
-
-static uint64_t cost_of_clock(void) {
-    uint64_t least = UINT64_MAX;
-    for (int attempt = 0; attempt < 8; attempt++) {
-        uint64_t start = wp_now(), cost = wp_now() - start;
-        least = WP_MIN(least, cost);
+static struct wp_wait_note *note_of(struct wp_thread *thread) {
+    struct wp_store *store = wp_process_store();
+    struct wp_wait_slot *slot = &thread->wait;
+    if (store && slot->serial != store->serial) {
+        struct wp_thread_slot *stored = wp_store_slot(store, thread->index);
+        slot->note = stored ? &stored->wait : NULL;
+        slot->serial = store->serial;
     }
-    return least;
+    return store ? slot->note : NULL;
 }
 
-bool wp_lock_configure(uint32_t types, uint32_t mutex_rate, uint64_t block_rate) {
-    if ((types & WICK_MUTEX) && !has_ledger && !(has_ledger = wp_ledger_reset()))
-        return false;
-    if (!wp_lock_settings.types)
-        choose_how_to_acquire();
-    if (types & (WICK_MUTEX_DURATION | WICK_BLOCK_DURATION))
-        wp_lock_settings.clock_cost = cost_of_clock();
-    wp_lock_settings.mutex_rate = mutex_rate;
-    wp_lock_settings.block_rate = block_rate;
-    wp_lock_settings.types = types;
-    wp_record_futex_wait = types & ~WICK_MUTEX ? wait_on_futex : NULL;
-    return true;
+static struct wp_channel *take_channel(struct wp_thread *thread) {
+    struct wp_channel *channel = __atomic_exchange_n(&thread->wait.channel, NULL, __ATOMIC_RELAXED);
+    return thread->wait.epoch == wp_channels_epoch ? channel : NULL;
 }
 
-void wp_lock_forked(void) {
-    if (has_ledger)
-        wp_ledger_reset();
+static void close_slot(struct wp_thread *thread) {
+    struct wp_wait_note *note = note_of(thread);
+    uint32_t even = (thread->wait.sequence + 1) & ~1u;
+    atomic_store_explicit(&thread->wait.sequence, even, memory_order_release);
+    if (note)
+        atomic_store_explicit(&note->sequence, even, memory_order_release);
+}
+
+/* As if the wait had never been. */
+static void abandon(struct wp_thread *thread) {
+    struct wp_channel *channel = take_channel(thread);
+    if (channel && thread->wait.kind == WP_WAIT_COND)
+        wp_relocking_end(thread, channel, false, thread->wait.since);
+    if (channel)
+        wp_balance_leave(&channel->balance, thread->wait.since);
+    close_slot(thread);
+}
+
+void wp_wait_publish(struct wp_thread *thread, const struct wp_wait_for *wait, uint64_t now) {
+    struct wp_wait_slot *slot = &thread->wait;
+    if (slot->sequence & 1)
+        abandon(thread);
+    slot->kind = wait->kind;
+    slot->object = (uintptr_t)wait->object;
+    slot->since = now;
+    slot->abandon = abandon;
+    uint32_t odd = slot->sequence + 1;
+    struct wp_wait_note *note = note_of(thread);
+    if (note) {
+        note->tid = thread->tid;
+        note->kind = (uint16_t)wait->kind;
+        note->has_limit = wait->has_limit;
+        note->object = slot->object;
+        note->since = now;
+        note->owner_at = wp_owner_address(wait->kind, wait->object);
+        atomic_store_explicit(&note->counter, 0, memory_order_relaxed);
+        atomic_store_explicit(&note->sequence, odd, memory_order_release);
+    }
+    atomic_store_explicit(&slot->sequence, odd, memory_order_release);
+}
+
+static bool is_open(const struct wp_thread *thread, uint64_t since) {
+    return thread && (thread->wait.sequence & 1) && thread->wait.since == since;
+}
+
+void wp_wait_withdraw(struct wp_thread *thread, uint64_t since) {
+    if (is_open(thread, since))
+        close_slot(thread);
+}
+
+static bool has_waker(enum wp_wait_kind kind) {
+    return kind != WP_WAIT_BARRIER && kind != WP_WAIT_JOIN;
+}
+
+static wp_balance *shared_balance(enum wp_wait_kind kind, const void *object) {
+    return kind == WP_WAIT_SEMAPHORE && (wp_lock_types() & WP_CHANNEL_TYPES)
+               ? wp_wakers_shared_balance((sem_t *)object)
+               : NULL;
+}
+
+uint64_t wp_wait_open(struct wp_thread *thread, const struct wp_wait_for *wait) {
+    uint64_t now = wp_now();
+    wp_wait_publish(thread, wait, now);
+    if (shared_balance(wait->kind, wait->object)) {
+        wp_wakers_join_shared((sem_t *)wait->object, now);
+    } else if (has_waker(wait->kind) && (wp_lock_types() & WP_CHANNEL_TYPES)) {
+        thread->wait.epoch = wp_channels_epoch;
+        struct wp_channel *channel = thread->wait.channel = wp_channel_join(wait->object, 1, now);
+        if (channel)
+            atomic_store_explicit(&channel->mutex, (uintptr_t)wait->mutex, memory_order_relaxed);
+    }
+    return now;
 }
 
 /* A wait is recorded with a chance of one in its weight. Long ones always are: they hold the time.
@@ -88,15 +111,15 @@ static uint32_t weight_of(struct wp_pace *pace, uint64_t duration, uint64_t now)
     return (uint32_t)WP_MIN((certain + duration) / (duration + 1), most);
 }
 
-void wp_wait_end(enum wp_wait_kind kind, const void *object, uint64_t start, bool waited) {
-    wp_wait_withdraw();
+static void record(struct wp_thread *thread, enum wp_wait_kind kind, const void *object,
+                   uint64_t duration, uint64_t now) {
     uint32_t types = wp_lock_types();
-    if (!waited || !(types & WICK_BLOCK) || wp_tls.inside)
-        return;
-    uint64_t now = start ? wp_now() : 0, duration = now - start;
-    struct wp_thread *thread = wp_thread_self();
+    /* The reader needs these waiters' stacks to know whether their wakers are holders. */
+    if (!(types & WICK_BLOCK) && (types & WICK_MUTEX_DURATION) &&
+        (kind == WP_WAIT_FUTEX || kind == WP_WAIT_SEMAPHORE))
+        types |= WICK_BLOCK;
     uint32_t weight = thread ? weight_of(&thread->wait_pace, duration, now) : 1;
-    if (weight > 1 && wp_random_below(wp_thread_random(), weight))
+    if (!(types & WICK_BLOCK) || (weight > 1 && wp_random_below(wp_thread_random(), weight)))
         return;
     if (thread && now)
         wp_pace_recorded(&thread->wait_pace, now);
@@ -106,4 +129,34 @@ void wp_wait_end(enum wp_wait_kind kind, const void *object, uint64_t start, boo
         wp_sample_add_over(wp_process->store, thread, counter,
                            types & WICK_BLOCK_COUNT ? weight : 0,
                            types & WICK_BLOCK_DURATION ? weight * duration : 0, duration);
+}
+
+/* Returns how much of a condition wait was really for its mutex, which it records. */
+static uint64_t leave(struct wp_thread *thread, enum wp_wait_ending ending, uint64_t now) {
+    struct wp_wait_slot *slot = &thread->wait;
+    wp_process_store(); /* a handler may have forked */
+    struct wp_channel *channel = take_channel(thread);
+    const void *mutex = channel && slot->kind == WP_WAIT_COND ? (void *)channel->mutex : NULL;
+    uint64_t kept_out = mutex ? wp_relocking_end(thread, channel, ending == WP_WAIT_WOKEN, now) : 0;
+    wp_balance *balance = channel ? &channel->balance
+                          : ending == WP_WAIT_WOKEN
+                              ? NULL
+                              : shared_balance(slot->kind, (void *)slot->object);
+    if (ending == WP_WAIT_WOKEN && has_waker(slot->kind))
+        wp_wakers_leave(thread, channel, now, kept_out);
+    else if (balance)
+        wp_balance_leave(balance, slot->since);
+    close_slot(thread);
+    if (kept_out)
+        record(thread, WP_WAIT_MUTEX, mutex, kept_out, now);
+    return kept_out;
+}
+
+void wp_wait_end(enum wp_wait_kind kind, const void *object, uint64_t start,
+                 enum wp_wait_ending ending) {
+    uint64_t now = start ? wp_now() : 0;
+    uint64_t kept_out = is_open(wp_tls.thread, start) ? leave(wp_tls.thread, ending, now) : 0;
+    uint64_t from = start ? WP_MAX(start, wp_lock_settings.since) + kept_out : 0;
+    if (ending != WP_WAIT_NOT_MADE && wp_lock_types() && !wp_tls.inside)
+        record(wp_thread_self(), kind, object, now - WP_MIN(from, now), now);
 }

@@ -1,5 +1,5 @@
-/* A wait, blamed on the waiter. Hook-safe; errno is kept. Nothing needs undoing if the thread is
- * cancelled in the middle of one. */
+/* A wait, blamed on the waiter. Hook-safe; errno is kept. If the thread is cancelled or jumps out,
+ * its next wait or its end tidies up. */
 #pragma once
 
 #include <wickprof.h>
@@ -8,37 +8,51 @@
 #include "host/thread.h"
 #include "lock/lock.h"
 
+/* Those that need to know who woke a waiter, and those that need to know when a wait began. */
+#define WP_CHANNEL_TYPES (WICK_MUTEX_DURATION | WICK_WAKE)
+#define WP_TIMED_TYPES                                                                             \
+    (WP_CHANNEL_TYPES | WICK_BLOCK_DURATION | WICK_OPEN_WAITS | WP_OBSERVED_TYPES)
+
 WP_INLINE uint32_t wp_lock_types(void) {
     return atomic_load_explicit(&wp_lock_settings.types, memory_order_relaxed);
 }
 
-/* Tells the observer where the thread waits. It is inlined, so that the registers are those of a
- * frame that stays for the whole wait. */
-WP_INLINE void wp_wait_publish(enum wp_wait_kind kind, const void *object) {
-    struct wp_thread *thread = wp_tls.thread;
-    if (WP_LIKELY(!(wp_lock_types() & WP_OBSERVED_TYPES)) || !thread)
-        return;
-    struct wp_wait_slot *slot = &thread->wait;
-    uint32_t even = (slot->sequence + 1) & ~1u;
-    slot->sequence = even;
-    slot->kind = kind;
-    slot->object = (uintptr_t)object;
-    slot->since = wp_now();
-    wp_regs_here(&slot->regs);
-    atomic_store_explicit(&slot->sequence, even + 1, memory_order_release);
+struct wp_wait_for {
+    enum wp_wait_kind kind;
+    const void *object;
+    const void *mutex; /* of a condition */
+    bool has_limit;
+};
+
+/* Tells observers what the thread waits for, and since when. */
+void wp_wait_publish(struct wp_thread *thread, const struct wp_wait_for *wait, uint64_t now);
+/* Undoes that, unless a signal handler has waited since. */
+void wp_wait_withdraw(struct wp_thread *thread, uint64_t since);
+
+/* It is inlined, so that the registers are those of a frame that stays for the whole wait. */
+WP_INLINE void wp_wait_note_registers(struct wp_thread *thread) {
+    if (WP_UNLIKELY(wp_lock_types() & WP_OBSERVED_TYPES))
+        wp_regs_here(&thread->wait.regs);
 }
 
-WP_INLINE void wp_wait_withdraw(void) {
-    struct wp_thread *thread = wp_tls.thread;
-    if (thread && (atomic_load_explicit(&thread->wait.sequence, memory_order_relaxed) & 1))
-        thread->wait.sequence++;
-}
+uint64_t wp_wait_open(struct wp_thread *thread, const struct wp_wait_for *wait);
 
 /* Returns the time, or 0 when none is wanted. */
-WP_INLINE uint64_t wp_wait_begin(enum wp_wait_kind kind, const void *object) {
-    wp_wait_publish(kind, object);
-    return wp_lock_types() & WICK_BLOCK_DURATION ? wp_now() : 0;
+WP_INLINE uint64_t wp_wait_begin(const struct wp_wait_for *wait) {
+    if (!(wp_lock_types() & WP_TIMED_TYPES) || wp_tls.inside)
+        return 0;
+    struct wp_thread *thread = wp_thread_self();
+    if (!thread)
+        return wp_now();
+    wp_wait_note_registers(thread);
+    return wp_wait_open(thread, wait);
 }
 
-/* `waited` is false when the call turned out not to block. */
-void wp_wait_end(enum wp_wait_kind kind, const void *object, uint64_t start, bool waited);
+enum wp_wait_ending {
+    WP_WAIT_NOT_MADE, /* the call turned out not to block */
+    WP_WAIT_WOKEN,
+    WP_WAIT_GIVEN_UP,
+};
+
+void wp_wait_end(enum wp_wait_kind kind, const void *object, uint64_t start,
+                 enum wp_wait_ending ending);

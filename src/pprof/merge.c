@@ -137,7 +137,8 @@ static size_t count_prefix(const char *comment, uint64_t *count) {
     size_t key = wp_comment_parse(comment, &number);
     *count = (uint64_t)number;
     return key && (strstr(comment, "_samples=") || !strncmp(comment, "lost_", strlen("lost_")) ||
-                   !strncmp(comment, "folded_", strlen("folded_")))
+                   !strncmp(comment, "folded_", strlen("folded_")) ||
+                   !strncmp(comment, WP_COMMENT_USED, strlen(WP_COMMENT_USED)))
                ? key + 1
                : 0;
 }

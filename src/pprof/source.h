@@ -20,7 +20,8 @@
 #define WP_READ_SCAN_ANY 0x04000000u
 
 struct wp_source {
-    /* The WICK_ flags of every type that was ever started, and of those running now. */
+    /* The WICK_ flags of every type that was ever started, and of those running now. The first has
+     * WP_WALL_OUTSIDE too if wall is on only by default. */
     void (*types)(struct wp_source *source, uint32_t *ever, uint32_t *running);
 
     /* Gives a symbolized profile, for the caller to free, with a column for each of `types` that

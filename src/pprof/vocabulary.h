@@ -12,10 +12,21 @@
 #define WP_LABEL_TID "tid"
 /* On mutex, block, wall and threads samples: "name", "name+0x28" or, with no symbol, "0x7f...". */
 #define WP_LABEL_LOCK "lock"
-/* On the same: mutex, rwlock, cond, semaphore, barrier, join or futex. */
+/* On the same: mutex, rwlock, cond, semaphore, barrier, join, futex or once; or, for a sleep on a
+ * futex that no hook saw, "untimed". */
 #define WP_LABEL_WAIT "wait"
-/* On wall and threads samples: running or sleeping. */
+#define WP_UNTIMED "untimed"
+/* On wall and threads samples, and on the cpu samples that are wall's too. */
 #define WP_LABEL_STATE "state"
+#define WP_RUNNING_TEXT "running"
+#define WP_SLEEPING_TEXT "sleeping"
+#define WP_RUNNABLE_TEXT "runnable"
+/* On open_waits: the thread that has the lock or is being joined, where that is known. Its name is
+ * WP_EXITED if it has. All the waits of one deadlock have the same value in the last. */
+#define WP_LABEL_HOLDER "holder"
+#define WP_LABEL_HOLDER_TID "holder_tid"
+#define WP_LABEL_DEADLOCK "deadlock"
+#define WP_EXITED "[exited]"
 /* On the last live heap of a process that has ended: exit, exec, a signal such as SIGKILL, or
  * unknown. Such gauges of different processes must not be added up. */
 #define WP_LABEL_ENDED "ended"
@@ -64,6 +75,7 @@
 #define WP_FRAME_PRUNED "[pruned]"     /* the leaf of small stacks that were folded into a caller */
 #define WP_FRAME_EARLY "[before recording]" /* the callers of a mapping that was made so early */
 #define WP_FRAME_UNKNOWN_HOLDER "[unknown holder]"
+#define WP_FRAME_NO_CORE "[waiting for a core]"
 #define WP_FRAME_UNSAMPLED "[unsampled]" /* CPU time that no timer saw */
 #define WP_FRAME_UNKNOWN "[unknown]"     /* also the name of code that belongs to no file */
 
@@ -78,6 +90,9 @@ enum { WP_MILLIONTHS = 1000000 };
  * lockstep_samples, ended_heaps_left_out. Profiles with the same "run" are of one recording. */
 #define WP_COMMENT_WARNING "warning: "
 #define WP_COMMENT_RUN "run"
+/* What the kernel has counted for the processes. Each key has this before one of user_nanos,
+ * kernel_nanos, core_wait_nanos, minor_faults, major_faults, read_bytes and written_bytes. */
+#define WP_COMMENT_USED "used_"
 /* How the program that `wickprof run` started ended: one of these, in its last profile. */
 #define WP_COMMENT_EXIT_STATUS "exit_status"
 #define WP_COMMENT_SIGNAL "killed_by_signal"
@@ -86,6 +101,8 @@ enum { WP_MILLIONTHS = 1000000 };
 #define WP_COMMENT_LEAK_SCANS "leak_scans"
 #define WP_COMMENT_LEAK_SAMPLES "leak_scan_samples"
 #define WP_COMMENT_LEAK_PAUSE "leak_scan_pause_nanos"
+/* 1 if nobody asked for wall by name. Then views show only its sleeps, and diff leaves it out. */
+#define WP_COMMENT_WALL_BY_DEFAULT "wall_by_default"
 /* 1 in a profile that was cut to a range of time, and so has no gauges. */
 #define WP_COMMENT_CUT "cut_to_range"
 #define WP_COMMENT_SELECTION "selection" /* a hash of the filters that dropped samples */

@@ -57,10 +57,20 @@ enum wp_wait_kind {
     WP_WAIT_BARRIER,
     WP_WAIT_JOIN,
     WP_WAIT_FUTEX,
+    WP_WAIT_ONCE,
+    WP_WAIT_UNTIMED, /* on a futex, as seen from outside */
     WP_WAIT_KINDS
 };
 
-enum wp_run_state { WP_STATE_NONE, WP_STATE_RUNNING, WP_STATE_SLEEPING, WP_STATES };
+/* A running cpu counter is one of wall's too. A running wake counter counts no wakes, but threads
+ * that wake others on what they have just waited for: the sign of a lock. */
+enum wp_run_state {
+    WP_STATE_NONE,
+    WP_STATE_RUNNING,
+    WP_STATE_SLEEPING,
+    WP_STATE_RUNNABLE,
+    WP_STATES
+};
 
 /* In a counter's key: a label that the store had no room to keep apart. */
 enum { WP_REF_OTHER = 1 };
@@ -116,8 +126,9 @@ WP_INLINE uint32_t wp_generation_of(uint64_t state) {
 
 struct wp_counter_key {
     wp_ref stack, thread, lock, labels;
-    uint16_t group, wait, state;
-    uint16_t is_inherited; /* from the parent, for its blocks; it counts nothing */
+    wp_ref relayed; /* the counter of whoever woke this waker, for the time before that */
+    uint8_t group, wait, state;
+    uint8_t is_inherited; /* from the parent, for its blocks; it counts nothing */
 };
 
 /* Already un-sampled, and they only grow. */
@@ -143,10 +154,21 @@ struct wp_thread_key {
     char name[16];
 };
 
-/* Where one thread is now, for the `threads` gauge. */
+/* The wait that a thread is in. It stays if the process is killed. */
+struct wp_wait_note {
+    _Atomic uint32_t sequence; /* odd during one */
+    int32_t tid;
+    uint16_t kind, has_limit;
+    uint64_t object, since;    /* the second on the monotonic clock */
+    uint64_t owner_at;         /* where the lock has its holder's tid, or 0 */
+    _Atomic wp_handle counter; /* with its stack, if that has been taken */
+};
+
+/* Where one thread is now. The first two are for the `threads` gauge. */
 struct wp_thread_slot {
     _Atomic uint64_t waited;   /* nanoseconds asleep when last seen; 0 if it was running */
     _Atomic wp_handle counter; /* 0 when the slot is empty */
+    struct wp_wait_note wait;
 };
 
 /* When a counter grew. A ring holds the latest, and a reader makes the time axis from them. */
@@ -201,6 +223,17 @@ struct wp_range_table {
     _Atomic uint32_t is_short; /* a range has found no room */
 };
 
+/* What the kernel has counted for a process. Times are in nanoseconds. */
+enum wp_usage {
+    WP_USED_USER,
+    WP_USED_KERNEL,
+    WP_USED_MINOR_FAULTS,
+    WP_USED_MAJOR_FAULTS,
+    WP_USED_READ_BYTES,
+    WP_USED_WRITTEN_BYTES,
+    WP_USAGES
+};
+
 enum wp_ending { WP_RUNNING, WP_EXITING, WP_EXECUTING };
 
 struct wp_store_extents {
@@ -215,6 +248,19 @@ struct wp_store_extents {
 
 enum { WP_TITLE_SIZE = 64 };
 
+/* Tells the processors apart that one kernel may run programs for. */
+#if defined(__x86_64__)
+#define WP_MACHINE 1
+#elif defined(__aarch64__)
+#define WP_MACHINE 2
+#elif defined(__arm__)
+#define WP_MACHINE 3
+#elif defined(__riscv)
+#define WP_MACHINE 4
+#else
+#define WP_MACHINE 5
+#endif
+
 struct wp_store {
     uint64_t magic;
     uint32_t version;
@@ -222,6 +268,11 @@ struct wp_store {
     struct wp_store_extents extents;
     uint64_t start_time;    /* since the epoch */
     uint64_t call_finisher; /* see store/unfinished_call.h */
+    uint64_t own_code;      /* an address in our library */
+    uint32_t machine;       /* WP_MACHINE, or 0 if the registers are not the program's */
+    int32_t forker;         /* the tid that the first thread had in the parent, or 0 */
+    uint64_t used_before[WP_USAGES];
+    _Atomic uint64_t used_at_end[WP_USAGES];
     char program[64];
     wp_ref executable;
     wp_ref command;    /* text: the folder that it began in, then its arguments; a NUL ends each */
@@ -259,6 +310,8 @@ struct wp_store {
     _Atomic wp_handle current; /* of no entry, in the segment that is being filled */
     struct wp_segment segments[WP_SEGMENTS];
 };
+
+_Static_assert(sizeof(struct wp_store) <= 4096, "a collector keeps only the first page mapped");
 
 /* Where a segment's tries are, and where its entries may lie. */
 struct wp_segment_bounds {

@@ -43,6 +43,7 @@ WP_INLINE struct wp_variances wp_variances_of(enum wp_group group, uint64_t coun
         return (struct wp_variances){count * (count - 1), 0};
     case WP_GROUP_MUTEX:
     case WP_GROUP_BLOCK:
+    case WP_GROUP_WAKE:
         return (struct wp_variances){
             count * count,
             wp_error_squared(WP_MIN(amount, WP_MAX(count, UINT64_C(1)) * time_slice))};

@@ -52,9 +52,11 @@ wp_ref wp_store_add(struct wp_writing *writing, enum wp_entry_kind kind, const s
                     const void *payload, uint32_t payload_size) {
     struct wp_store *store = writing->store;
     struct wp_segment_bounds bounds = wp_segment_bounds(&store->extents, writing->segment);
-    /* The end is for short stacks, and in the lasting segment for notes and slots. */
+    /* The end is for short stacks, and in the lasting segment for slots and then notes. */
     if (writing->segment == WP_LASTING && kind == WP_ENTRY_MODULE)
         bounds.end /= 2;
+    else if (kind == WP_ENTRY_SLOT)
+        bounds.end -= bounds.end / 16;
     else if (writing->segment != WP_LASTING && !writing->is_short)
         bounds.end -= store->extents.segment_size / 8;
     struct wp_arena arena = {(char *)store, &store->segments[writing->segment].used, bounds.start,
@@ -95,7 +97,7 @@ struct wp_store *wp_store_format(void *region, uint32_t size, uint32_t ring_capa
     wp_ref stack = wp_store_stack(&lasting, &(wp_frame){WP_MARK_OVERFLOW}, 1);
     for (unsigned group = 0; group < WP_GROUPS; group++)
         store->overflow[group] = add_counter(
-            &lasting, &(struct wp_counter_key){.stack = stack, .group = (uint16_t)group});
+            &lasting, &(struct wp_counter_key){.stack = stack, .group = (uint8_t)group});
     store->generations = 1;
     store->segments[1].state = UINT64_C(1) << 32;
     store->current = wp_handle_of(1, 1, 0, 0);
@@ -220,7 +222,7 @@ wp_handle wp_store_regroup(struct wp_store *store, wp_handle counter, enum wp_gr
     struct wp_counter_key key = {0};
     if (writing.holds)
         memcpy(&key, wp_entry_key(store, wp_handle_ref(counter)), sizeof key);
-    key.group = (uint16_t)group;
+    key.group = (uint8_t)group;
     writing.is_full = !writing.holds;
     return wp_store_finish(&writing, key);
 }

@@ -91,22 +91,6 @@ bool wp_module_find(uintptr_t address, struct wp_module *module) {
     return search_links(address, module);
 }
 
-const ElfW(Phdr) * wp_module_header(const struct wp_module *module, uint32_t type) {
-    for (size_t i = 0; i < module->header_count; i++)
-        if (module->headers[i].p_type == type)
-            return &module->headers[i];
-    return NULL;
-}
-
-const ElfW(Phdr) * wp_module_segment(const struct wp_module *module, uintptr_t address) {
-    for (size_t i = 0; i < module->header_count; i++) {
-        const ElfW(Phdr) *header = &module->headers[i];
-        if (header->p_type == PT_LOAD && address - module->bias - header->p_vaddr < header->p_memsz)
-            return header;
-    }
-    return NULL;
-}
-
 size_t wp_module_build_id(const struct wp_module *module, const uint8_t **id) {
     for (size_t i = 0; i < module->header_count; i++) {
         const ElfW(Phdr) *header = &module->headers[i];

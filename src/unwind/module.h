@@ -28,9 +28,23 @@ bool wp_module_of_link(const struct link_map *link, struct wp_module *module);
 bool wp_module_find(uintptr_t address, struct wp_module *module);
 
 /* The first header of this type, or NULL. */
-const ElfW(Phdr) * wp_module_header(const struct wp_module *module, uint32_t type);
+WP_INLINE const ElfW(Phdr) * wp_module_header(const struct wp_module *module, uint32_t type) {
+    for (size_t i = 0; i < module->header_count; i++)
+        if (module->headers[i].p_type == type)
+            return &module->headers[i];
+    return NULL;
+}
+
 /* The loaded segment that holds the address, or NULL. */
-const ElfW(Phdr) * wp_module_segment(const struct wp_module *module, uintptr_t address);
+WP_INLINE const ElfW(Phdr) * wp_module_segment(const struct wp_module *module, uintptr_t address) {
+    for (size_t i = 0; i < module->header_count; i++) {
+        const ElfW(Phdr) *header = &module->headers[i];
+        if (header->p_type == PT_LOAD && address - module->bias - header->p_vaddr < header->p_memsz)
+            return header;
+    }
+    return NULL;
+}
+
 /* Returns the size of the GNU build id, or 0. */
 size_t wp_module_build_id(const struct wp_module *module, const uint8_t **id);
 

@@ -90,3 +90,10 @@ struct wp_unwind_site wp_site_decode(struct wp_walk *walk, uintptr_t address, bo
         wp_modules_unpin();
     return site;
 }
+
+struct wp_unwind_site wp_site_at(struct wp_walk *walk, uintptr_t address, bool trusted) {
+    struct wp_unwind_site site;
+    return wp_site_cached(wp_site_cache, walk->epoch, address, &site)
+               ? site
+               : wp_site_decode(walk, address, trusted);
+}

@@ -63,12 +63,7 @@ WP_INLINE bool wp_site_cached(const struct wp_cached_site *cache, uint64_t epoch
            wp_site_check(epoch, address, *site);
 }
 
-WP_INLINE struct wp_unwind_site wp_site_at(struct wp_walk *walk, uintptr_t address, bool trusted) {
-    struct wp_unwind_site site;
-    return wp_site_cached(wp_site_cache, walk->epoch, address, &site)
-               ? site
-               : wp_site_decode(walk, address, trusted);
-}
+struct wp_unwind_site wp_site_at(struct wp_walk *walk, uintptr_t address, bool trusted);
 
 /* Adds a frame unless it is ours. False when the stack is as deep as allowed. */
 WP_INLINE bool wp_walk_add(struct wp_walk *walk, struct wp_unwind_site site) {

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "unwind/expression.h"
+#include "unwind/frame_pointer.h"
 #include "unwind/rules.h"
 #include "unwind/tables.h"
 #include "unwind/walkers.h"
@@ -80,14 +81,15 @@ static enum step step_by_row(struct wp_walk *walk) {
 }
 
 static bool at_sigreturn(uintptr_t pc) {
-    return pc && wp_memory_readable(pc, sizeof wp_sigreturn_code) &&
-           !memcmp((const void *)pc, wp_sigreturn_code, sizeof wp_sigreturn_code);
+    uint8_t code[sizeof wp_sigreturn_code];
+    return pc && wp_memory_copy(code, pc, sizeof code, false) &&
+           !memcmp(code, wp_sigreturn_code, sizeof code);
 }
 
 /* The caller keeps the code mapped between the probe and the read. */
 static bool is_return_address(uintptr_t pc) {
-    const uint8_t *before = (const uint8_t *)(pc - WP_CALL_BYTES);
-    return pc > WP_CALL_BYTES && wp_memory_readable((uintptr_t)before, WP_CALL_BYTES) &&
+    uint8_t before[WP_CALL_BYTES];
+    return pc > WP_CALL_BYTES && wp_memory_copy(before, pc - WP_CALL_BYTES, sizeof before, false) &&
            (wp_ends_with_call(before) || at_sigreturn(pc));
 }
 
@@ -109,9 +111,8 @@ static enum step step_out_of_stub(struct wp_regs *regs) {
     uint32_t word;
     uintptr_t link;
     if (!regs->pc || !read_register(regs, WP_REG_LINK, &link) ||
-        !wp_memory_readable(regs->pc, sizeof word))
+        !wp_memory_copy(&word, regs->pc, sizeof word, false))
         return STEP_NO_RULE;
-    memcpy(&word, (const void *)regs->pc, sizeof word);
     if (wp_is_stub_instruction(word)) {
         regs->pc = wp_code_address(link);
         regs->known &= ~WP_REG_BIT(WP_REG_LINK);
@@ -149,6 +150,10 @@ static enum step step_by_entry(struct wp_walk *walk, bool described, uintptr_t a
     if (!described)
         return step_out_of_stub(&walk->regs);
     if (!wp_cfi_run(&walk->fde, address, &walk->machine))
+        return STEP_FAILED;
+    const struct wp_cfi_row *row = &walk->machine.row;
+    if (walk->foreign && !row->cfa_expression && row->cfa_register == WP_REG_FP &&
+        !(walk->regs.known & WP_REG_BIT(WP_REG_FP)) && !wp_find_frame_pointer(walk))
         return STEP_FAILED;
     return knows_sp ? step_by_row(walk) : step_by_row_without_sp(walk);
 }

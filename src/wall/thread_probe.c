@@ -1,9 +1,6 @@
 #include "wall/thread_probe.h"
 
 #include <errno.h>
-#include <fcntl.h>
-#include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/uio.h>
 #include <unistd.h>
@@ -14,38 +11,17 @@
 
 enum { RED_ZONE = 128 };
 
-static bool read_task_file(int32_t tid, const char *name, char *text, size_t size) {
-    char path[64];
-    snprintf(path, sizeof path, "/proc/self/task/%d/%s", tid, name);
-    long fd = wp_syscall(SYS_openat, AT_FDCWD, path, O_RDONLY | O_CLOEXEC);
-    long length = fd < 0 ? -1 : wp_syscall(SYS_read, fd, text, size - 1);
-    if (fd >= 0)
-        wp_syscall(SYS_close, fd);
-    text[WP_MAX(length, 0)] = '\0';
-    return length > 0;
-}
-
-/* A sleeper's line in `syscall` ends with its sp and pc. It cannot be read after setuid, and then
- * only the state is known. */
 static bool is_asleep(int32_t tid, struct wp_regs *regs) {
-    char text[512];
+    struct wp_sleep_call call;
+    enum wp_sight sight = wp_thread_sight(0, tid, &call);
     regs->known = 0;
-    if (!read_task_file(tid, "syscall", text, sizeof text)) {
-        const char *end_of_name =
-            read_task_file(tid, "stat", text, sizeof text) ? strrchr(text, ')') : NULL;
-        return !end_of_name || strncmp(end_of_name, ") R", 3) != 0;
+    if (sight == WP_SEEN_ASLEEP &&
+        !wp_dynamic_is_under_valgrind()) { /* whose registers they'd be */
+        regs->pc = (uintptr_t)call.pc;
+        regs->value[WP_REG_SP] = (uintptr_t)call.sp;
+        regs->known = WP_REG_BIT(WP_REG_SP);
     }
-    char *last = strrchr(text, ' ');
-    if (!last)
-        return false;
-    if (wp_dynamic_is_under_valgrind()) /* the registers are its own */
-        return true;
-    *last = '\0';
-    const char *before = strrchr(text, ' ');
-    regs->pc = strtoul(last + 1, NULL, 16);
-    regs->value[WP_REG_SP] = before ? strtoul(before + 1, NULL, 16) : 0;
-    regs->known = regs->pc && regs->value[WP_REG_SP] ? WP_REG_BIT(WP_REG_SP) : 0;
-    return true;
+    return sight != WP_SEEN_AWAKE;
 }
 
 static bool copy_stack(struct wp_lookout *lookout, uintptr_t top) {
@@ -115,12 +91,11 @@ bool wp_thread_probe(struct wp_lookout *lookout, struct wp_store *store, struct 
             lock = find_sleeper(lookout, thread, sighting, &key);
             if (wp_cpu_clock(wp_thread_clock(tid)) != cpu_time)
                 continue;
+            thread->running_stack = 0; /* that function may have returned */
         }
         char name[32] = "";
-        if (read_task_file(tid, "comm", name, sizeof name)) {
-            name[strlen(name) - 1] = '\0';
+        if (wp_thread_file(0, tid, "comm", name, sizeof name))
             memcpy(sighting->name, name, sizeof sighting->name);
-        }
         struct wp_sampling *sampling = &lookout->sampling;
         wp_sample_begin(sampling, store);
         do

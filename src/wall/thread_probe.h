@@ -1,6 +1,7 @@
 /* Finds out where another thread is, without disturbing it. Ordinary code, for the observer. */
 #pragma once
 
+#include "base/thread_times.h"
 #include "host/thread.h"
 
 /* What was last seen of one thread. Zeroed, it is of no thread yet. */
@@ -11,6 +12,7 @@ struct wp_sighting {
     uint64_t since;    /* when it fell asleep, or 0 */
     wp_handle counter;
     char name[16];
+    struct wp_sleep_debt debt;
 };
 
 /* Room for a walk, and for a copy of the stack: the thread may wake up and change it, or end. */

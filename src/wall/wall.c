@@ -29,14 +29,48 @@ static struct wp_own_thread observing;
 static _Atomic uint32_t wakings, answered;
 static _Atomic bool counts_threads;
 
+static void count_wait_for_core(struct wp_sampling *sampling, struct wp_store *store,
+                                const struct wp_thread *thread, const char *name, uint64_t time,
+                                uint64_t elapsed) {
+    struct wp_counter_key key = {.group = WP_GROUP_WALL, .state = WP_STATE_RUNNABLE};
+    wp_handle counter;
+    wp_sample_begin(sampling, store);
+    do
+        key.stack = wp_sample_marker(sampling, WP_MARK_NO_CORE);
+    while (!(counter = wp_sample_finish(sampling, thread, key, 0, name)));
+    wp_sample_add_over(store, thread, counter, 0, time, WP_MAX(time, elapsed));
+}
+
+/* The time that it runs comes from its CPU samples. `elapsed` is 0 in the first round. */
+static void count_wall(struct observer *observer, struct wp_store *store,
+                       const struct wp_thread *thread, struct wp_sighting *sighting,
+                       const struct wp_sighting *before, uint64_t now, uint64_t elapsed) {
+    bool has_run = before->cpu_time != sighting->cpu_time;
+    const struct wp_sighting *sleeper = sighting->since                                 ? sighting
+                                        : before->since && before->tid == sighting->tid ? before
+                                                                                        : NULL;
+    struct wp_thread_times times = sighting->debt.times;
+    if (has_run)
+        wp_thread_times(0, sighting->tid, &times);
+    sighting->debt.looked_at = sighting->debt.looked_at ?: now - elapsed;
+    uint64_t queued = wp_sleep_debt_update(&sighting->debt, &times, now);
+    uint64_t slept = sleeper || !elapsed ? wp_sleep_debt_take(&sighting->debt) : 0;
+    if (elapsed && slept)
+        wp_sample_add_over(store, thread, sleeper->counter, has_run, slept, slept);
+    if (elapsed && queued)
+        count_wait_for_core(&observer->lookout.sampling, store, thread, sighting->name, queued,
+                            elapsed);
+}
+
 static void look_at(struct observer *observer, struct wp_store *store, uint32_t index, uint64_t now,
                     uint64_t elapsed) {
     struct watched *watched = &observer->watched[index];
     struct wp_thread *thread = wp_thread_table[index];
+    const struct wp_sighting before = watched->sighting;
     bool seen = thread && thread->state >= WP_THREAD_FOUND && !thread->ours &&
                 wp_thread_probe(&observer->lookout, store, thread, now, &watched->sighting);
-    if (seen && elapsed && (observer->types & WICK_WALL))
-        wp_sample_add_over(store, thread, watched->sighting.counter, 1, elapsed, elapsed);
+    if (seen && (observer->types & WICK_WALL))
+        count_wall(observer, store, thread, &watched->sighting, &before, now, elapsed);
     if (!(observer->types & WICK_THREADS))
         return;
     if (!watched->slot)

@@ -1,5 +1,6 @@
-/* The `wall` and `threads` recorder: a thread of ours that looks at every other, and sends them no
- * signal, so that no sleep is interrupted. Ordinary code, for one thread at a time. */
+/* For `threads`, and for a `wall` that was named: a thread of ours that looks at every other, and
+ * sends them no signal, so that no sleep is interrupted. Ordinary code, for one thread at a time.
+ */
 #pragma once
 
 #include <stdint.h>

@@ -143,7 +143,8 @@ Test(detached, it_holds_no_file_or_folder_that_its_processes_have_left) {
     pid_t pid = start("%s sh -c './brief leak; exec acts mark=up await=end'", PRELOADED);
     pid_t collector = collector_of(marked_pid("up"));
     cr_assert_str_eq(shell_ok("readlink /proc/%d/cwd", collector).out, "/\n");
-    assert_lacks(shell_ok("cat /proc/%d/maps; touch end", collector).out, "brief");
+    /* It first writes the file of the process that has ended. */
+    wait_until("cat /proc/%d/maps >maps && ! grep -q brief maps && touch end", collector);
     cr_assert_eq(finish(pid).status, 0);
     assert_sum(take_profile(), "alloc_objects", 100, 100, .function = "leak");
 }

@@ -48,7 +48,16 @@ Test(docs, memory) {
 
 Test(docs, locks) {
     assert_contains(follow("docs/guides/locks.md"), "log_lock (mutex)");
-    shell_ok("grep -q write_log holders.svg && grep -q main threads.txt");
+    shell_ok("grep -q write_log holders.svg");
+}
+
+Test(docs, waits) {
+    const char *output = follow("docs/guides/waits.md");
+    assert_contains(output, "read            load_config");
+    assert_contains(output, "2 threads wait for each other");
+    assert_contains(output, "queue_lock (mutex)");
+    assert_contains(output, "woken by");
+    assert_contains(output, "rebuild_index");
 }
 
 #ifdef HAVE_LIBMICROHTTPD

@@ -59,6 +59,7 @@ Test(locks, the_waits_of_rust_show_under_both_manglings) {
         shell_ok("rustc -O %s $SOURCE/tests/programs/rust_waits.rs", flags[i]);
         struct recording run = RECORD("./rust_waits", .options = "heap_rate=1");
         assert_truth(&run, 0.1);
+        assert_none(run.profile, "mutex_duration", .without = "rust_waits::release*");
     }
 }
 

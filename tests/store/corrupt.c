@@ -36,13 +36,13 @@ static struct wp_store *store_with_everything(void) {
                           wp_store_label(&writing, WP_ENTRY_THREAD, &thread, sizeof thread),
                           wp_store_label(&writing, WP_ENTRY_LOCK, &frames[i % 2], sizeof *frames),
                           wp_store_label(&writing, WP_ENTRY_TEXT, "key\0value\0other\0text", 21),
-                          i % WP_GROUPS, i % WP_WAIT_KINDS, i % WP_STATES, 0});
+                          i * 8, i % WP_GROUPS, i % WP_WAIT_KINDS, i % WP_STATES, 0});
         wp_store_count(store, counter, 2, 2000);
         wp_store_event(store, counter, 1, 1000, 5, &(struct wp_span){1, {2, 3}});
         wp_live_add(
             store, 4096 * (i + 1),
             &(struct wp_live_sample){.bytes = 100, .objects = 1, .counter = counter, .rank = 9});
-        *wp_store_slot(store, i) = (struct wp_thread_slot){1, counter};
+        *wp_store_slot(store, i) = (struct wp_thread_slot){.waited = 1, .counter = counter};
     }
     return store;
 }

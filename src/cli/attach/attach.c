@@ -54,6 +54,8 @@ static void allow_interrupt(void) {
 }
 
 static void wait_until(struct attach *attach, uint64_t wake) {
+    if (attach->tree.members.count)
+        wake = WP_MIN(wake, wp_collector_look(attach->tree.collector, 1).next);
     uint64_t now = wp_now();
     struct pollfd sources[] = {{attach->signals, POLLIN, 0}, {attach->tree.events, POLLIN, 0}};
     struct timespec pause = wp_timespec(wake > now ? wake - now : 0);
@@ -170,7 +172,8 @@ static void take_last_look(struct attach *attach) {
 static void keep_pages_in_view(struct wp_process_tree *tree) {
     for (size_t i = 0; i < tree->members.count; i++) {
         struct wp_store *store = (struct wp_store *)tree->members.items[i].store.header;
-        store->types_running |= store->types_ever & WICK_RESIDENT_SPACE;
+        store->types_running |=
+            store->types_ever & (WICK_RESIDENT_SPACE | WICK_OPEN_WAITS | WICK_BLOCK);
     }
 }
 

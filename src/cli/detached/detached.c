@@ -168,7 +168,7 @@ static void step(struct detached *self, uint64_t limit) {
         self->save_at = now + SAVE_AFTER;
     if (now >= self->next_tending)
         tend(self);
-    self->next_look = UINT64_MAX;
+    self->next_look = wp_collector_look(self->tree.collector, 1).next;
     for (size_t i = 0; self->writes_files && i < self->tree.members.count; i++) {
         uint64_t next =
             wp_process_files_watch(&self->tree.members.items[i], self->tree.members.count);

@@ -90,7 +90,7 @@ uint64_t wp_process_files_watch(struct wp_member *member, size_t members) {
     struct wp_process_files *files = member->files;
     if (!files || !files->reader || member->store.header->writes_own_files)
         return UINT64_MAX;
-    return wp_watching_step(&files->watching, files->collector, files->dumper, members);
+    return wp_watching_step(&files->watching, files->collector, files->dumper, members, members);
 }
 
 static int write_dump(struct wp_member *member, bool is_last, uint32_t flags,

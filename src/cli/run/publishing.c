@@ -11,6 +11,7 @@
 #include "cli/common/progress.h"
 #include "cli/common/viewing.h"
 #include "reader/analysis/filter.h"
+#include "reader/view/report.h"
 #include "reader/view/view.h"
 
 #define LAST_READ (WP_READ_ENDED | WP_READ_PATIENTLY)
@@ -88,6 +89,17 @@ void wp_publishing_dump_if_due(struct wp_publishing *publishing) {
     publishing->next_dump += ((now - publishing->next_dump) / interval + 1) * interval;
 }
 
+/* The file that has all of the run, as `wickprof report` takes it; NULL if there is no such one. */
+static const char *subject_of(const struct wp_options *options) {
+    if (options->interval || options->delta)
+        return NULL;
+    WP_LIST_EACH (path, &options->output) {
+        if (strstr(path, ".pb") || strstr(path, ".pprof"))
+            return path;
+    }
+    return options->output.size ? NULL : "";
+}
+
 /* Prints the summary, or leaves it in `json`. */
 static bool summarize(struct wp_publishing *publishing, struct wp_buffer *json) {
     const struct wp_options *options = publishing->options;
@@ -95,6 +107,8 @@ static bool summarize(struct wp_publishing *publishing, struct wp_buffer *json) 
     struct wp_profile *profile = NULL;
     struct wp_buffer text = {0};
     struct wp_error error;
+    struct wp_screen screen = wp_screen_of(STDERR_FILENO);
+    screen.subject = subject_of(options);
     wp_progress_begin(options, "naming", "the samples");
     bool is_wanted = !options->quiet || options->json;
     int result = source->read(
@@ -103,7 +117,7 @@ static bool summarize(struct wp_publishing *publishing, struct wp_buffer *json) 
         result = wp_filter_apply(&profile, options, &error);
     if (!result && is_wanted)
         result = options->json ? wp_view_json(profile, options, json, &error)
-                               : wp_view_report(profile, options, STDERR_FILENO, &text, &error);
+                               : wp_report_write(profile, options, &screen, &text, &error);
     wp_progress_end();
     if (result)
         wp_log(WP_LOG_ERROR, "%s", error.text);

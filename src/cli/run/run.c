@@ -101,7 +101,7 @@ static void step(struct run *run, uint64_t limit) {
         run->next_tending = wp_process_tree_tend(&run->tree);
     if (run->tree.members.count)
         wp_watching_step(&run->watching, run->collector, run->publishing.dumper,
-                         run->tree.members.count);
+                         run->tree.members.count, 1);
     bool saves = run->save_at && now >= run->save_at;
     if (saves)
         run->save_at = 0;

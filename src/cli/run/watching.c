@@ -11,10 +11,8 @@
 
 enum { RESTS_FOR_EACH_CHECKPOINT = 8 };
 
-uint64_t wp_watching_step(struct wp_watching *watching, struct wp_collector *collector,
-                          struct wp_dumper *dumper, size_t crowd) {
-    if (wp_now() < watching->next_look)
-        return watching->next_look;
+static void weigh(struct wp_watching *watching, struct wp_collector *collector,
+                  struct wp_dumper *dumper, size_t crowd) {
     struct wp_growth growth = wp_collector_watch(collector);
     uint64_t start = wp_now();
     /* The first reads debug information, and we would be blind to the end of a spike meanwhile. */
@@ -33,5 +31,16 @@ uint64_t wp_watching_step(struct wp_watching *watching, struct wp_collector *col
     uint64_t pause = growth.is_growing   ? WHILE_GROWING
                      : growth.is_watched ? WHILE_LEVEL
                                          : WP_SECOND;
-    return watching->next_look = wp_now() + WP_MAX(pause, crowd * (uint64_t)FOR_EACH_PROCESS);
+    watching->next_weighing = wp_now() + WP_MAX(pause, crowd * (uint64_t)FOR_EACH_PROCESS);
+}
+
+uint64_t wp_watching_step(struct wp_watching *watching, struct wp_collector *collector,
+                          struct wp_dumper *dumper, size_t crowd, size_t collectors) {
+    if (wp_now() < watching->next_look)
+        return watching->next_look;
+    struct wp_looking looking = wp_collector_look(collector, collectors);
+    watching->owes_checkpoint |= looking.has_new_deadlock;
+    if (wp_now() >= watching->next_weighing)
+        weigh(watching, collector, dumper, crowd);
+    return watching->next_look = WP_MIN(looking.next, watching->next_weighing);
 }

@@ -4,7 +4,9 @@
 #include <string.h>
 
 #include "base/sample_types.h"
+#include "pprof/comments.h"
 #include "pprof/copy.h"
+#include "pprof/vocabulary.h"
 #include "reader/analysis/measures.h"
 
 static void copy_columns(struct wp_copy *copy, const bool *chosen) {
@@ -77,6 +79,8 @@ static int choose(const struct wp_profile *profile, const char *types,
 int wp_columns_select(struct wp_profile **profile, const char *types, struct wp_error *error) {
     bool chosen[WP_MAX_COLUMNS] = {0};
     int result = choose(*profile, types, chosen, error);
+    if (!result && !(wp_types_implied(types) & WICK_WALL))
+        wp_comments_set_id(*profile, WP_COMMENT_WALL_BY_DEFAULT, 0);
     size_t count = 0;
     for (size_t i = 0; i < WP_MAX_COLUMNS; i++)
         count += chosen[i];

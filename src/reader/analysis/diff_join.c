@@ -35,11 +35,11 @@ static int shared_column(const struct wp_profile *profile, size_t column,
     int found = wp_profile_find_column(other, measure.name);
     if (found < 0 || wp_profile_find_column(profile, measure.name) != (int)column)
         return -1;
+    struct wp_measure theirs = wp_measure_of(other, (size_t)found);
+    if (wp_measure_is_aside(profile, &measure) && wp_measure_is_aside(other, &theirs))
+        return -1;
     int64_t factor;
-    return wp_common_unit(wp_measure_of(other, (size_t)found).unit_name, measure.unit_name, &factor,
-                          &factor)
-               ? found
-               : -1;
+    return wp_common_unit(theirs.unit_name, measure.unit_name, &factor, &factor) ? found : -1;
 }
 
 static void list_types(const struct wp_profile *profile, const char *lead, struct wp_error *error) {
@@ -54,11 +54,13 @@ static void warn_of_unshared(struct side *side, const struct wp_profile *other) 
     const struct wp_profile *profile = side->stacks.profile;
     struct wp_buffer *out = &side->warnings;
     size_t start = out->size;
-    for (size_t i = 0; i < profile->column_count; i++)
-        if (shared_column(profile, i, other) < 0)
-            wp_buffer_printf(out, "%s %s",
-                             out->size > start ? "," : "Not compared, as the other has none:",
-                             wp_measure_of(profile, i).name);
+    for (size_t i = 0; i < profile->column_count; i++) {
+        struct wp_measure measure = wp_measure_of(profile, i);
+        if (shared_column(profile, i, other) < 0 && !wp_measure_is_aside(profile, &measure))
+            wp_buffer_printf(
+                out, "%s %s",
+                out->size > start ? "," : "Not compared, as the other has none:", measure.name);
+    }
     if (out->size > start)
         wp_warn(out, ".");
 }

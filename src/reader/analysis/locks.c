@@ -24,13 +24,41 @@ static bool is_vague(const char *kind) {
 }
 
 bool wp_waits_for_lock(const char *kind, unsigned traits) {
-    return !strcmp(kind, "mutex") || !strcmp(kind, "rwlock") ||
-           (is_vague(kind) && (traits & WP_TRAIT_ACQUIRES));
+    return !strcmp(kind, "mutex") || !strcmp(kind, "rwlock") || !strcmp(kind, "once") ||
+           ((is_vague(kind) || !strcmp(kind, "semaphore") || !strcmp(kind, WP_UNTIMED)) &&
+            (traits & WP_TRAIT_ACQUIRES));
 }
 
-static bool is_contention(const struct wp_wait *wait, const char *kind, unsigned traits) {
+/* What the other side of a wait on one lock label is known to be. */
+enum { HAS_HOLDER = 1, HAS_WAKER = 2 };
+
+static uint8_t *find_other_sides(struct wp_stacks *stacks, const struct wp_measure *measures,
+                                 size_t count) {
+    const struct wp_profile *profile = stacks->profile;
+    uint32_t key = wp_profile_find_string(profile, WP_LABEL_LOCK);
+    uint8_t *sides = wp_stacks_calloc(stacks, profile->strings.count, 1);
+    for (const struct wp_measure *measure = measures; sides && measure < measures + count;
+         measure++) {
+        uint8_t side = measure->topic == WP_TOPIC_HOLDING  ? HAS_HOLDER
+                       : measure->topic == WP_TOPIC_WAKING ? HAS_WAKER
+                                                           : 0;
+        for (size_t sample = 0; side && key && sample < profile->samples.count; sample++) {
+            const struct wp_label *lock = wp_sample_values(profile, sample)[measure->column]
+                                              ? wp_sample_label(profile, sample, key)
+                                              : NULL;
+            if (lock && strcmp(wp_profile_string(profile, lock->text), WP_OTHER) != 0)
+                sides[lock->text] |= side;
+        }
+    }
+    return sides;
+}
+
+static bool is_contention(const struct wp_wait *wait, const char *kind, unsigned traits,
+                          uint8_t other_side) {
     if (wait->role == WP_ROLE_HOLDER || wp_waits_for_lock(kind, traits))
         return true;
+    if (other_side)
+        return (other_side & HAS_HOLDER) && (is_vague(kind) || !strcmp(kind, "semaphore"));
     return is_vague(kind) && !(traits & WP_TRAIT_IDLES) && wait->cost.nanoseconds &&
            (double)wait->cost.nanoseconds < LONGEST_LOCK_WAIT * (double)wait->cost.count;
 }
@@ -62,7 +90,7 @@ static struct wp_cost cost_of(const int64_t *values, const struct wp_measure *me
 }
 
 static void add_waits(struct wp_locks *locks, struct wp_stacks *stacks,
-                      const struct wp_measure *measure) {
+                      const struct wp_measure *measure, const uint8_t *other_sides) {
     const struct wp_profile *profile = stacks->profile;
     uint32_t lock_key = wp_profile_find_string(profile, WP_LABEL_LOCK);
     uint32_t wait_key = wp_profile_find_string(profile, WP_LABEL_WAIT);
@@ -81,7 +109,9 @@ static void add_waits(struct wp_locks *locks, struct wp_stacks *stacks,
             wait.role = traits & WP_TRAIT_RELEASES ? WP_ROLE_HOLDER : WP_ROLE_EITHER;
         struct wp_lock lock = {.name = wp_label_text(profile, sample, lock_key),
                                .kind = wp_label_text(profile, sample, wait_key)};
-        lock.contended = is_contention(&wait, lock.kind, traits);
+        const struct wp_label *label = lock_key ? wp_sample_label(profile, sample, lock_key) : NULL;
+        wait.object = label ? label->text : 0;
+        lock.contended = is_contention(&wait, lock.kind, traits, other_sides[wait.object]);
         if (!lock.contended || !*lock.name) {
             lock.name = wp_profile_string(profile, 0);
             lock.function = stacks->sites.items[wait.site].name;
@@ -89,6 +119,73 @@ static void add_waits(struct wp_locks *locks, struct wp_stacks *stacks,
         wait.lock = find_lock(locks, stacks, lock);
         stacks->failed |= !wp_vec_push(&locks->waits, wait);
     }
+}
+
+static int by_object(const void *left, const void *right) {
+    const struct wp_wait *a = left, *b = right;
+    return a->object != b->object ? (a->object > b->object) - (a->object < b->object)
+                                  : (a->lock > b->lock) - (a->lock < b->lock);
+}
+
+/* The idle waits, added up for each object and row, and in that order. */
+static struct wp_wait *list_idle_waits(struct wp_locks *locks, struct wp_stacks *stacks,
+                                       size_t *count) {
+    struct wp_wait *idle = wp_stacks_calloc(stacks, locks->waits.count, sizeof *idle);
+    size_t found = *count = 0;
+    for (size_t i = 0; idle && i < locks->waits.count; i++)
+        if (locks->waits.items[i].object &&
+            !locks->list.items[locks->waits.items[i].lock].contended)
+            idle[found++] = locks->waits.items[i];
+    if (found)
+        qsort(idle, found, sizeof *idle, by_object);
+    for (size_t i = 0; i < found; i++) {
+        if (*count && !by_object(&idle[*count - 1], &idle[i]))
+            wp_cost_add(&idle[*count - 1].cost, idle[i].cost);
+        else
+            idle[(*count)++] = idle[i];
+    }
+    return idle;
+}
+
+/* Several functions may wait on one object. Each gets its wakers by its share of the waiting. */
+static void add_waker(struct wp_locks *locks, struct wp_stacks *stacks, struct wp_wait waker,
+                      const struct wp_wait *idle, size_t count) {
+    size_t first = 0, end;
+    for (size_t span = count; span; span /= 2)
+        while (first + span <= count && idle[first + span - 1].object < waker.object)
+            first += span;
+    double whole = 0;
+    for (end = first; end < count && idle[end].object == waker.object; end++)
+        whole += (double)idle[end].cost.nanoseconds;
+    for (size_t i = first; i < end && whole > 0; i++) {
+        double share = (double)idle[i].cost.nanoseconds / whole;
+        struct wp_wait part = waker;
+        part.lock = idle[i].lock;
+        part.cost = (struct wp_cost){llround((double)waker.cost.nanoseconds * share),
+                                     llround((double)waker.cost.count * share)};
+        stacks->failed |= !wp_vec_push(&locks->waits, part);
+    }
+}
+
+static void add_wakers(struct wp_locks *locks, struct wp_stacks *stacks,
+                       const struct wp_measure *measure) {
+    const struct wp_profile *profile = stacks->profile;
+    uint32_t key = wp_profile_find_string(profile, WP_LABEL_LOCK);
+    size_t count;
+    struct wp_wait *idle = list_idle_waits(locks, stacks, &count);
+    for (uint32_t sample = 0; count && sample < profile->samples.count; sample++) {
+        struct wp_wait waker = {sample, .role = WP_ROLE_WAKER,
+                                .cost = cost_of(wp_sample_values(profile, sample), measure)};
+        const struct wp_label *label =
+            waker.cost.nanoseconds ? wp_sample_label(profile, sample, key) : NULL;
+        if (!label)
+            continue;
+        waker.object = label->text;
+        waker.site =
+            stacks->stack[wp_stacks_skip(stacks, wp_stacks_load(stacks, sample), measure->wrapper)];
+        add_waker(locks, stacks, waker, idle, count);
+    }
+    free(idle);
 }
 
 static int compare_costs(struct wp_cost a, struct wp_cost b) {
@@ -103,6 +200,11 @@ static int compare_sites(const void *left, const void *right) {
     if (a->role != b->role)
         return a->role < b->role ? -1 : 1;
     return (a->site > b->site) - (a->site < b->site);
+}
+
+static int compare_sites_then_costs(const void *left, const void *right) {
+    const struct wp_wait *a = left, *b = right;
+    return compare_sites(a, b) ?: compare_costs(a->cost, b->cost);
 }
 
 static int compare_parties(const void *left, const void *right) {
@@ -121,7 +223,7 @@ static int compare_locks(const void *left, const void *right) {
 static void gather_parties(struct wp_locks *locks) {
     struct wp_wait *parties = locks->parties;
     memcpy(parties, locks->waits.items, locks->waits.count * sizeof *parties);
-    qsort(parties, locks->waits.count, sizeof *parties, compare_sites);
+    qsort(parties, locks->waits.count, sizeof *parties, compare_sites_then_costs);
     size_t count = 0;
     for (size_t i = 0; i < locks->waits.count; i++) {
         if (count && !compare_sites(&parties[count - 1], &parties[i]))
@@ -141,7 +243,7 @@ static void gather_parties(struct wp_locks *locks) {
 static void rank_locks(struct wp_locks *locks, uint32_t *position) {
     for (size_t i = 0; i < locks->list.count; i++) {
         struct wp_lock *lock = &locks->list.items[i];
-        for (size_t role = 0; role < WP_ROLE_COUNT; role++) {
+        for (size_t role = 0; role < WP_ROLE_WAKER; role++) {
             struct wp_cost cost = lock->by_role[role];
             if (fabs((double)cost.nanoseconds) > fabs((double)lock->cost.nanoseconds))
                 lock->cost.nanoseconds = cost.nanoseconds;
@@ -161,14 +263,19 @@ void wp_locks_find(struct wp_locks *locks, struct wp_stacks *stacks) {
     *locks = (struct wp_locks){0};
     struct wp_measure measures[WP_MAX_COLUMNS];
     size_t count = wp_measures_list(stacks->profile, measures);
-    for (const struct wp_measure *measure = measures; measure < measures + count; measure++) {
+    uint8_t *other_sides = find_other_sides(stacks, measures, count);
+    for (const struct wp_measure *measure = measures; other_sides && measure < measures + count;
+         measure++) {
+        if (measure->topic == WP_TOPIC_WAKING)
+            add_wakers(locks, stacks, measure);
         if (!wp_measure_is_wait(measure))
             continue;
         locks->recorded = true;
         locks->has_time |= measure->unit.kind == WP_UNIT_TIME;
         locks->has_count |= measure->unit.kind != WP_UNIT_TIME || measure->count_column >= 0;
-        add_waits(locks, stacks, measure);
+        add_waits(locks, stacks, measure, other_sides);
     }
+    free(other_sides);
     locks->parties = wp_stacks_calloc(stacks, locks->waits.count, sizeof *locks->parties);
     uint32_t *position = wp_stacks_calloc(stacks, locks->list.count, sizeof *position);
     if (stacks->failed)

@@ -9,6 +9,7 @@ enum wp_role {
     WP_ROLE_HOLDER,
     WP_ROLE_WAITER,
     WP_ROLE_EITHER, /* under Go's column names, when the stack does not tell */
+    WP_ROLE_WAKER,  /* of an idle wait */
     WP_ROLE_COUNT
 };
 
@@ -16,11 +17,13 @@ struct wp_cost {
     int64_t nanoseconds, count;
 };
 
-/* A sample, or in wp_lock.parties all the samples of one line in one role. */
+/* A sample, or in wp_lock.parties all the samples of one line in one role; `sample` is then the
+ * heaviest. */
 struct wp_wait {
     uint32_t sample, lock, site;
     enum wp_role role;
     struct wp_cost cost;
+    uint32_t object; /* the string of its lock label, or 0 */
 };
 
 /* Idle waits, and locks with no label, are told apart by the function that waited. */

@@ -4,6 +4,7 @@
 
 #include "base/sample_types.h"
 #include "pprof/comments.h"
+#include "pprof/vocabulary.h"
 #include "reader/analysis/wrappers.h"
 
 struct meaning {
@@ -89,15 +90,29 @@ int64_t wp_column_total(const struct wp_profile *profile, size_t column) {
     return total;
 }
 
-bool wp_measure_goes_unsaid(const struct wp_profile *profile, const struct wp_measure *measure) {
-    if (!(measure->types & (WICK_MEMORY | WICK_TEMPORARY_OBJECTS)))
-        return false;
+static bool has_values(const struct wp_profile *profile, size_t column) {
     for (size_t sample = 0; sample < profile->samples.count; sample++)
-        if (wp_sample_values(profile, sample)[measure->column])
-            return false;
+        if (wp_sample_values(profile, sample)[column])
+            return true;
+    return false;
+}
+
+bool wp_measure_goes_unsaid(const struct wp_profile *profile, const struct wp_measure *measure) {
+    if (has_values(profile, measure->column))
+        return false;
     for (size_t column = 0; column < profile->column_count; column++)
-        if (!(wp_measure_of(profile, column).types & (WICK_MEMORY | WICK_TEMPORARY_OBJECTS)) ||
-            wp_column_total(profile, column))
+        if (has_values(profile, column) ||
+            ((measure->types & (WICK_MEMORY | WICK_TEMPORARY_OBJECTS)) &&
+             !(wp_measure_of(profile, column).types & (WICK_MEMORY | WICK_TEMPORARY_OBJECTS))))
+            return true;
+    return false;
+}
+
+bool wp_measure_is_aside(const struct wp_profile *profile, const struct wp_measure *measure) {
+    if (measure->topic == WP_TOPIC_WALL)
+        return profile->column_count > 1 && wp_comments_id(profile, WP_COMMENT_WALL_BY_DEFAULT);
+    for (size_t i = 0; (measure->types & WP_WAIT_FOLLOWERS) && i < profile->column_count; i++)
+        if (!(wp_measure_of(profile, i).types & WP_WAIT_FOLLOWERS))
             return true;
     return false;
 }

@@ -31,7 +31,11 @@ WP_INLINE bool wp_measure_is_wait(const struct wp_measure *measure) {
 
 int64_t wp_column_total(const struct wp_profile *profile, size_t column);
 
-/* Whether the column is empty, and of a kind that needs no "no samples" beside other types. */
+/* Whether it only came along with other types, to explain them. Such a one is not compared or
+ * ranked. */
+bool wp_measure_is_aside(const struct wp_profile *profile, const struct wp_measure *measure);
+
+/* Whether the column is empty, and needs no "no samples" because others have something to say. */
 bool wp_measure_goes_unsaid(const struct wp_profile *profile, const struct wp_measure *measure);
 
 /* The column that a view with room for only one shows. */

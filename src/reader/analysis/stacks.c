@@ -213,7 +213,7 @@ size_t wp_stacks_load(struct wp_stacks *stacks, size_t sample) {
 unsigned wp_site_traits(struct wp_stacks *stacks, uint32_t site) {
     struct wp_name *name = &stacks->names.items[stacks->sites.items[site].name];
     if (!name->traits_known) {
-        name->traits = (uint8_t)wp_traits_of(name->plain);
+        name->traits = (uint8_t)(wp_traits_of(name->plain) | wp_traits_of_library(name->library));
         name->traits_known = true;
     }
     const struct wp_site *place = &stacks->sites.items[site];

@@ -396,8 +396,8 @@ static void warn_of_stuck(struct wp_buffer *out, struct wp_stacks *stacks,
         wp_states_find(&states, stacks, measure, &parts.list.items[i]);
         if ((stuck = states.stuck))
             wp_warn(out,
-                    "Possible deadlock: %" PRId64 " thread%s waited over a second for a lock, and "
-                    "had not got it. See which with `wickprof report -t threads`.",
+                    "%" PRId64 " thread%s waited over a second for a lock, and had not got it. The "
+                    "mutex type would say who has it.",
                     stuck, stuck == 1 ? "" : "s");
         wp_states_free(&states);
     }
@@ -428,13 +428,15 @@ void wp_put_warnings(struct wp_buffer *out, struct wp_stacks *stacks, bool live)
     warn_of_lost_detail(out, profile);
     for (size_t i = 0; i < count && !stacks->failed; i++) {
         /* Waits are mostly idle threads, whose names matter little beside other types. */
-        if (!i || !wp_measure_is_wait(&measures[i]))
+        if (!i ||
+            (!wp_measure_is_wait(&measures[i]) && !wp_measure_is_aside(profile, &measures[i])))
             said = said || warn_of_unnamed(out, stacks, &measures[i]);
         if (measures[i].topic == WP_TOPIC_CPU) {
             warn_of_lockstep(out, profile);
             warn_of_unsampled(out, stacks, &measures[i]);
         }
-        if (measures[i].topic == WP_TOPIC_THREADS)
+        if (measures[i].topic == WP_TOPIC_THREADS &&
+            wp_profile_find_column(profile, wp_type_info[WP_OPEN_WAITS].name) < 0)
             warn_of_stuck(out, stacks, &measures[i]);
     }
     stacks->failed |= out->failed;

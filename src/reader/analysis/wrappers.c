@@ -40,22 +40,25 @@ static const char lockers[] =
     "*mutex::lock* *mutex::unlock* *mutex::*lock *mutex::trylock* *mutex::lockinternal "
     "*mutexlock::* *readlock::* *writelock::* *condvar::* *mutexwrapper::* *lock_guard::* "
     "*::pthreadcall *mutex_lock *mutex_unlock *mutex_enter *mutex_leave *mutexenter *mutexleave "
-    "uv_cond_* uv_sem_wait uv_rwlock_* g_cond_wait* pgsemaphorelock pythread_acquire_lock* "
+    "uv_cond_* uv_sem_wait uv_rwlock_* g_cond_* pgsemaphore*lock lwlock* pythread_acquire_lock* "
     "pythread_release_lock absl::* abslinternal* boost::*mutex* boost::*lock::* parking_lot* "
     "lock_api::* crossbeam* sync.* internal/sync.*";
 
 static const char acquirers[] =
     "*::lock_contended *::read_contended *::write_contended *::lock_slow *::lock_*_slow "
     "*::lockslow* *mutex::lock *rwlock::read *rwlock::write *mutex).lock *mutex).rlock "
-    "*mutex).lockslow";
+    "*mutex).lockslow pgsemaphorelock gomp_critical*start";
 
-static const char releasers[] = "*unlock *unlockslow runtime._lostcontendedruntimelock";
+static const char releasers[] =
+    "*unlock *unlockslow *::unlock_slow *::unlock_*_slow runtime._lostcontendedruntimelock";
 
 static const char idlers[] =
     "*condvar::* *condition_variable* *::park *::park_* *parker::* *::mpsc::* *::mpmc::* "
     "crossbeam_channel::* *::join *barrier::* *latch::* *semaphore* *::future* *_futex_unsigned* "
     "runtime.selectgo runtime.chanrecv* runtime.chansend* sync.(*cond).wait "
-    "sync.(*waitgroup).wait";
+    "sync.(*waitgroup).wait *epoll_*wait* *poll *ppoll *poll_chk *select *pselect *accept *accept4 "
+    "*sigwait* *sigtimedwait *sigsuspend *pause *waitpid *wait4 *waitid __wait wait *wait3 "
+    "gomp_*barrier* *pthread_cond_*wait* *sem_*wait* *pthread_*join* *pthread_barrier_wait";
 
 static bool is_listed(const char *list, const char *name) {
     while (*list) {
@@ -93,4 +96,10 @@ unsigned wp_traits_of_inlined(const char *file) {
     bool is_standard = !strncmp(file, "/rustc/", 7) || !strncmp(file, "/rust/deps/", 11) ||
                        strstr(file, "/include/c++/");
     return is_standard ? WP_TRAIT_HEAP_WRAPPER | WP_TRAIT_LOCK_WRAPPER : 0;
+}
+
+unsigned wp_traits_of_library(const char *library) {
+    static const char sleeping_places[] = "libc.so* libc-2*.so libpthread* ld-musl-* libgomp.so* "
+                                          "libomp.so* libabsl_sync* libabsl_spinlock* [vdso]";
+    return is_listed(sleeping_places, library) ? WP_TRAIT_LOCK_WRAPPER : 0;
 }

@@ -20,3 +20,5 @@ unsigned wp_traits_of(const char *name);
 /* Those of an inlined function that its source file gives. With line tables only, rustc and clang
  * name these without their paths: `alloc`, `{closure#0}`, `wait`. */
 unsigned wp_traits_of_inlined(const char *file);
+/* Those of any function in a library with this file name. */
+unsigned wp_traits_of_library(const char *library);

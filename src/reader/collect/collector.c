@@ -8,19 +8,23 @@
 
 #include "base/clock.h"
 #include "base/hash.h"
+#include "base/random.h"
 #include "base/syscall.h"
 #include "pprof/comments.h"
 #include "pprof/vocabulary.h"
 #include "reader/analysis/filter.h"
 #include "reader/collect/compaction.h"
 #include "reader/collect/delta.h"
+#include "reader/collect/open_waits.h"
 #include "reader/collect/resident.h"
+#include "reader/collect/sleepers.h"
 #include "reader/collect/store_beats.h"
 #include "reader/collect/store_gauges.h"
 #include "reader/collect/store_leaks.h"
 #include "reader/collect/store_modules.h"
 #include "reader/collect/store_reader.h"
 #include "reader/collect/unsampled.h"
+#include "reader/collect/usage.h"
 #include "reader/resident/sizes.h"
 #include "store/reclaim.h"
 
@@ -91,8 +95,35 @@ static void refresh(struct wp_collector *collector, struct wp_process_choice cho
         wp_store_gauges_add(reader, shares_blocks && is_chosen ? &counted : NULL);
         wp_store_reader_fold(reader);
         wp_unsampled_look(reader, false);
+        wp_usage_look(reader);
     }
     wp_id_map_free(&counted);
+}
+
+/* Returns whether another look would settle something. */
+static bool look_at_threads(struct wp_totals *totals) {
+    for (size_t i = 0; i < totals->readers.count; i++)
+        wp_sleepers_look(totals->readers.items[i]);
+    return wp_open_waits_examine(totals);
+}
+
+static void bring_sleepers_up_to_date(struct wp_totals *totals, struct wp_process_choice choice,
+                                      bool is_last) {
+    if (look_at_threads(totals))
+        look_at_threads(totals);
+    totals->waits.count = 0;
+    for (size_t i = 0; i < totals->readers.count; i++) {
+        struct wp_store_reader *reader = totals->readers.items[i];
+        wp_sleepers_catch_up(reader, false);
+        if (is_last && reader->snapshot.store->ending == WP_EXITING &&
+            wp_store_reader_unfold(reader)) {
+            wp_open_waits_close(reader);
+            wp_store_reader_fold(reader);
+        }
+        if (wp_sleepers_are_wanted(reader) &&
+            (!choice.includes || choice.includes(reader->pid, choice.context)))
+            wp_open_waits_list(reader, &totals->waits);
+    }
 }
 
 static void release_files(struct wp_totals *totals) {
@@ -104,11 +135,14 @@ static void source_types(struct wp_source *source, uint32_t *ever, uint32_t *run
     struct wp_collector *collector = enter(source);
     *ever = collector->totals.types_ever;
     *running = 0;
+    uint32_t inside = collector->totals.types_inside;
     for (size_t i = 0; i < collector->totals.readers.count; i++) {
         const struct wp_store *store = collector->totals.readers.items[i]->snapshot.store;
-        *ever |= store->types_ever & WP_EVERY_TYPE;
-        *running |= store->types_running & WP_EVERY_TYPE;
+        *ever |= wp_types_shown(store->types_ever);
+        *running |= wp_types_shown(store->types_running);
+        inside |= store->types_ever;
     }
+    *ever |= *ever & ~inside & WICK_WALL ? WP_WALL_OUTSIDE : 0;
     leave(collector);
 }
 
@@ -133,7 +167,9 @@ int wp_collector_read(struct wp_collector *collector, struct wp_process_choice c
                                types & WP_READ_PATIENTLY ? WP_DOWNLOAD_PATIENCE : 0);
     if (wp_symbolizer_catch_up(totals->symbolizer))
         totals->symbolized = 1;
+    bring_sleepers_up_to_date(totals, choice, types & WP_READ_ENDED);
     refresh(collector, choice);
+    totals->read_time = wp_clock(CLOCK_REALTIME);
     if (types & WICK_RESIDENT_SPACE)
         wp_resident_begin_read(totals, choice, types & WP_READ_ENDED);
     if (!(types & WP_READ_ADDRESSES))
@@ -143,6 +179,7 @@ int wp_collector_read(struct wp_collector *collector, struct wp_process_choice c
                    ? NULL
                    : wp_delta_make(totals, cursor, types, &collector->editor, choice);
     wp_resident_end_read(totals);
+    totals->waits.count = 0;
     wp_store_leaks_end_read(totals, &leaks, *profile);
     leave(collector);
     if (!*profile)
@@ -218,6 +255,8 @@ static struct wp_collector *create(const struct wp_options *options, enum wp_sym
             borrowed ?: wp_symbolizer_new(options->symbols ?: symbols, &options->debug_dir),
         .symbolized = 1,
         .run = new_run(),
+        .wall_hz = (uint32_t)options->wall_hz,
+        .max_depth = (uint32_t)options->max_depth,
         .max_labels = (uint32_t)options->max_labels,
         .scan_memory = options->collector_memory / 4 * SCAN_QUARTERS_OF_MEMORY,
         .budget = (size_t)WP_MIN(options->collector_memory / TOTALS_PART_OF_MEMORY, SIZE_MAX),
@@ -320,12 +359,15 @@ void wp_collector_end(struct wp_collector *collector, struct wp_store_reader *re
     enter(collector);
     if (wp_store_reader_unfold(reader)) {
         wp_store_reader_refresh(reader);
+        wp_sleepers_catch_up(reader, true);
         wp_store_gauges_leave(reader, how);
         wp_store_reader_fold(reader);
     } else {
         count_missing(&collector->totals, 1, "there was no room to map its store; raise ulimit -v");
     }
     wp_unsampled_look(reader, true);
+    wp_usage_end(reader);
+    collector->totals.last_ending = wp_clock(CLOCK_REALTIME);
     for (size_t i = 0; i < collector->totals.readers.count; i++)
         if (collector->totals.readers.items[i] == reader)
             collector->totals.readers.items[i] =
@@ -384,6 +426,36 @@ struct wp_growth wp_collector_watch(struct wp_collector *collector) {
     return growth;
 }
 
+struct wp_looking wp_collector_look(struct wp_collector *collector, size_t crowd) {
+    enum { RESTS_FOR_EACH_LOOK = 100, PART_OF_AGE = 8 };
+    struct wp_totals *totals = &enter(collector)->totals;
+    uint64_t now = wp_now();
+    if (now >= totals->next_look) {
+        totals->first_look = totals->first_look ?: now;
+        uint64_t start = wp_cpu_clock(CLOCK_THREAD_CPUTIME_ID);
+        look_at_threads(totals);
+        wp_compact_if_large(totals);
+        /* The first sight of a process costs more, and says little about the next. */
+        uint64_t cost = wp_cpu_clock(CLOCK_THREAD_CPUTIME_ID) - start;
+        uint64_t rest = WP_MIN(cost, totals->cost_of_look) * RESTS_FOR_EACH_LOOK * crowd;
+        totals->cost_of_look = cost;
+        bool is_wanted = false;
+        for (size_t i = 0; i < totals->readers.count; i++)
+            is_wanted |= wp_sleepers_are_wanted(totals->readers.items[i]);
+        totals->knows_core_wait |= is_wanted;
+        /* Sooner while the program is young, and at random so as not to fall into step with it. */
+        uint64_t period =
+            WP_MIN(is_wanted ? WP_SECOND / totals->wall_hz : WP_SECOND,
+                   (int64_t)(now - totals->first_look) / PART_OF_AGE + 4 * WP_MILLISECOND);
+        period = WP_MAX(period, rest);
+        totals->next_look = now + period / 2 + wp_random(&start) % period;
+    }
+    struct wp_looking looking = {totals->next_look, totals->has_new_deadlock};
+    totals->has_new_deadlock = false;
+    leave(collector);
+    return looking;
+}
+
 void wp_collector_see_off(struct wp_collector *collector, struct wp_store_reader *reader) {
     enter(collector);
     wp_resident_watch(reader, true);
@@ -408,6 +480,7 @@ void wp_collector_tend(struct wp_collector *collector) {
             wp_store_reader_fold(reader);
         }
         wp_unsampled_look(reader, false);
+        wp_usage_look(reader);
         uint32_t unloads = reader->snapshot.store->unloads;
         if (unloads != reader->unloads_seen && catch_up(reader))
             wp_store_modules_unpin_unloaded(reader);

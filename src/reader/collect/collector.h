@@ -68,6 +68,16 @@ struct wp_growth {
 /* Looks at each process's resident size, so that one that ends has an account near to its peak. The
  * stores must be mapped for writing. */
 struct wp_growth wp_collector_watch(struct wp_collector *collector);
+
+struct wp_looking {
+    uint64_t next;
+    bool has_new_deadlock;
+};
+
+/* Looks at the processes' threads, if that is due: see sleepers.h. It takes a hundredth of a core
+ * at most, together with the `crowd` of collectors that do the same. */
+struct wp_looking wp_collector_look(struct wp_collector *collector, size_t crowd);
+
 /* A last look, at a process that waits for it before it exits. */
 void wp_collector_see_off(struct wp_collector *collector, struct wp_store_reader *reader);
 

@@ -19,6 +19,10 @@ static void tabulate_account(const struct wp_page_account *account, int64_t *tab
                account->shares.items[i].bytes);
 }
 
+static int64_t weight_of_wait(bool is_in_deadlock) {
+    return is_in_deadlock ? 1 << 20 : 1;
+}
+
 /* What no delta has had yet, and the heaps, some of which a refresh may not have added so far. */
 static void tabulate_the_recent(const struct wp_totals *totals, int64_t *table) {
     for (size_t i = 0; i < totals->journal.count; i++) {
@@ -28,6 +32,11 @@ static void tabulate_the_recent(const struct wp_totals *totals, int64_t *table) 
     for (size_t i = 0; i < totals->readers.count; i++) {
         const struct wp_store_reader *reader = totals->readers.items[i];
         tabulate_account(&reader->largest, table);
+        for (size_t j = 0; j < reader->sleepers.threads.count; j++) {
+            const struct wp_seen_thread *thread = &reader->sleepers.threads.items[j];
+            if (thread->is_asleep || thread->wait.kind)
+                add_to(table, thread->sample, WP_OPEN_WAITS, weight_of_wait(thread->wait.deadlock));
+        }
         for (size_t j = 0; j < reader->counters.count; j++) {
             const struct wp_read_counter *counter = &reader->counters.items[j];
             add_to(table, counter->sample, WP_INUSE_SPACE, wp_whole(counter->live[1]));
@@ -37,6 +46,9 @@ static void tabulate_the_recent(const struct wp_totals *totals, int64_t *table) 
     for (size_t i = 0; i < totals->remains.count; i++) {
         const struct wp_remains *remains = &totals->remains.items[i];
         tabulate_account(&remains->account, table);
+        for (size_t j = 0; j < remains->waits.count; j++)
+            add_to(table, remains->waits.items[j].sample, WP_OPEN_WAITS,
+                   weight_of_wait(remains->waits.items[j].deadlock));
         for (size_t j = 0; j < remains->shares.count; j++) {
             const struct wp_share *share = &remains->shares.items[j].share;
             if (share->columns[1] >= 0)
@@ -80,9 +92,14 @@ static void move_samples(struct wp_totals *totals, const struct wp_fate *fates) 
         MOVE(totals->events.items[i].share.sample);
     for (size_t i = 0; i < totals->labelled.count; i++)
         MOVE(totals->labelled.items[i].share.sample);
-    for (size_t i = 0; i < totals->remains.count; i++)
+    for (size_t i = 0; i < totals->waits.count; i++)
+        MOVE(totals->waits.items[i].sample);
+    for (size_t i = 0; i < totals->remains.count; i++) {
         for (size_t j = 0; j < totals->remains.items[i].shares.count; j++)
             MOVE(totals->remains.items[i].shares.items[j].share.sample);
+        for (size_t j = 0; j < totals->remains.items[i].waits.count; j++)
+            MOVE(totals->remains.items[i].waits.items[j].sample);
+    }
 #undef MOVE
     for (size_t i = 0; i < totals->remains.count; i++)
         move_account(&totals->remains.items[i].account, fates);
@@ -98,6 +115,11 @@ static void move_reader(struct wp_store_reader *reader, const struct wp_copy *co
     }
     for (size_t i = 0; i < reader->modules.count; i++)
         reader->modules.items[i].mapping = copy->mappings[reader->modules.items[i].mapping];
+    for (size_t i = 0; i < reader->sleepers.threads.count; i++) {
+        uint32_t *sample = &reader->sleepers.threads.items[i].sample;
+        *sample = fates[*sample].position;
+    }
+    wp_sleepers_forget_names(&reader->sleepers);
     move_account(&reader->largest, fates);
     wp_store_reader_forget_names(reader);
 }

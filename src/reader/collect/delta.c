@@ -14,6 +14,7 @@
 #include "pprof/vocabulary.h"
 #include "reader/collect/frames.h"
 #include "reader/collect/label_limit.h"
+#include "reader/collect/wakes.h"
 
 struct extraction {
     const struct wp_totals *totals;
@@ -22,13 +23,23 @@ struct extraction {
     const struct wp_mark *since;
     const struct wp_frame_editor *editor;
     struct wp_copy copy;
-    int columns[WP_TYPE_COUNT]; /* in the new profile, or -1 */
-    int64_t *left;              /* the totals's values, less the baseline and the shares taken */
-    double *variances;          /* of those */
-    int64_t *taken;             /* by events; NULL if there are none */
-    bool *edited;               /* by location */
-    int64_t first_timestamp;    /* what has none came before it */
+    int columns[WP_TYPE_COUNT];    /* in the new profile, or -1 */
+    int64_t *left;                 /* the totals's values, less the baseline and the shares taken */
+    double *variances;             /* of those */
+    int64_t *taken;                /* by events; NULL if there are none */
+    bool *edited;                  /* by location */
+    struct wp_wake_verdict *wakes; /* by sample; may be NULL */
+    int64_t first_timestamp;       /* what has none came before it */
 };
+
+/* Where a value of the totals goes in the new profile, or -1. */
+static int column_for(const struct extraction *x, uint32_t sample, int type) {
+    bool is_wake = type == WP_WAKE_COUNT || type == WP_WAKE_DURATION;
+    enum wp_wake_role role = is_wake && x->wakes ? x->wakes[sample].role : WP_WAKE_AS_IT_IS;
+    if (role == WP_WAKE_HOLDER)
+        type = type == WP_WAKE_COUNT ? WP_MUTEX_COUNT : WP_MUTEX_DURATION;
+    return type < 0 || role == WP_WAKE_SIGN ? -1 : x->columns[type];
+}
 
 static void load_sample(struct extraction *x, uint32_t sample) {
     const struct wp_profile *all = x->totals->all;
@@ -51,6 +62,10 @@ static void load_sample(struct extraction *x, uint32_t sample) {
                                 .text = wp_id_map_find(&x->folded, wp_label_id(label))
                                             ? wp_profile_add_string(copy->to, WP_OTHER)
                                             : wp_copy_string(copy, label->text)};
+        if (x->wakes && x->wakes[sample].family &&
+            !strcmp(wp_profile_string(all, label->key), WP_LABEL_LOCK))
+            kept.text =
+                wp_profile_add_string(copy->to, wp_wakes_family_name(x->wakes[sample].family));
         copy->to->failed |= !wp_vec_push(&copy->labels, kept);
     }
 }
@@ -80,7 +95,7 @@ static void set_hex_label(struct extraction *x, const char *key, const void *byt
 }
 
 static bool is_wanted(const struct extraction *x, const struct wp_share *share, size_t i) {
-    return share->columns[i] >= 0 && x->columns[share->columns[i]] >= 0 && share->values[i];
+    return column_for(x, share->sample, share->columns[i]) >= 0 && share->values[i];
 }
 
 static bool load_share(struct extraction *x, const struct wp_share *share) {
@@ -101,7 +116,7 @@ static void store_share_at(struct extraction *x, const struct wp_share *share, i
     for (size_t i = 0; values && i < 2; i++) {
         if (!is_wanted(x, share, i))
             continue;
-        int64_t *sum = &values[x->columns[share->columns[i]]];
+        int64_t *sum = &values[column_for(x, share->sample, share->columns[i])];
         add_value(x, sum, share->values[i], share->variances[i]);
         wp_moment_add(x->copy.to, sum, (struct wp_time_range){time, time}, share->values[i]);
     }
@@ -232,6 +247,41 @@ static void add_account(struct extraction *x, const struct wp_page_account *acco
         warn_of_account(x->copy.to, account);
 }
 
+static void set_id_label(struct extraction *x, const char *key, pid_t id) {
+    char text[16];
+    snprintf(text, sizeof text, "%d", (int)id);
+    set_label(x, key, text, 0);
+}
+
+/* Its names are never folded: they are the answer. `how` is NULL for a process that is running. */
+static void add_open_waits(struct extraction *x, const wp_open_waits *waits, const char *how) {
+    const struct wp_profile *all = x->totals->all;
+    uint32_t lock_key = wp_profile_find_string(all, WP_LABEL_LOCK);
+    for (size_t i = 0; i < waits->count; i++) {
+        const struct wp_open_wait *wait = &waits->items[i];
+        struct wp_share share = {
+            wait->sample, {WP_OPEN_WAITS, -1}, {wp_bounded(wait->waited), 0}, {0}};
+        if (!load_share(x, &share))
+            continue;
+        const struct wp_label *lock = wp_sample_label(all, wait->sample, lock_key);
+        if (lock && wait->deadlock)
+            set_label(x, WP_LABEL_LOCK, wp_profile_string(all, lock->text), 0);
+        set_id_label(x, WP_LABEL_PID, wait->pid);
+        set_id_label(x, WP_LABEL_TID, wait->tid);
+        if (*wait->name)
+            set_label(x, WP_LABEL_THREAD, wait->name, 0);
+        if (wait->holder)
+            set_id_label(x, WP_LABEL_HOLDER_TID, wait->holder);
+        if (*wait->holder_name)
+            set_label(x, WP_LABEL_HOLDER, wait->holder_name, 0);
+        if (wait->deadlock)
+            set_id_label(x, WP_LABEL_DEADLOCK, wait->deadlock);
+        if (how)
+            set_label(x, WP_LABEL_ENDED, how, 0);
+        store_share(x, &share);
+    }
+}
+
 static void add_remains(struct extraction *x) {
     uint64_t left_out = x->totals->remains_made - x->since->remains;
     for (size_t i = 0; i < x->totals->remains.count; i++) {
@@ -242,14 +292,13 @@ static void add_remains(struct extraction *x) {
         if (x->choice.includes && !x->choice.includes(remains->pid, x->choice.context))
             continue;
         add_account(x, &remains->account, remains->how);
-        char pid[16];
-        snprintf(pid, sizeof pid, "%d", (int)remains->pid);
+        add_open_waits(x, &remains->waits, remains->how);
         for (size_t j = 0; j < remains->shares.count; j++) {
             const struct wp_last_share *last = &remains->shares.items[j];
             if (!load_share(x, &last->share))
                 continue;
             label_gauge(x, last);
-            set_label(x, WP_LABEL_PID, pid, 0);
+            set_id_label(x, WP_LABEL_PID, remains->pid);
             set_label(x, WP_LABEL_ENDED, remains->how, 0);
             store_share(x, &last->share);
         }
@@ -276,16 +325,17 @@ static void add_samples(struct extraction *x) {
         const int64_t *left = x->left + (size_t)sample * WP_TYPE_COUNT;
         int64_t *values = NULL;
         for (size_t type = 0; type < WP_TYPE_COUNT; type++) {
-            if (!left[type] || x->columns[type] < 0)
+            int column = left[type] ? column_for(x, sample, (int)type) : -1;
+            if (column < 0)
                 continue;
             if (!values) {
                 load_sample(x, sample);
                 if (!(values = wp_copy_store(&x->copy)))
                     return;
             }
-            add_value(x, &values[x->columns[type]], left[type],
+            add_value(x, &values[column], left[type],
                       x->variances[(size_t)sample * WP_TYPE_COUNT + type]);
-            add_moments(x, sample, type, &values[x->columns[type]]);
+            add_moments(x, sample, type, &values[column]);
         }
     }
 }
@@ -326,18 +376,30 @@ static void add_figures(struct extraction *x, uint32_t types) {
         [WP_FIGURE_FOLDED_STACKS] = "folded_stacks",
         [WP_FIGURE_FOLDED_VALUES] = "folded_label_values",
         [WP_FIGURE_IN_LOCKSTEP] = "lockstep_samples",
+        [WP_FIGURE_CORE_WAIT] = WP_COMMENT_USED "core_wait_nanos",
+        [WP_FIGURE_USED + WP_USED_USER] = WP_COMMENT_USED "user_nanos",
+        [WP_FIGURE_USED + WP_USED_KERNEL] = WP_COMMENT_USED "kernel_nanos",
+        [WP_FIGURE_USED + WP_USED_MINOR_FAULTS] = WP_COMMENT_USED "minor_faults",
+        [WP_FIGURE_USED + WP_USED_MAJOR_FAULTS] = WP_COMMENT_USED "major_faults",
+        [WP_FIGURE_USED + WP_USED_READ_BYTES] = WP_COMMENT_USED "read_bytes",
+        [WP_FIGURE_USED + WP_USED_WRITTEN_BYTES] = WP_COMMENT_USED "written_bytes",
     };
     const struct wp_totals *totals = x->totals;
     struct wp_profile *to = x->copy.to;
     wp_profile_add_comment(to, "run=%" PRIu64, totals->run);
     if (types & WICK_CPU)
         wp_profile_add_comment(to, "hz=%" PRIu32, totals->hz);
+    if (types & ~totals->types_inside & WICK_WALL)
+        wp_profile_add_comment(to, WP_COMMENT_WALL_BY_DEFAULT "=1");
     if (types & WICK_HEAP)
         wp_profile_add_comment(to, "heap_rate=%" PRIu32, totals->heap_rate);
-    for (size_t i = 0; i < WP_FIGURES; i++) {
+    /* What was used is known only for all the processes together. */
+    for (size_t i = 0; i < (x->choice.includes ? WP_FIGURE_CORE_WAIT : WP_FIGURES); i++) {
         uint64_t count = totals->figures[i] - x->since->figures[i];
         if (i == WP_FIGURE_LOST_EVENTS && totals->events_discarded > x->since->events)
             count += totals->events_discarded - x->since->events;
+        if (i == WP_FIGURE_CORE_WAIT && !totals->knows_core_wait)
+            continue;
         if (i == WP_FIGURE_FOLDED_VALUES)
             count += x->folded.entries.count;
         if (i == WP_FIGURE_MISSING_PROCESSES && count)
@@ -347,7 +409,8 @@ static void add_figures(struct extraction *x, uint32_t types) {
         else if (i < WP_GROUPS && (types & wp_group_types(i)) &&
                  (wp_group_types(i) & ~WP_GAUGE_TYPES))
             wp_profile_add_comment(to, "%s_samples=%" PRIu64, wp_group_info[i].name, count);
-        else if (i >= WP_GROUPS && types && (count || i < WP_FIGURE_LOST_EVENTS))
+        else if (i >= WP_GROUPS && types &&
+                 (count || i < WP_FIGURE_LOST_EVENTS || i == WP_FIGURE_USED + WP_USED_USER || i == WP_FIGURE_CORE_WAIT))
             wp_profile_add_comment(to, "%s=%" PRIu64, losses[i], count);
     }
 }
@@ -419,7 +482,9 @@ static void choose_samples(struct extraction *x, uint32_t types) {
 
 static void fill(struct extraction *x, uint32_t types, uint32_t flags, uint64_t now) {
     struct wp_profile *to = x->copy.to;
-    choose_samples(x, types);
+    if (types & (WICK_MUTEX | WICK_BLOCK | WP_WAIT_FOLLOWERS | WICK_WALL))
+        x->wakes = wp_wakes_judge(x->totals->all);
+    choose_samples(x, types & WICK_MUTEX ? types | WICK_WAKE : types);
     x->copy.addresses_only = flags & WP_READ_ADDRESSES;
     wp_copy_header(&x->copy);
     uint64_t start = (uint64_t)x->since->time ?: x->totals->start_time ?: now;
@@ -432,6 +497,7 @@ static void fill(struct extraction *x, uint32_t types, uint32_t flags, uint64_t 
     add_labelled_gauges(x);
     for (size_t i = 0; i < x->totals->accounts.count; i++)
         add_account(x, &x->totals->accounts.items[i], NULL);
+    add_open_waits(x, &x->totals->waits, NULL);
     add_samples(x);
     wp_timeline_settle(to);
     wp_timeline_thin(to, WP_MOST_MOMENTS, 1);
@@ -449,7 +515,10 @@ static void fill(struct extraction *x, uint32_t types, uint32_t flags, uint64_t 
 struct wp_profile *wp_delta_make(struct wp_totals *totals, struct wp_cursor *cursor, uint32_t types,
                                  const struct wp_frame_editor *editor,
                                  struct wp_process_choice choice) {
-    uint64_t now = wp_clock(CLOCK_REALTIME);
+    /* Neither the time that naming takes nor our own after the last process belongs to a profile. */
+    bool is_over = (types & WP_READ_ENDED) && !totals->readers.count && totals->last_ending;
+    uint64_t now = WP_MAX(is_over ? totals->last_ending : totals->read_time,
+                          (uint64_t)wp_cursor_passed(cursor)->time + 1);
     struct extraction x = {
         .totals = totals,
         .since = wp_cursor_passed(cursor),
@@ -474,6 +543,7 @@ struct wp_profile *wp_delta_make(struct wp_totals *totals, struct wp_cursor *cur
     wp_id_map_free(&x.folded);
     free(x.left);
     free(x.variances);
+    free(x.wakes);
     free(x.taken);
     free(x.edited);
     if (!ok)

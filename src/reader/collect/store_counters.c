@@ -1,6 +1,7 @@
 #include "reader/collect/store_counters.h"
 
 #include "reader/collect/store_stacks.h"
+#include "reader/collect/wakes.h"
 #include "store/variance.h"
 
 static bool is_in_store(const struct wp_store_reader *reader, wp_handle handle) {
@@ -14,7 +15,7 @@ static bool find_sample(struct wp_store_reader *reader, const struct wp_counter_
     uint32_t sample;
     if (!wp_store_stacks_counter(reader, key, &sample) || !is_in_store(reader, counter->handle))
         return false;
-    counter->sample = sample;
+    counter->sample = key->relayed ? wp_wakes_relayed_sample(reader, key, sample) : sample;
     counter->is_outdated = false;
     return true;
 }
@@ -36,7 +37,8 @@ struct wp_read_counter *wp_store_counters_find_or_overflow(struct wp_store_reade
 
 static uint32_t types_fed(const struct wp_counter_key *key, enum wp_origin origin) {
     int8_t column = wp_group_column(key->group, origin);
-    return column < 0 ? 0 : 1u << column;
+    bool is_wall_too = key->group == WP_GROUP_CPU && key->state == WP_STATE_RUNNING;
+    return column < 0 ? 0 : 1u << column | (is_wall_too ? WICK_WALL : 0);
 }
 
 void wp_store_counters_read(struct wp_store_reader *reader, wp_handle entry) {

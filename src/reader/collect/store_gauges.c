@@ -2,6 +2,7 @@
 
 #include <stdio.h>
 
+#include "reader/collect/open_waits.h"
 #include "reader/collect/resident.h"
 #include "reader/collect/store_counters.h"
 #include "reader/collect/store_heap.h"
@@ -71,7 +72,10 @@ void wp_store_gauges_leave(struct wp_store_reader *reader, const char *how) {
     visit_all(&visit);
     wp_resident_leave(reader, &visit.remains);
     wp_store_leaks_leave(reader, &visit.remains);
-    if (visit.remains.was_scanned || visit.remains.shares.count ||
+    wp_open_waits_close(reader);
+    if (wp_open_waits_list(reader, &visit.remains.waits)) /* so that it is the last to be dropped */
+        visit.remains.bytes = WP_LARGEST_VALUE;
+    if (visit.remains.was_scanned || visit.remains.waits.count || visit.remains.shares.count ||
         visit.remains.account.shares.count)
         wp_totals_keep_remains(reader->totals, visit.remains);
 }

@@ -56,7 +56,7 @@ int wp_store_leaks_begin_read(struct wp_totals *totals, struct wp_process_choice
                               struct wp_leak_reading *reading, struct wp_error *error) {
     *reading = (struct wp_leak_reading){0};
     for (size_t i = 0; i < totals->readers.count; i++)
-        totals->types_ever |= totals->readers.items[i]->snapshot.store->types_ever & WP_EVERY_TYPE;
+        totals->types_ever |= wp_types_shown(totals->readers.items[i]->snapshot.store->types_ever);
     reading->types_ever = totals->types_ever;
     if (!(*types & WICK_UNREACHABLE_SPACE))
         return 0;

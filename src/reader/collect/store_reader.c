@@ -5,9 +5,11 @@
 
 #include "pprof/vocabulary.h"
 #include "reader/collect/compaction.h"
+#include "reader/collect/sleepers.h"
 #include "reader/collect/store_beats.h"
 #include "reader/collect/store_counters.h"
 #include "reader/collect/store_modules.h"
+#include "reader/collect/usage.h"
 
 /* How much a count that only grows has grown. */
 static uint64_t growth(uint64_t *seen, uint64_t now) {
@@ -42,11 +44,14 @@ void wp_store_reader_begin(struct wp_store_reader *reader) {
         reader->totals->start_time = reader->start_time;
     wp_store_modules_get(reader, store->executable);
     reader->offered = -1;
+    wp_usage_begin(reader);
+    wp_sleepers_begin(reader);
     wp_store_modules_pin_new(reader);
 }
 
 void wp_store_reader_free(struct wp_store_reader *reader) {
     wp_store_modules_free(reader);
+    wp_sleepers_free(reader);
     wp_store_reader_forget_names(reader);
     free(reader->counters.items);
     free(reader->leaks.blocks.items);
@@ -111,7 +116,8 @@ static void read_note(wp_ref ref, void *context) {
 static void read_header(struct wp_store_reader *reader) {
     struct wp_totals *totals = reader->totals;
     const struct wp_store *store = reader->snapshot.store;
-    totals->types_ever |= store->types_ever & WP_EVERY_TYPE;
+    totals->types_ever |= wp_types_shown(store->types_ever);
+    totals->types_inside |= store->types_ever & WP_EVERY_TYPE;
     totals->types_ever_off |= store->types_ever_off;
     totals->hz = store->hz ?: totals->hz;
     totals->heap_rate = store->heap_rate ?: totals->heap_rate;
@@ -120,7 +126,7 @@ static void read_header(struct wp_store_reader *reader) {
                                 [WP_FIGURE_TOO_DEEP] = store->too_deep,
                                 [WP_FIGURE_OVERFLOWED] = store->overflowed,
                                 [WP_FIGURE_IN_LOCKSTEP] = store->in_lockstep};
-    for (size_t i = 0; i < WP_FIGURES; i++)
+    for (size_t i = 0; i < WP_FIGURE_USED; i++)
         totals->figures[i] +=
             growth(&reader->figures[i], i < WP_GROUPS ? store->samples[i] : now[i]);
 }

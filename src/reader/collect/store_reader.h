@@ -2,9 +2,11 @@
  * of memory sets totals->all->failed. */
 #pragma once
 
+#include "base/thread_times.h"
 #include "pprof/id_map.h"
 #include "reader/collect/roles.h"
 #include "reader/collect/totals.h"
+#include "reader/foreign/foreign.h"
 #include "store/snapshot.h"
 
 struct wp_read_counter {
@@ -53,6 +55,40 @@ struct wp_cpu_account {
     WP_VEC(struct wp_deaf_thread) deaf_threads;
 };
 
+/* What a thread was waiting for when it was last seen asleep. */
+struct wp_seen_wait {
+    enum wp_wait_kind kind; /* WP_WAIT_NONE for any other sleep */
+    uint32_t sequence;      /* of the thread's note, if that is where this came from; else 0 */
+    wp_ref slot;
+    bool has_limit;
+    uint64_t object, owner_at, since;
+    uint64_t ran;           /* the thread's CPU time then */
+    pid_t holder, deadlock; /* as the process numbers its threads */
+    bool holder_is_gone;
+};
+
+/* See sleepers.h. */
+struct wp_seen_thread {
+    pid_t tid, own_tid; /* as we number it, and as its process does */
+    char name[16];
+    bool is_ours, is_listed;
+    bool is_asleep; /* under `sample`, and it has not run since */
+    uint32_t sample;
+    uint64_t counted_until;
+    struct wp_sleep_debt debt;
+    struct wp_seen_wait wait;
+};
+
+struct wp_sleepers {
+    WP_VEC(struct wp_seen_thread) threads; /* by tid */
+    struct wp_foreign process;
+    struct wp_id_map lock_names; /* by address */
+    uint64_t cpu_time, looked_at;
+    uint32_t unloads;
+    bool is_still; /* every thread is asleep and accounted for, until the process runs again */
+    bool has_closed_waits;
+};
+
 struct wp_store_reader {
     struct wp_totals *totals;
     struct wp_snapshot snapshot;
@@ -65,6 +101,7 @@ struct wp_store_reader {
     bool sought_input;
     uint64_t figures[WP_FIGURES], events_read;
     struct wp_read_beats beats;
+    struct wp_sleepers sleepers;
     struct wp_cpu_account cpu;
     struct wp_page_account largest;               /* see resident.h */
     uint64_t size, largest_size, largest_account; /* resident bytes */
@@ -100,6 +137,11 @@ WP_INLINE void wp_store_reader_forget_names(struct wp_store_reader *reader) {
     reader->lock_names = (struct wp_id_map){0};
     free(reader->frame_cache);
     reader->frame_cache = NULL;
+}
+
+WP_INLINE void wp_sleepers_forget_names(struct wp_sleepers *sleepers) {
+    wp_id_map_free(&sleepers->lock_names);
+    sleepers->lock_names = (struct wp_id_map){0};
 }
 
 /* Maps all of a store of which only the first page is kept, and lets go of it. The header can be

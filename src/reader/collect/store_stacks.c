@@ -15,31 +15,34 @@ struct wp_frame_cache {
     uint32_t locations[1 << FRAME_CACHE_BITS];
 };
 
-static uint32_t marker_location(struct wp_profile *all, enum wp_marker_frame marker) {
+uint32_t wp_marker_location(struct wp_profile *all, enum wp_marker_frame marker) {
     static const char *const names[WP_MARK_COUNT] = {
-        [WP_MARK_UNKNOWN] = WP_FRAME_UNKNOWN,
-        [WP_MARK_TRUNCATED] = WP_FRAME_TRUNCATED,
-        [WP_MARK_OVERFLOW] = WP_FRAME_OVERFLOW,
-        [WP_MARK_EARLY] = WP_FRAME_EARLY,
-        [WP_MARK_UNKNOWN_HOLDER] = WP_FRAME_UNKNOWN_HOLDER,
+        [WP_MARK_UNKNOWN] = WP_FRAME_UNKNOWN,   [WP_MARK_TRUNCATED] = WP_FRAME_TRUNCATED,
+        [WP_MARK_OVERFLOW] = WP_FRAME_OVERFLOW, [WP_MARK_NO_CORE] = WP_FRAME_NO_CORE,
+        [WP_MARK_EARLY] = WP_FRAME_EARLY,       [WP_MARK_UNKNOWN_HOLDER] = WP_FRAME_UNKNOWN_HOLDER,
     };
     return wp_profile_add_named_location(all, names[marker], strlen(names[marker]));
+}
+
+uint32_t wp_generated_location(struct wp_store_reader *reader, uint64_t address) {
+    struct wp_profile *all = reader->totals->all;
+    char path[64];
+    snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)reader->pid);
+    struct wp_mapping generated = {.limit = INT64_MAX, .file = wp_profile_add_string(all, path)};
+    return wp_profile_add_location(all, wp_profile_add_mapping(all, &generated), address, NULL, 0);
 }
 
 static uint32_t new_location(struct wp_store_reader *reader, wp_frame frame) {
     struct wp_profile *all = reader->totals->all;
     if (frame < WP_MARK_COUNT)
-        return marker_location(all, (enum wp_marker_frame)frame);
+        return wp_marker_location(all, (enum wp_marker_frame)frame);
     if (wp_frame_module(frame)) {
         const struct wp_read_module *module = wp_store_modules_get(reader, wp_frame_module(frame));
         return module ? wp_profile_add_location(all, module->mapping,
                                                 wp_frame_address(frame) + module->shift, NULL, 0)
-                      : marker_location(all, WP_MARK_UNKNOWN);
+                      : wp_marker_location(all, WP_MARK_UNKNOWN);
     }
-    char path[64];
-    snprintf(path, sizeof path, "/tmp/perf-%d.map", (int)reader->pid);
-    struct wp_mapping generated = {.limit = INT64_MAX, .file = wp_profile_add_string(all, path)};
-    return wp_profile_add_location(all, wp_profile_add_mapping(all, &generated), frame, NULL, 0);
+    return wp_generated_location(reader, frame);
 }
 
 static size_t translate_stack(struct wp_store_reader *reader, wp_ref stack, uint32_t *locations) {
@@ -49,7 +52,7 @@ static size_t translate_stack(struct wp_store_reader *reader, wp_ref stack, uint
     struct wp_frame_cache *cache = reader->frame_cache;
     if (!cache || !wp_snapshot_entry(&reader->snapshot, stack, sizeof(wp_frame), 0, &entry)) {
         reader->totals->all->failed |= !cache;
-        locations[0] = marker_location(reader->totals->all, WP_MARK_UNKNOWN);
+        locations[0] = wp_marker_location(reader->totals->all, WP_MARK_UNKNOWN);
         return 1;
     }
     size_t depth = WP_MIN(entry.key_size / sizeof(wp_frame), (size_t)MAX_FRAMES);
@@ -103,27 +106,28 @@ static void add_thread(struct wp_store_reader *reader, struct labels *labels, wp
     add_thread_key(labels, &thread);
 }
 
-static uint32_t name_lock(struct wp_store_reader *reader, wp_ref ref) {
-    struct wp_profile *all = reader->totals->all;
-    struct wp_snapshot_entry entry;
-    if (!wp_snapshot_entry(&reader->snapshot, ref, sizeof(wp_frame), 0, &entry))
-        return wp_profile_add_string(all, WP_OTHER);
-    wp_frame lock = *(const volatile wp_frame *)entry.key;
-    uint64_t address = wp_frame_address(lock);
-    const struct wp_read_module *module = wp_store_modules_get(reader, wp_frame_module(lock));
+uint32_t wp_lock_name(struct wp_totals *totals, uint32_t mapping, uint64_t address,
+                      uint64_t shift) {
+    struct wp_profile *all = totals->all;
+    const struct wp_mapping *file = &all->mappings.items[mapping];
     struct wp_buffer name = {0};
-    if (module) {
-        const struct wp_mapping *mapping = &all->mappings.items[module->mapping];
-        if (!wp_symbolizer_name_data(reader->totals->symbolizer,
-                                     wp_profile_string(all, mapping->file),
-                                     wp_profile_string(all, mapping->build_id), address, &name))
-            wp_buffer_printf(&name, "0x%" PRIx64, address + module->shift);
-    } else {
-        wp_buffer_printf(&name, "0x%" PRIx64, address);
-    }
+    if (!mapping ||
+        !wp_symbolizer_name_data(totals->symbolizer, wp_profile_string(all, file->file),
+                                 wp_profile_string(all, file->build_id), address, &name))
+        wp_buffer_printf(&name, "0x%" PRIx64, address + shift);
     uint32_t text = wp_profile_add_string(all, name.size ? name.data : WP_OTHER);
     wp_buffer_free(&name);
     return text;
+}
+
+static uint32_t name_lock(struct wp_store_reader *reader, wp_ref ref) {
+    struct wp_snapshot_entry entry;
+    if (!wp_snapshot_entry(&reader->snapshot, ref, sizeof(wp_frame), 0, &entry))
+        return wp_profile_add_string(reader->totals->all, WP_OTHER);
+    wp_frame lock = *(const volatile wp_frame *)entry.key;
+    const struct wp_read_module *module = wp_store_modules_get(reader, wp_frame_module(lock));
+    return wp_lock_name(reader->totals, module ? module->mapping : 0, wp_frame_address(lock),
+                        module ? module->shift : 0);
 }
 
 static void add_lock(struct wp_store_reader *reader, struct labels *labels, wp_ref ref) {
@@ -174,7 +178,7 @@ static bool find_sample(const struct labels *labels, const uint32_t *locations, 
     const int64_t *values =
         wp_profile_add_sample(all, locations, depth, labels->items, labels->count);
     if (values)
-        *sample = (uint32_t)((size_t)(values - all->values.items) / all->column_count);
+        *sample = wp_sample_of_value(all, values);
     return values;
 }
 
@@ -190,11 +194,27 @@ bool wp_store_stacks_named(struct wp_totals *totals, struct wp_store_reader *rea
     return find_sample(&labels, &location, 1, sample);
 }
 
+static void add_doing(struct labels *labels, enum wp_wait_kind wait, enum wp_run_state state) {
+    static const char *const waits[WP_WAIT_KINDS] = {
+        "", "mutex", "rwlock", "cond", "semaphore", "barrier", "join", "futex", "once", WP_UNTIMED};
+    static const char *const states[WP_STATES] = {"", WP_RUNNING_TEXT, WP_SLEEPING_TEXT,
+                                                  WP_RUNNABLE_TEXT};
+    add_text(labels, WP_LABEL_WAIT, waits[wait % WP_WAIT_KINDS]);
+    add_text(labels, WP_LABEL_STATE, states[state % WP_STATES]);
+}
+
+bool wp_store_stacks_sighting(struct wp_store_reader *reader, const struct wp_sighted *seen,
+                              uint32_t *sample) {
+    struct labels labels = {.all = reader->totals->all};
+    add_process(reader, &labels);
+    add_thread_key(&labels, &seen->thread);
+    add_label(&labels, WP_LABEL_LOCK, seen->lock);
+    add_doing(&labels, seen->wait, seen->state);
+    return find_sample(&labels, seen->locations, seen->depth, sample);
+}
+
 bool wp_store_stacks_counter(struct wp_store_reader *reader, const struct wp_counter_key *key,
                              uint32_t *sample) {
-    static const char *const waits[WP_WAIT_KINDS] = {"",          "mutex",   "rwlock", "cond",
-                                                     "semaphore", "barrier", "join",   "futex"};
-    static const char *const states[WP_STATES] = {"", "running", "sleeping"};
     struct wp_profile *all = reader->totals->all;
     struct labels labels = {.all = all};
     add_process(reader, &labels);
@@ -202,8 +222,7 @@ bool wp_store_stacks_counter(struct wp_store_reader *reader, const struct wp_cou
         add_thread(reader, &labels, key->thread);
     if (key->lock)
         add_lock(reader, &labels, key->lock);
-    add_text(&labels, WP_LABEL_WAIT, waits[key->wait % WP_WAIT_KINDS]);
-    add_text(&labels, WP_LABEL_STATE, states[key->state % WP_STATES]);
+    add_doing(&labels, key->wait, key->state);
     if (key->labels)
         add_user_labels(reader, &labels, key->labels);
 

@@ -97,6 +97,7 @@ void wp_totals_tidy_journal(struct wp_totals *totals, bool now) {
 static void free_remains(struct wp_remains *remains) {
     free(remains->shares.items);
     free(remains->account.shares.items);
+    free(remains->waits.items);
 }
 
 /* Those that a delta has had and those that none has yet get half of the room each. */
@@ -119,8 +120,8 @@ static void drop_smallest_remains(struct wp_totals *totals) {
 static bool remains_fit(const struct wp_totals *totals) {
     size_t shares = 0;
     for (size_t i = 0; i < totals->remains.count; i++)
-        shares +=
-            totals->remains.items[i].shares.count + totals->remains.items[i].account.shares.count;
+        shares += totals->remains.items[i].shares.count + totals->remains.items[i].waits.count +
+                  totals->remains.items[i].account.shares.count;
     return totals->remains.count <= totals->max_labels &&
            shares * sizeof(struct wp_last_share) <= totals->budget / 2;
 }
@@ -212,7 +213,8 @@ void wp_totals_free(struct wp_totals *totals) {
         wp_ticket_release(totals->tickets.items[i]);
     void *tables[] = {totals->accounts.items, totals->remains.items, totals->labelled.items,
                       totals->events.items,   totals->readers.items, totals->journal.items,
-                      totals->tickets.items,  totals->touched.items, totals->stamps.items};
+                      totals->tickets.items,  totals->touched.items, totals->stamps.items,
+                      totals->waits.items};
     for (size_t i = 0; i < WP_COUNT(tables); i++)
         free(tables[i]);
     wp_index_free(&totals->binaries);

@@ -21,7 +21,9 @@ enum wp_totals_figure {
     WP_FIGURE_FOLDED_VALUES,
     WP_FIGURE_IN_LOCKSTEP,
     WP_FIGURE_MISSING_PROCESSES,
-    WP_FIGURES
+    WP_FIGURE_CORE_WAIT,
+    WP_FIGURE_USED, /* and one more for each enum wp_usage */
+    WP_FIGURES = WP_FIGURE_USED + WP_USAGES
 };
 
 /* A part of one sample's values, with labels of its own. */
@@ -65,6 +67,18 @@ struct wp_page_account {
     WP_VEC(struct wp_page_share) shares;
 };
 
+/* A wait that has not ended. */
+struct wp_open_wait {
+    uint32_t sample;
+    pid_t pid, tid;
+    pid_t holder;   /* 0 if it is not known */
+    pid_t deadlock; /* the same tid for all that are in one; else 0 */
+    char name[16], holder_name[16];
+    uint64_t waited;
+};
+
+typedef WP_VEC(struct wp_open_wait) wp_open_waits;
+
 /* The last live heap and threads of a process that has ended. */
 struct wp_remains {
     pid_t pid;
@@ -73,6 +87,7 @@ struct wp_remains {
     int64_t bytes;
     WP_VEC(struct wp_last_share) shares;
     struct wp_page_account account;
+    wp_open_waits waits;
     bool was_scanned; /* for leaks */
     struct wp_leak_figures scan;
 };
@@ -103,17 +118,23 @@ struct wp_totals {
     size_t budget, size_compacted; /* bytes */
     uint64_t scan_memory;
 
-    uint32_t types_ever, types_ever_off, hz, heap_rate;
+    uint32_t types_ever, types_inside; /* the second lacks a wall that is outside */
+    uint32_t types_ever_off, hz, heap_rate;
     uint64_t run; /* a random number that tells this recording from others */
     uint64_t start_time, figures[WP_FIGURES];
     uint64_t cpu_of_ended, timers_of_ended; /* see unsampled.h */
     int64_t reaped_until;
+    uint64_t read_time, last_ending; /* since the epoch */
 
     WP_VEC(struct wp_timed_share) events;
     uint64_t events_discarded; /* from the front */
     size_t event_limit;
     WP_VEC(struct wp_last_share) labelled;   /* the running processes' that have a wait or an age */
     WP_VEC(struct wp_page_account) accounts; /* of live processes, only during a read */
+    wp_open_waits waits;                     /* likewise */
+    uint32_t wall_hz, max_depth;
+    uint64_t next_look, cost_of_look, first_look;
+    bool has_new_deadlock, has_had_reader, knows_core_wait;
     uint64_t size_at_checkpoint, kills_for_memory;
     WP_VEC(struct wp_remains) remains;
     uint64_t remains_made, remains_delivered;

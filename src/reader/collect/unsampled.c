@@ -158,7 +158,7 @@ void wp_unsampled_look(struct wp_store_reader *reader, bool has_ended) {
 /* A process may have turned cpu off for a while, and wall and threads cost a thread of our own. */
 static bool is_comparable(const struct wp_totals *totals) {
     return (totals->types_ever & ~totals->types_ever_off & WICK_CPU) &&
-           !(totals->types_ever & WP_OBSERVED_TYPES);
+           !(totals->types_inside & WP_OBSERVED_TYPES);
 }
 
 void wp_unsampled_add_reaped(struct wp_totals *totals, uint64_t reaped, bool is_last) {

@@ -90,16 +90,20 @@ void wp_go_profile_give_addresses(struct wp_profile *profile) {
 static bool is_wanted(const struct wp_shaping *shaping, const struct wp_profile *profile,
                       const struct wp_label *label) {
     const char *key = wp_profile_string(profile, label->key);
+    const char *text = wp_profile_string(profile, label->text);
     if (!label->text || !strcmp(key, WP_LABEL_SPAN))
         return shaping->moment_labels;
     if (!strcmp(key, WP_LABEL_TRACE)) /* before Pyroscope 2.1, each makes a series */
         return shaping->moment_labels && shaping->id_labels;
     /* Each age would be a series, and a block that grew older would show in a delta. */
-    if (!strcmp(key, WP_LABEL_HEAP_AGE) && wp_is_age_text(wp_profile_string(profile, label->text)))
+    if (!strcmp(key, WP_LABEL_HEAP_AGE) && wp_is_age_text(text))
         return false;
-    bool is_id =
-        !strcmp(key, WP_LABEL_PID) || !strcmp(key, WP_LABEL_TID) || !strcmp(key, WP_LABEL_INPUT) ||
-        (!strcmp(key, WP_LABEL_LOCK) && !strncmp(wp_profile_string(profile, label->text), "0x", 2));
+    if (!strcmp(key, WP_LABEL_STATE) && !(shaping->shape->types & WP_OBSERVED_TYPES) &&
+        (!strcmp(text, WP_RUNNING_TEXT) || !strcmp(text, WP_SLEEPING_TEXT)))
+        return false;
+    bool is_id = !strcmp(key, WP_LABEL_PID) || !strcmp(key, WP_LABEL_TID) ||
+                 !strcmp(key, WP_LABEL_INPUT) || !strcmp(key, WP_LABEL_HOLDER_TID) ||
+                 (!strcmp(key, WP_LABEL_LOCK) && !strncmp(text, "0x", 2));
     return !is_id || shaping->id_labels;
 }
 

@@ -118,6 +118,8 @@ static void collect(struct wp_pusher *pusher) {
     /* A counter that has stopped may have a last change; a gauge that has is out of date. A scan
      * for leaks pauses the process, so no timer asks for one. */
     uint32_t types = ever & (running | ~WP_GAUGE_TYPES) & ~WICK_UNREACHABLE_SPACE;
+    if (ever & WP_WALL_OUTSIDE) /* a series costs the server, and nobody asked for this one */
+        types &= ~(WICK_WALL | WP_WALL_OUTSIDE);
     if (!types)
         return;
 
@@ -128,7 +130,7 @@ static void collect(struct wp_pusher *pusher) {
     if (!result)
         choose_date(pusher, recorded);
     for (size_t i = 0; i < WP_GROUPS && !result; i++) {
-        if (types & wp_go_profiles[i].types)
+        if ((types & wp_go_profiles[i].types) && wp_group_info[i].series)
             result = wp_payload_make(recorded, &wp_go_profiles[i], types, pusher->options,
                                      &pusher->series, last, &error);
         if (*last)

@@ -76,6 +76,17 @@ void wp_json_site(struct wp_buffer *out, const struct wp_stacks *stacks, uint32_
     wp_json_text(out, "library", wp_site_name(stacks, site)->library);
 }
 
+void wp_json_stack(struct wp_buffer *out, struct wp_stacks *stacks, size_t sample) {
+    wp_json_array(out, "stack");
+    for (size_t i = 0, depth = wp_stacks_load(stacks, sample); i < depth; i++) {
+        wp_json_separate(out);
+        wp_buffer_putc(out, '{');
+        wp_json_site(out, stacks, stacks->stack[i]);
+        wp_buffer_putc(out, '}');
+    }
+    wp_buffer_putc(out, ']');
+}
+
 void wp_json_array(struct wp_buffer *out, const char *key) {
     wp_json_key(out, key);
     wp_buffer_putc(out, '[');
@@ -161,8 +172,10 @@ int wp_view_json(const struct wp_profile *profile, const struct wp_options *opti
             result = wp_json_closeup(out, &writer.stacks, options, &warnings, error);
         wp_put_warnings(&warnings, &writer.stacks, false);
         wp_json_warnings(out, &warnings);
-        if (!wp_closeup_of(options))
+        if (!wp_closeup_of(options)) {
+            wp_json_time(out, &writer.stacks);
             put_types(&writer);
+        }
         wp_buffer_puts(out, "}\n");
         wp_buffer_free(&warnings);
     }

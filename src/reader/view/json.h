@@ -23,6 +23,9 @@ void wp_json_warnings(struct wp_buffer *out, const struct wp_buffer *warnings);
 /* function, file, line and library. */
 void wp_json_site(struct wp_buffer *out, const struct wp_stacks *stacks, uint32_t site);
 
+/* "stack": an array of those, the leaf first. */
+void wp_json_stack(struct wp_buffer *out, struct wp_stacks *stacks, size_t sample);
+
 /* Begins an array that is a member, and an object that is an element. */
 void wp_json_array(struct wp_buffer *out, const char *key);
 void wp_json_element(struct wp_buffer *out);

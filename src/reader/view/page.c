@@ -139,6 +139,35 @@ void wp_page_site(struct wp_page *page, const struct wp_stacks *stacks, uint32_t
     wp_page_put(page, WP_DIM, "%s", place.text);
 }
 
+/* What starts a thread says nothing about it. */
+static bool is_in_c_library(const struct wp_name *name) {
+    return !strncmp(name->library, "libc.so", strlen("libc.so")) || !strcmp(name->text, "_start");
+}
+
+void wp_page_chain(struct wp_page *page, const struct wp_stacks *stacks, const uint32_t *sites,
+                   size_t count) {
+    enum { SHORTEST_CALLER = 16 };
+    size_t width = room(page);
+    wp_page_name(page, WP_PLAIN, wp_site_name(stacks, *sites)->text, width * 3 / 5);
+    if (stacks->sites.items[*sites].line > 0)
+        wp_page_put(page, WP_DIM, " %s", wp_site_place(stacks, *sites).text);
+    for (size_t i = 1; i < count && sites[i]; i++) {
+        const struct wp_name *caller = wp_site_name(stacks, sites[i]);
+        if (is_in_c_library(caller) && !is_in_c_library(wp_site_name(stacks, *sites)))
+            break;
+        if (3 + WP_MIN(wp_text_width(caller->text), (size_t)SHORTEST_CALLER) > room(page))
+            break;
+        wp_page_put(page, WP_DIM, " < ");
+        wp_page_name(page, WP_PLAIN, caller->text, width / 2);
+    }
+}
+
+void wp_page_stack(struct wp_page *page, struct wp_stacks *stacks, size_t sample,
+                   unsigned wrapper) {
+    size_t depth = wp_stacks_load(stacks, sample), skip = wp_stacks_skip(stacks, depth, wrapper);
+    wp_page_chain(page, stacks, stacks->stack + skip, depth - skip);
+}
+
 void wp_page_warnings(struct wp_page *page, const struct wp_buffer *warnings) {
     page->text.failed |= warnings->failed;
     if (warnings->size)

@@ -11,7 +11,8 @@
 struct wp_screen {
     size_t width, height;
     bool colour;
-    bool live; /* `wickprof top`, which has a heading of its own and fills the screen */
+    bool live;           /* `wickprof top`, which has a heading of its own and fills the screen */
+    const char *subject; /* what `wickprof report` takes to show the same, maybe ""; or NULL */
 };
 
 /* That of a terminal, or for any other descriptor 100 by 40 with no colour. */
@@ -48,6 +49,12 @@ void wp_page_cell(struct wp_page *page, enum wp_style style, int width, const ch
 void wp_page_name(struct wp_page *page, enum wp_style style, const char *name, size_t width);
 /* A function and its place, in the rest of the line. */
 void wp_page_site(struct wp_page *page, const struct wp_stacks *stacks, uint32_t site);
+
+/* "leaf file.c:12 < caller < its caller", as far as the line goes. A site of 0 ends it too. */
+void wp_page_chain(struct wp_page *page, const struct wp_stacks *stacks, const uint32_t *sites,
+                   size_t count);
+/* The same for a sample, from the first frame that lacks the `wrapper` trait. */
+void wp_page_stack(struct wp_page *page, struct wp_stacks *stacks, size_t sample, unsigned wrapper);
 
 /* Lines of rank 0 that wrap: what wp_put_warnings gave. */
 void wp_page_warnings(struct wp_page *page, const struct wp_buffer *warnings);

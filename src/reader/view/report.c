@@ -64,15 +64,21 @@ static void put_sections(struct report *report) {
     /* The lock and state tables say more in less room, so beside other types they stand alone. */
     bool also_functions = report->page.fixed_rows || *report->options->group_by ||
                           (count && measures[0].topic >= WP_TOPIC_HOLDING);
+    wp_put_elapsed(&report->page, profile);
+    if (!wp_put_deadlocks(&report->page, &report->stacks))
+        wp_put_spell(&report->page, &report->stacks);
     move_leaks_first(measures, count);
     const struct wp_section *shown = NULL;
     bool has_more = false;
     for (const struct wp_measure *measure = measures; measure < measures + count; measure++) {
         const struct wp_section *section = wp_section_for(measure);
+        bool is_aside = wp_measure_is_aside(profile, measure);
+        if (is_aside && measure->topic == WP_TOPIC_WAKING) /* it is in the lock section */
+            continue;
         if (!shown || section != shown || !section->covers_all)
             has_more = section->text(&report->page, &report->stacks, report->options, measure);
         shown = section;
-        if (also_functions && has_more)
+        if (also_functions && has_more && !is_aside && !wp_measure_goes_unsaid(profile, measure))
             wp_section_put_parts(&report->page, &report->stacks, report->options, measure,
                                  wp_put_functions, 2);
     }

@@ -193,6 +193,12 @@ static void put_rows(const struct memory *memory, size_t rank) {
                              wp_amount(row->values[gauge], memory->measures[gauge].unit).text);
         wp_page_put(page, WP_PLAIN, "  ");
         wp_page_site(page, memory->stacks, row->site);
+        if (shown == 1 && memory->options->sort == WP_SORT_SELF)
+            wp_put_helper_callers(page, memory->stacks, &memory->measures[RESIDENT],
+                                  memory->part[RESIDENT], row->site, (int64_t)resident,
+                                  WP_AMOUNT_CELL + WP_SHARE_CELL +
+                                      HEAP_CELL * (!!memory->part[PEAK] + !!memory->part[LIVE]),
+                                  rank);
     }
 }
 

@@ -33,7 +33,8 @@ static void choose_measures(struct table *table, const struct wp_profile *profil
     bool has_resident = false;
     for (size_t i = 0; i < count; i++) {
         const struct wp_measure *measure = &table->measures[i];
-        if (measure->column != table->list.column && !wp_column_total(profile, measure->column))
+        if (measure->column != table->list.column &&
+            (!wp_column_total(profile, measure->column) || wp_measure_is_aside(profile, measure)))
             continue;
         /* One figure for a process's size is enough, and leaves room for the waits. */
         if (measure->topic == WP_TOPIC_PEAK && has_resident && !table->page->fixed_rows)

@@ -1,32 +1,15 @@
 /* The section that says what threads were doing. */
 #include "reader/view/report.h"
 
+#include <string.h>
+
+#include "base/clock.h"
 #include "pprof/vocabulary.h"
 #include "reader/analysis/states.h"
-#include "reader/text/text.h"
 #include "reader/view/json.h"
 #include "reader/view/sections.h"
 
-enum { DOING_CELL = 10, SHORTEST_CALLER = 16 };
-
-/* "leaf file.c:12 < caller < its caller", as far as the line goes. */
-static void put_chain(struct wp_page *page, const struct wp_stacks *stacks,
-                      const struct wp_state *state) {
-    struct wp_phrase place = wp_site_place(stacks, state->sites[0]);
-    size_t room = page->screen.width - page->column;
-    bool placed = stacks->sites.items[state->sites[0]].line > 0;
-    wp_page_name(page, WP_PLAIN, wp_site_name(stacks, state->sites[0])->text, room * 3 / 5);
-    if (placed)
-        wp_page_put(page, WP_DIM, " %s", place.text);
-    for (size_t i = 1; i < WP_STATE_FRAMES && state->sites[i]; i++) {
-        const char *caller = wp_site_name(stacks, state->sites[i])->text;
-        size_t wanted = wp_text_width(caller);
-        if (page->column + 3 + WP_MIN(wanted, (size_t)SHORTEST_CALLER) > page->screen.width)
-            break;
-        wp_page_put(page, WP_DIM, " < ");
-        wp_page_name(page, WP_PLAIN, caller, room / 2);
-    }
-}
+enum { DOING_CELL = 10, CALL_CELL = 16 };
 
 /* A second line, for what the first has no room for. */
 static void put_details(struct wp_page *page, const struct wp_state *state, bool is_gauge,
@@ -77,8 +60,69 @@ static void put_part(struct wp_page *page, struct wp_stacks *stacks,
                      wp_percent(value, whole).text);
         wp_page_put(page, state->stuck ? WP_HOT : WP_DIM, "  %-*.*s", DOING_CELL, DOING_CELL - 1,
                     state->doing);
-        put_chain(page, stacks, state);
+        wp_page_chain(page, stacks, state->sites, WP_STATE_FRAMES);
         put_details(page, state, measure->is_gauge, row_rank);
+    }
+    wp_states_free(&states);
+}
+
+/* libc's functions have other names inside it. */
+static const char *call_of(const struct wp_state *state) {
+    static const char *const prefixes[] = {"__GI_", "___", "__libc_", "__", "_IO_new_", "_IO_"};
+    const char *call = state->call;
+    for (size_t i = 0; i < WP_COUNT(prefixes); i++)
+        call += strncmp(call, prefixes[i], strlen(prefixes[i])) ? 0 : strlen(prefixes[i]);
+    return *call && !strstr(call, "+0x") ? call : strcmp(state->doing, WP_UNTIMED) ? "" : "futex";
+}
+
+/* What no other table has: neither running, nor a wait that the block types have counted. */
+static bool is_elsewhere_unsaid(const struct wp_state *state, bool has_block, bool has_open_waits) {
+    if (wp_state_is_plain_sleep(state))
+        return true;
+    return !has_block && !(*state->lock && has_open_waits) &&
+           strcmp(state->doing, WP_RUNNING_TEXT) != 0 &&
+           strcmp(state->doing, WP_RUNNABLE_TEXT) != 0;
+}
+
+static void put_sleep(struct wp_page *page, struct wp_stacks *stacks, const struct wp_state *state,
+                      const struct wp_measure *measure, size_t rank) {
+    wp_page_line(page, rank);
+    wp_page_cell(page, state->is_idle ? WP_PLAIN : WP_BOLD, WP_AMOUNT_CELL,
+                 wp_amount((double)state->value, measure->unit).text);
+    wp_page_cell(page, WP_PLAIN, WP_SHARE_CELL + 2, wp_amount(state->threads, WP_COUNTS).text);
+    wp_page_put(page, WP_DIM, "  %-*.*s", CALL_CELL, CALL_CELL - 1,
+                wp_state_is_plain_sleep(state) ? call_of(state) : state->doing);
+    wp_page_chain(page, stacks, state->sites, WP_STATE_FRAMES);
+}
+
+/* For a wall that came by default. Sleeps that are slight beside the whole run are left out. */
+static void put_sleeps(struct wp_page *page, struct wp_stacks *stacks,
+                       const struct wp_measure *measure) {
+    enum { SLIGHT_PART = 20, IDLE_RANKS = 3 };
+    const struct wp_profile *profile = stacks->profile;
+    struct wp_states states;
+    wp_states_find_all(&states, stacks, measure);
+    int block = wp_profile_find_column(profile, wp_type_info[WP_BLOCK_DURATION].name);
+    bool has_block = block >= 0 && wp_column_total(profile, (size_t)block);
+    bool has_open_waits = wp_profile_find_column(profile, wp_type_info[WP_OPEN_WAITS].name) >= 0;
+    int64_t least = WP_MAX(profile->duration_nanos / SLIGHT_PART, 10 * WP_MILLISECOND);
+    for (size_t i = 0, rank = 0, rows = 0; i < states.list.count && rows < page->rows; i++) {
+        const struct wp_state *state = &states.list.items[i];
+        if (!is_elsewhere_unsaid(state, has_block, has_open_waits) ||
+            (state->value < least && !page->fixed_rows))
+            continue;
+        if (!rows++) {
+            rank = state->is_idle || page->screen.live;
+            wp_page_section(page, rank, "Asleep");
+            wp_page_put(page, WP_DIM, "%s", state->is_idle ? "  maybe just idle" : "");
+            wp_page_line(page, rank + 1);
+            wp_page_cell(page, WP_DIM, WP_AMOUNT_CELL, "slept");
+            wp_page_cell(page, WP_DIM, WP_SHARE_CELL + 2, "threads");
+            wp_page_put(page, WP_DIM, "  %-*s%s", CALL_CELL, "in", "called from");
+        } else {
+            rank += state->is_idle ? IDLE_RANKS : 1;
+        }
+        put_sleep(page, stacks, state, measure, rank);
     }
     wp_states_free(&states);
 }
@@ -89,6 +133,10 @@ static bool applies(const struct wp_measure *measure) {
 
 static bool put_text(struct wp_page *page, struct wp_stacks *stacks,
                      const struct wp_options *options, const struct wp_measure *measure) {
+    if (wp_measure_is_aside(stacks->profile, measure)) {
+        put_sleeps(page, stacks, measure);
+        return false;
+    }
     /* Another profiler's wall time may not say who was running. */
     bool has_states = measure->is_gauge || wp_profile_find_string(stacks->profile, WP_LABEL_STATE);
     wp_section_put_parts(page, stacks, options, measure, has_states ? put_part : wp_put_functions,
@@ -109,6 +157,8 @@ static void put_json(struct wp_buffer *out, struct wp_stacks *stacks,
         wp_json_text(out, "lock", state->lock);
         wp_json_integer(out, "longest_wait_nanos", state->longest_wait);
         wp_json_flag(out, "stuck", state->stuck);
+        wp_json_flag(out, "idle", state->is_idle);
+        wp_json_text(out, "call", call_of(state));
         wp_json_site(out, stacks, state->sites[0]);
         wp_buffer_putc(out, '}');
     }

@@ -1,7 +1,8 @@
 #include "reader/view/sections.h"
 
-const struct wp_section *const wp_sections[] = {&wp_locks_section, &wp_states_section,
-                                                &wp_memory_section, &wp_functions_section, NULL};
+const struct wp_section *const wp_sections[] = {&wp_locks_section,     &wp_open_waits_section,
+                                                &wp_states_section,    &wp_memory_section,
+                                                &wp_functions_section, NULL};
 
 const struct wp_section *wp_section_for(const struct wp_measure *measure) {
     const struct wp_section *const *section = wp_sections;

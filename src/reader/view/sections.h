@@ -20,8 +20,8 @@ struct wp_section {
 
 /* Ended by NULL. */
 extern const struct wp_section *const wp_sections[];
-extern const struct wp_section wp_locks_section, wp_states_section, wp_memory_section,
-    wp_functions_section;
+extern const struct wp_section wp_locks_section, wp_open_waits_section, wp_states_section,
+    wp_memory_section, wp_functions_section;
 
 /* The first that applies. The functions' applies to anything. */
 const struct wp_section *wp_section_for(const struct wp_measure *measure);
@@ -44,3 +44,10 @@ void wp_section_put_parts(struct wp_page *page, struct wp_stacks *stacks,
                           wp_part_writer *write, size_t first_rank);
 
 wp_part_writer wp_put_functions;
+
+/* These come before every section. */
+void wp_put_elapsed(struct wp_page *page, const struct wp_profile *profile);
+bool wp_put_deadlocks(struct wp_page *page, struct wp_stacks *stacks); /* were there any? */
+void wp_put_spell(struct wp_page *page, struct wp_stacks *stacks);
+/* "elapsed" and "worst_spell". */
+void wp_json_time(struct wp_buffer *out, struct wp_stacks *stacks);

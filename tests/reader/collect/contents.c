@@ -12,7 +12,8 @@ TestSuite(contents, .init = enter_with_programs, .fini = leave_scratch);
 #define FIRST_COLUMNS                                                                              \
     "cpu,alloc_objects,alloc_space,inuse_objects,inuse_space,mutex_count,mutex_duration,block_"    \
     "count,block_duration"
-#define DEFAULT_COLUMNS FIRST_COLUMNS ",resident_space,peak_space"
+#define LAST_COLUMNS ",wake_count,wake_duration,open_waits"
+#define DEFAULT_COLUMNS FIRST_COLUMNS ",wall,resident_space,peak_space" LAST_COLUMNS
 
 static const struct {
     const char *name, *unit, *site;
@@ -44,9 +45,9 @@ Test(contents, each_type_alone_yields_just_its_column) {
 
 Test(contents, groups_stand_for_their_types) {
     cr_assert_str_eq(column_names(RECORD("acts", .options = "types=alloc_space,mutex").profile),
-                     "alloc_space,mutex_count,mutex_duration");
-    cr_assert_str_eq(column_names(RECORD("acts", .options = "types=all").profile),
-                     FIRST_COLUMNS ",wall,threads,resident_space,peak_space,temporary_objects");
+                     "alloc_space,mutex_count,mutex_duration,open_waits");
+    cr_assert_str_eq(column_names(RECORD("acts", .options = "types=all").profile), FIRST_COLUMNS
+                     ",wall,threads,resident_space,peak_space,temporary_objects" LAST_COLUMNS);
 }
 
 Test(contents, samples_of_every_type_name_their_thread_process_and_program) {

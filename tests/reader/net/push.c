@@ -48,11 +48,12 @@ static void check_every_type(const char *api) {
     for (enum wp_type type = 0; type < WP_TYPE_COUNT; type++)
         count(type, "main;work", "", 8000000 + type);
     push_once();
-    for (enum wp_type type = 0; type < WP_TYPE_COUNT; type++)
+    for (enum wp_type type = 0; type < WP_TYPE_COUNT && names[type]; type++)
         cr_assert_eq(stored(names[type], "region=eu west&é,service_name=my_app\tmain;work\t"),
                      type == WP_UNREACHABLE_SPACE ? 0 : 8000000 + type, "%s: %s", names[type],
                      logged());
     cr_assert_eq(stored("process_cpu:samples", ""), 2);
+    shell_ok("! grep -q 'wake\\|open_waits' requests");
     cr_assert_str_empty(logged());
 }
 

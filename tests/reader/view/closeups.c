@@ -128,6 +128,19 @@ Test(closeups, the_summary_shows_who_is_behind_a_helper) {
     assert_lacks(report("-t cpu"), "from");
 }
 
+Test(closeups, so_do_the_tables_of_locks_and_of_memory) {
+    struct wp_profile *p = profile_of("resident_space,inuse_space,block_duration");
+    add(p, "main;put@p.c:1;Guard::Guard()", "lock=l,wait=mutex", "block_duration=3e9");
+    add(p, "main;get@g.c:2;Guard::Guard()", "lock=l,wait=mutex", "block_duration=1e9");
+    add(p, "main;scan@s.c:3;Guard::Guard()", "lock=other,wait=mutex", "block_duration=2e9");
+    add(p, "main;load@l.c:4;grab", "resident_kind=heap", "resident_space=6e7,inuse_space=6e7");
+    add(p, "main;sort@o.c:5;grab", "resident_kind=heap", "resident_space=4e7,inuse_space=4e7");
+    save(p, "p.pb");
+    const char *text = report("");
+    assert_line(text, "p.c", "from 75.0% put p.c:1");
+    assert_line(text, "l.c", "from 60.0% load l.c:4");
+}
+
 Test(closeups, a_wrapper_is_charged_to_its_callers_and_loses_no_frame) {
     save(with_a_helper(3 * MIB), "p.pb");
     const char *text = report("--wrapper '^grab$' --wrapper Guard:: --wrapper memcpy");

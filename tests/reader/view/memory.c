@@ -215,7 +215,9 @@ Test(memory, a_small_screen_has_the_split_in_one_line) {
     struct wp_buffer out = {0};
     add_process(p, (struct process){APP, 100, 160, 0});
     wp_options_init(&options);
-    cr_assert_eq(wp_report_write(p, &options, &(struct wp_screen){80, 10, 0, 0}, &out, NULL), 0);
+    cr_assert_eq(
+        wp_report_write(p, &options, &(struct wp_screen){.width = 80, .height = 10}, &out, NULL),
+        0);
     assert_line(out.data, " + ", "50.0 MiB heap + 30.0 MiB mmap + 20.0 MiB other");
     assert_contains(out.data, "cache.c:3");
     size_t lines = 0;

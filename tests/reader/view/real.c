@@ -58,7 +58,7 @@ static void start_top(void) {
 Test(real, top_switches_views_and_restores_the_terminal) {
     start_top();
     see("5", "\\+[0-9.]+ MiB .* leak ");
-    see("Right", "Lock contention");
+    see("Right", "2 threads wait for each other");
     see("8", "forgotten");
     see("Space", "paused");
     assert_contains(shell_ok(TMUX "capture-pane -p | head -n 1").out, "troubled ");

@@ -44,7 +44,7 @@ Test(report, the_lock_table_joins_holders_and_waiters) {
     assert_line(text, "evict", "held by 75.0% evict cache.c:80");
     assert_line(text, "stats", "25.0% stats cache.c:95");
     assert_line(text, "lookup", "waiter 100% lookup cache.c:60");
-    assert_line(text, "next_job", "90.0 s 100% 3 cond next_job pool.c:14");
+    assert_line(text, "next_job", "90.0 s 100% 3 cond next_job pool.c:14 < start");
     assert_before(text, "0x7f00", "Other waits");
     assert_before(text, "Other waits", "next_job");
 }
@@ -130,7 +130,7 @@ Test(report, threads_show_a_deadlock_and_a_leak) {
     assert_line(text, "for left", "\"b\" waiting 9.00 s for left");
     assert_line(text, "forgotten", "500 99.4% cond forgotten net.c:7 < start");
     assert_before(text, "credit", "forgotten");
-    assert_contains(text, "Possible deadlock: 2 threads");
+    assert_contains(text, "2 threads waited over a second for a lock");
 }
 
 Test(report, warnings_come_with_remedies) {

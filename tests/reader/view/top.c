@@ -61,7 +61,8 @@ static void after(const char *keys, int seconds) {
     now += seconds;
     cr_assert_eq(wp_top_update(&live, NULL), gone ? -ESRCH : 0);
     wp_buffer_clear(&text);
-    cr_assert_eq(wp_top_draw(&live, &(struct wp_screen){80, 24, 0, 0}, "app 7", true, &text, NULL),
+    cr_assert_eq(wp_top_draw(&live, &(struct wp_screen){.width = 80, .height = 24}, "app 7", true,
+                             &text, NULL),
                  0);
 }
 

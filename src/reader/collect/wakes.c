@@ -1,0 +1,158 @@
+#include "reader/collect/wakes.h"
+
+#include <string.h>
+
+#include "pprof/vocabulary.h"
+#include "reader/analysis/locks.h"
+#include "reader/analysis/wrappers.h"
+#include "reader/collect/store_stacks.h"
+
+static const struct {
+    const char *prefix, *name;
+} families[] = {
+    {"", ""},
+    {"absl::", "[any absl::Mutex]"},
+    {"parking_lot", "[any parking_lot lock]"},
+    {"PGSemaphore", "[any LWLock]"},
+};
+
+const char *wp_wakes_family_name(uint8_t family) {
+    return families[family].name;
+}
+
+static uint8_t family_of(const struct wp_profile *all, uint32_t sample) {
+    enum { NEAR_THE_LEAF = 3 };
+    for (size_t i = 0; i < WP_MIN(all->samples.items[sample].depth, (uint32_t)NEAR_THE_LEAF); i++) {
+        uint32_t location = wp_sample_frames(all, sample)[i];
+        for (size_t j = 0; j < all->locations.items[location].line_count; j++) {
+            uint32_t function = wp_location_lines(all, location)[j].function;
+            const char *name = wp_profile_string(all, all->functions.items[function].name);
+            name += *name == '<';
+            for (size_t family = 1; family < WP_COUNT(families); family++)
+                if (!strncmp(name, families[family].prefix, strlen(families[family].prefix)))
+                    return (uint8_t)family;
+        }
+    }
+    return 0;
+}
+
+uint32_t wp_wakes_relayed_sample(struct wp_store_reader *reader, const struct wp_counter_key *key,
+                                 uint32_t sample) {
+    struct wp_snapshot_counter origin;
+    uint32_t relayed;
+    if (!wp_snapshot_counter(&reader->snapshot, key->relayed, &origin))
+        return sample;
+    origin.key.lock = key->lock;
+    if (!wp_store_stacks_counter(reader, &origin.key, &relayed))
+        return sample;
+    wp_totals_name_locations(reader->totals);
+    uint8_t family = family_of(reader->totals->all, sample);
+    return family && family == family_of(reader->totals->all, relayed) ? relayed : sample;
+}
+
+/* What is known of one address. */
+struct evidence {
+    double waited, waited_for_lock, waited_idly, waits, signs;
+};
+
+struct judging {
+    const struct wp_profile *all;
+    struct wp_stacks stacks;
+    uint32_t lock_key, wait_key, state_key;
+    struct evidence *by_lock; /* by the string of its label */
+    struct wp_wake_verdict *verdicts;
+};
+
+static const char *kind_of(const struct judging *judging, uint32_t sample) {
+    const struct wp_label *label = wp_sample_label(judging->all, sample, judging->wait_key);
+    return label ? wp_profile_string(judging->all, label->text) : "";
+}
+
+/* NULL unless it is of a futex or a semaphore. */
+static struct evidence *evidence_for(const struct judging *judging, uint32_t sample) {
+    const char *kind = kind_of(judging, sample);
+    const struct wp_label *lock = wp_sample_label(judging->all, sample, judging->lock_key);
+    return lock && (!strcmp(kind, "futex") || !strcmp(kind, "semaphore"))
+               ? &judging->by_lock[lock->text]
+               : NULL;
+}
+
+static unsigned traits_of(struct judging *judging, uint32_t sample) {
+    struct wp_stacks *stacks = &judging->stacks;
+    return wp_wait_traits(
+        stacks, wp_stacks_skip(stacks, wp_stacks_load(stacks, sample), WP_TRAIT_LOCK_WRAPPER));
+}
+
+static void weigh(struct judging *judging, uint32_t sample) {
+    const int64_t *values = wp_sample_values(judging->all, sample);
+    struct evidence *evidence = evidence_for(judging, sample);
+    if (!evidence)
+        return;
+    if (values[WP_WAKE_COUNT] && wp_sample_label(judging->all, sample, judging->state_key)) {
+        judging->verdicts[sample].role = WP_WAKE_SIGN;
+        evidence->signs += (double)values[WP_WAKE_COUNT];
+        return;
+    }
+    if (values[WP_WAKE_COUNT] || values[WP_WAKE_DURATION])
+        return;
+    unsigned traits = traits_of(judging, sample);
+    double waited = (double)values[WP_BLOCK_DURATION];
+    evidence->waited += waited;
+    evidence->waits += (double)values[WP_BLOCK_COUNT];
+    if (traits & WP_TRAIT_ACQUIRES) {
+        evidence->waited_for_lock += waited;
+        judging->verdicts[sample].family = family_of(judging->all, sample);
+    } else if (traits & WP_TRAIT_IDLES) {
+        evidence->waited_idly += waited;
+    }
+}
+
+/* Signs come at the first time, the fourth and so on, so they add up to a third of them at least.
+ */
+static bool is_lock(const struct evidence *evidence) {
+    enum { WAITS_FOR_EACH_SIGN = 8 };
+    return evidence->waited_for_lock > evidence->waited / 2 ||
+           (evidence->signs > 0 && evidence->signs * WAITS_FOR_EACH_SIGN >= evidence->waits &&
+            evidence->waited_idly <= evidence->waited / 2);
+}
+
+static void judge(struct judging *judging, uint32_t sample) {
+    const int64_t *values = wp_sample_values(judging->all, sample);
+    struct wp_wake_verdict *verdict = &judging->verdicts[sample];
+    if (verdict->role || (!values[WP_WAKE_COUNT] && !values[WP_WAKE_DURATION]))
+        return;
+    const struct evidence *evidence = evidence_for(judging, sample);
+    uint8_t family = evidence ? family_of(judging->all, sample) : 0;
+    /* A thread's own address serves its idle waits too. */
+    bool holds =
+        family ? evidence->waited_for_lock > 0 && (traits_of(judging, sample) & WP_TRAIT_RELEASES)
+        : evidence ? is_lock(evidence)
+                   : !strcmp(kind_of(judging, sample), "once");
+    if (holds)
+        *verdict = (struct wp_wake_verdict){WP_WAKE_HOLDER, family};
+}
+
+static bool has_any(const struct wp_profile *all) {
+    return wp_profile_find_string(all, "futex") || wp_profile_find_string(all, "semaphore") ||
+           wp_profile_find_string(all, "once");
+}
+
+struct wp_wake_verdict *wp_wakes_judge(const struct wp_profile *all) {
+    if (!has_any(all))
+        return NULL;
+    struct judging judging = {all,
+                              .lock_key = wp_profile_find_string(all, WP_LABEL_LOCK),
+                              .wait_key = wp_profile_find_string(all, WP_LABEL_WAIT),
+                              .state_key = wp_profile_find_string(all, WP_LABEL_STATE),
+                              .by_lock = calloc(all->strings.count, sizeof *judging.by_lock),
+                              .verdicts = calloc(all->samples.count + 1, sizeof *judging.verdicts)};
+    bool is_ready =
+        wp_stacks_begin(&judging.stacks, all, false) && judging.by_lock && judging.verdicts;
+    for (uint32_t sample = 0; is_ready && sample < all->samples.count; sample++)
+        weigh(&judging, sample);
+    for (uint32_t sample = 0; is_ready && sample < all->samples.count; sample++)
+        judge(&judging, sample);
+    wp_stacks_end(&judging.stacks, NULL, NULL);
+    free(judging.by_lock);
+    return judging.verdicts;
+}

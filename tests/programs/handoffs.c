@@ -1,0 +1,241 @@
+/* handoffs WAY: threads wait for each other in one way, and say who truly was to blame. */
+#include <semaphore.h>
+#include <stdatomic.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+
+#include "support/program.h"
+
+enum { VICTIMS = 3, FUTEX_SLEEP = 128, FUTEX_ROUSE = 129 };
+#define HOLD (200 * MS)
+
+static pthread_mutex_t queue_lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t filled = PTHREAD_COND_INITIALIZER;
+static pthread_rwlock_t table_lock = PTHREAD_RWLOCK_INITIALIZER;
+static pthread_once_t once = PTHREAD_ONCE_INIT;
+static pthread_t victims[VICTIMS];
+static _Atomic int arrived, word, is_ready;
+static _Atomic int64_t waited;
+static sem_t *turnstile;
+
+static void start_victims(void *(*run)(void *)) {
+    for (size_t i = 0; i < VICTIMS; i++)
+        victims[i] = start_thread(run, NULL);
+    AWAIT(arrived == VICTIMS);
+}
+
+static void join_victims(void) {
+    for (size_t i = 0; i < VICTIMS; i++)
+        join_thread(victims[i]);
+}
+
+static int64_t hold(void) {
+    int64_t start = now();
+    nap(HOLD);
+    return now() - start;
+}
+
+SITE void *consume(void *unused) {
+    pthread_mutex_lock(&queue_lock);
+    int64_t start = now();
+    for (arrived++; !is_ready;)
+        pthread_cond_wait(&filled, &queue_lock);
+    waited += now() - start;
+    pthread_mutex_unlock(&queue_lock);
+    return used(unused);
+}
+
+SITE void *give_up(void *unused) {
+    struct timespec limit = from_now(CLOCK_REALTIME, HOLD / 2);
+    pthread_mutex_lock(&queue_lock);
+    pthread_cond_timedwait(&filled, &queue_lock, &limit);
+    pthread_mutex_unlock(&queue_lock);
+    return used(unused);
+}
+
+SITE void *be_cancelled(void *unused) {
+    arrived++;
+    sem_wait(turnstile);
+    return used(unused);
+}
+
+SITE void publish(bool keeps_them_out) {
+    pthread_mutex_lock(&queue_lock);
+    is_ready = true;
+    pthread_cond_broadcast(&filled);
+    if (keeps_them_out)
+        truth("mutex_duration", "publish", VICTIMS * hold());
+    pthread_mutex_unlock(&queue_lock);
+    used(NULL);
+}
+
+SITE void *look_up(void *unused) {
+    for (arrived++; !is_ready; nap(2 * MS)) {
+        pthread_rwlock_rdlock(&table_lock);
+        pthread_rwlock_unlock(&table_lock);
+    }
+    return unused;
+}
+
+SITE void *update(void *unused) {
+    pthread_rwlock_wrlock(&table_lock);
+    is_ready = true;
+    pthread_rwlock_unlock(&table_lock);
+    return used(unused);
+}
+
+SITE void back_up(void) {
+    pthread_rwlock_rdlock(&table_lock);
+    start_victims(look_up);
+    pthread_t writer = start_thread(update, NULL);
+    nap(HOLD / 10);
+    int64_t held = hold();
+    pthread_rwlock_unlock(&table_lock);
+    truth_between("mutex_duration", "back_up", held, held + HOLD / 5, "lock", "table_lock");
+    join_thread(writer);
+}
+
+static void *use_tables(void *unused);
+
+static void build_tables(void) {
+    start_victims(use_tables);
+    hold();
+}
+
+SITE void *use_tables(void *unused) {
+    int64_t start = now();
+    arrived++;
+    pthread_once(&once, build_tables);
+    waited += now() - start;
+    return unused;
+}
+
+SITE void initialize(void) {
+    pthread_once(&once, build_tables);
+    used(NULL);
+}
+
+/* The usual lock of three states, as Rust has. */
+static void take_word(void) {
+    int unlocked = 0;
+    if (!atomic_compare_exchange_strong(&word, &unlocked, 1))
+        while (atomic_exchange(&word, 2))
+            syscall(SYS_futex, &word, FUTEX_SLEEP, 2, NULL);
+}
+
+__attribute__((always_inline)) static inline void give_word(void) {
+    if (atomic_exchange(&word, 0) == 2)
+        syscall(SYS_futex, &word, FUTEX_ROUSE, 1);
+    used(NULL);
+}
+
+SITE void *want_word(void *unused) {
+    int64_t start = now();
+    arrived++;
+    take_word();
+    waited += now() - start;
+    give_word();
+    return unused;
+}
+
+SITE void keep_word(void) {
+    take_word();
+    start_victims(want_word);
+    hold();
+    give_word();
+}
+
+SITE void *receive(void *unused) {
+    int64_t start = now();
+    for (int seen = 0; seen < 50;) {
+        syscall(SYS_futex, &word, FUTEX_SLEEP, seen, NULL);
+        seen = word;
+    }
+    waited += now() - start;
+    return unused;
+}
+
+SITE void send_all(void) {
+    for (; word < 50; nap(4 * MS)) {
+        word++;
+        syscall(SYS_futex, &word, FUTEX_ROUSE, 1);
+    }
+}
+
+SITE void take_turns(bool is_slow) {
+    for (int turn = 0; turn < 4; turn++) {
+        int64_t start = now();
+        sem_wait(turnstile);
+        waited += now() - start;
+        nap(is_slow ? HOLD / 4 : MS);
+        sem_post(turnstile);
+        nap(5 * MS);
+    }
+}
+
+SITE void be_slow(void) {
+    take_turns(true);
+    used(NULL);
+}
+
+SITE void post(void) {
+    sem_post(turnstile);
+    used(NULL);
+}
+
+static void make_turnstile(bool is_shared, unsigned value) {
+    turnstile = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    memset(turnstile, 0x5a, sizeof *turnstile);
+    CHECK(!sem_init(turnstile, is_shared, value));
+}
+
+int main(int argc, char **argv) {
+    CHECK(argc == 2);
+    if (!strcmp(argv[1], "relock")) {
+        start_victims(consume);
+        publish(true);
+        join_victims();
+    } else if (!strcmp(argv[1], "condition")) {
+        join_thread(start_thread(give_up, NULL));
+        start_victims(consume);
+        hold();
+        publish(false);
+        join_victims();
+        printf("waited=%" PRId64 "\n", (int64_t)waited);
+    } else if (!strcmp(argv[1], "cancelled")) {
+        make_turnstile(false, 0);
+        start_victims(be_cancelled);
+        nap(HOLD / 4);
+        for (size_t i = 0; i < VICTIMS; i++)
+            pthread_cancel(victims[i]);
+        join_victims();
+        post();
+    } else if (!strcmp(argv[1], "readers")) {
+        back_up();
+        join_victims();
+    } else if (!strcmp(argv[1], "once")) {
+        initialize();
+        join_victims();
+        truth("mutex_duration", "initialize", waited);
+        truth("block_duration", "use_tables", waited);
+    } else if (!strcmp(argv[1], "futex")) {
+        keep_word();
+        join_victims();
+        truth("mutex_duration", "keep_word", waited);
+    } else if (!strcmp(argv[1], "channel")) {
+        pthread_t receiver = start_thread(receive, NULL);
+        send_all();
+        join_thread(receiver);
+    } else {
+        make_turnstile(true, 1);
+        pid_t child = fork();
+        if (!child) {
+            be_slow();
+            return 0;
+        }
+        take_turns(false);
+        truth("mutex_duration", "be_slow", waited);
+        CHECK(!wait_status(child));
+    }
+    return 0;
+}

@@ -112,19 +112,29 @@ void wp_sleeper_unpin(struct wp_foreign_module *module, void *reader) {
                             module->build_id);
 }
 
-/* The kernel's path for a file may not be the loader's, by which the store knows it. */
-static void pin(struct wp_store_reader *reader, struct wp_foreign_module *module) {
-    const struct wp_profile *all = reader->totals->all;
+/* The loader's path for the file, by which stores know it, may not be the kernel's. A child's store
+ * may lack the module, but then its parent has it at the same address. */
+static const char *path_in_stores(const struct wp_totals *totals,
+                                  const struct wp_foreign_module *module) {
+    const struct wp_profile *all = totals->all;
     uint32_t build_id = wp_profile_find_string(all, module->build_id);
-    for (size_t i = 1; build_id && i < all->mappings.count; i++) {
-        char *path = all->mappings.items[i].build_id == build_id
-                         ? strdup(wp_profile_string(all, all->mappings.items[i].file))
-                         : NULL;
-        if (path) {
-            free(module->path);
-            module->path = path;
-            break;
+    for (size_t i = 0; build_id && i < totals->readers.count; i++) {
+        const struct wp_store_reader *reader = totals->readers.items[i];
+        for (size_t j = 0; j < reader->modules.count; j++) {
+            const struct wp_read_module *known = &reader->modules.items[j];
+            const struct wp_mapping *mapping = &all->mappings.items[known->mapping];
+            if (mapping->build_id == build_id && known->loaded_at - known->code_start == module->bias)
+                return wp_profile_string(all, mapping->file);
         }
+    }
+    return module->path;
+}
+
+static void pin(struct wp_store_reader *reader, struct wp_foreign_module *module) {
+    char *path = strdup(path_in_stores(reader->totals, module));
+    if (path) {
+        free(module->path);
+        module->path = path;
     }
     module->stamp = wp_symbolizer_pin(reader->totals->symbolizer, module->path, module->build_id,
                                       reader->pid, -1);

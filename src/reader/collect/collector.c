@@ -473,12 +473,12 @@ void wp_collector_tend(struct wp_collector *collector) {
     for (size_t i = 0; i < totals->readers.count; i++) {
         struct wp_store_reader *reader = totals->readers.items[i];
         pin_new_modules(reader);
-        follow_beats(reader);
         /* So that what lost its beats is not spread over more than one round. */
-        if (reader->beats.gap.from && wp_store_reader_unfold(reader)) {
+        if (wp_store_beats_were_lost(reader) && wp_store_reader_unfold(reader)) {
             wp_store_reader_refresh(reader);
             wp_store_reader_fold(reader);
         }
+        follow_beats(reader);
         wp_unsampled_look(reader, false);
         wp_usage_look(reader);
         uint32_t unloads = reader->snapshot.store->unloads;

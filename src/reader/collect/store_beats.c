@@ -7,6 +7,11 @@ bool wp_store_beats_are_pressing(const struct wp_store_reader *reader) {
            reader->snapshot.extents.beat_capacity / 4;
 }
 
+bool wp_store_beats_were_lost(const struct wp_store_reader *reader) {
+    return reader->beats.gap.from || reader->snapshot.store->beat_head - reader->beats.read >
+                                         reader->snapshot.extents.beat_capacity;
+}
+
 static void place(struct wp_store_reader *reader, struct wp_read_counter *counter,
                   const uint64_t values[2], struct wp_time_range when) {
     for (size_t i = 0; i < 2; i++) {

@@ -4,8 +4,10 @@
 
 #include "reader/collect/store_reader.h"
 
-/* Whether so many are unread that some may soon be overwritten. It needs only the header. */
+/* Whether so many are unread that some may soon be overwritten, and whether any have been since the
+ * last refresh. These need only the header. */
 bool wp_store_beats_are_pressing(const struct wp_store_reader *reader);
+bool wp_store_beats_were_lost(const struct wp_store_reader *reader);
 
 /* Reads the beats before `head`, and the counters that they are of. */
 void wp_store_beats_read(struct wp_store_reader *reader, uint64_t head);

@@ -133,6 +133,8 @@ static const char *topic_word(enum wp_topic topic) {
         return "cpu";
     case WP_TOPIC_ALLOCATED:
         return "allocated";
+    case WP_TOPIC_WAKING:
+        return "waking";
     case WP_TOPIC_RESIDENT:
         return "resident";
     default:

@@ -46,10 +46,11 @@ void wp_html_put_facets(struct wp_html *html) {
     /* Those that only some types have, and those that name another menu's choices or are ids. */
     static const char *const of_types[] = {WP_LABEL_LOCK, WP_LABEL_WAIT, WP_LABEL_STATE,
                                            WP_LABEL_RESIDENT_KIND, WP_LABEL_HEAP_AGE};
-    static const char *const menuless[] = {WP_LABEL_PROGRAM, WP_LABEL_PID,  WP_LABEL_THREAD,
-                                           WP_LABEL_TID,     WP_LABEL_SPAN, WP_LABEL_TRACE,
-                                           WP_LABEL_ENDED,   WP_BY_PROCESS, WP_LABEL_TITLE,
-                                           WP_LABEL_INPUT,   WP_ROLE,       WP_BY_THREAD_NAME};
+    static const char *const menuless[] = {
+        WP_LABEL_PROGRAM, WP_LABEL_PID,        WP_LABEL_THREAD,  WP_LABEL_TID,
+        WP_LABEL_SPAN,    WP_LABEL_TRACE,      WP_LABEL_ENDED,   WP_BY_PROCESS,
+        WP_LABEL_TITLE,   WP_LABEL_INPUT,      WP_ROLE,          WP_BY_THREAD_NAME,
+        WP_LABEL_HOLDER,  WP_LABEL_HOLDER_TID, WP_LABEL_DEADLOCK};
     const struct wp_profile *profile = html->stacks->profile;
     wp_json_array(html->out, "facets");
     put_facet(html, WP_ROLE, SIZE_MAX, true);

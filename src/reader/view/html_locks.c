@@ -4,11 +4,15 @@
 #include "reader/view/html.h"
 
 static size_t column_of(const struct wp_html *html, enum wp_role role) {
-    enum wp_topic own = role == WP_ROLE_HOLDER ? WP_TOPIC_HOLDING : WP_TOPIC_WAITING;
+    static const enum wp_topic topics[WP_ROLE_COUNT] = {[WP_ROLE_HOLDER] = WP_TOPIC_HOLDING,
+                                                        [WP_ROLE_WAITER] = WP_TOPIC_WAITING,
+                                                        [WP_ROLE_EITHER] = WP_TOPIC_DELAY,
+                                                        [WP_ROLE_WAKER] = WP_TOPIC_WAKING};
     struct wp_measure measures[WP_MAX_COLUMNS];
     size_t count = wp_measures_list(html->stacks->profile, measures);
     for (size_t i = 0; i < count; i++)
-        if (measures[i].topic == own || measures[i].topic == WP_TOPIC_DELAY)
+        if (measures[i].topic == topics[role] ||
+            (measures[i].topic == WP_TOPIC_DELAY && role != WP_ROLE_WAKER))
             return measures[i].column;
     return 0;
 }
@@ -16,7 +20,7 @@ static size_t column_of(const struct wp_html *html, enum wp_role role) {
 /* Of its sample: less than all where a waker ended the waits of several functions. */
 static double share_of(const struct wp_html *html, const struct wp_wait *wait, size_t column) {
     double whole = (double)wp_sample_values(html->stacks->profile, wait->sample)[column];
-    return wait->role > WP_ROLE_EITHER && whole > 0
+    return wait->role == WP_ROLE_WAKER && whole > 0
                ? fmin((double)wait->cost.nanoseconds / whole, 1)
                : 1;
 }

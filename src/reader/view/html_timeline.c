@@ -1,7 +1,9 @@
 /* The page's time axis. It has what wp_time_cut goes by, so that a range shows the same in both. */
+#include "pprof/comments.h"
 #include "pprof/outline.h"
 #include "pprof/timeline.h"
 #include "pprof/vocabulary.h"
+#include "reader/analysis/spells.h"
 #include "reader/view/html.h"
 
 static void put_moment(struct wp_buffer *out, const struct wp_profile *profile,
@@ -33,6 +35,23 @@ static void put_moments(struct wp_buffer *out, const struct wp_profile *profile)
     wp_buffer_putc(out, ']');
 }
 
+static void put_spell(struct wp_html *html) {
+    struct wp_buffer *out = html->out;
+    const struct wp_profile *profile = html->stacks->profile;
+    struct wp_spell spell;
+    if (wp_comments_id(profile, WP_COMMENT_CUT) || !wp_worst_spell(html->stacks, &spell))
+        return;
+    wp_json_key(out, "spell");
+    wp_buffer_putc(out, '{');
+    wp_json_flag(out, "isStall", spell.measure.topic >= WP_TOPIC_HOLDING);
+    wp_json_integer(out, "column", (int64_t)spell.measure.column);
+    wp_json_integer(out, "amount", spell.amount);
+    wp_json_integer(out, "site", spell.site);
+    wp_json_integer(out, "from", spell.range.from - profile->time_nanos);
+    wp_json_integer(out, "until", spell.range.until - profile->time_nanos);
+    wp_buffer_putc(out, '}');
+}
+
 void wp_html_put_timeline(struct wp_html *html) {
     struct wp_buffer *out = html->out;
     const struct wp_profile *profile = html->stacks->profile;
@@ -43,6 +62,7 @@ void wp_html_put_timeline(struct wp_html *html) {
     wp_json_key(out, "timeline");
     wp_buffer_putc(out, '{');
     wp_json_integer(out, "duration", wp_profile_end(profile) - start);
+    put_spell(html);
     put_moments(out, profile);
     wp_json_array(out, "resident");
     for (size_t i = 0; i < profile->levels.count; i++) {

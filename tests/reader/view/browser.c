@@ -90,8 +90,37 @@ static void save_phases(void) {
     save(p, "phases.pb");
 }
 
+/* Two threads in a deadlock, and two functions that one producer wakes. */
+static void save_waits(void) {
+    struct wp_profile *p = profile_of("cpu,block_duration,wake_duration,open_waits");
+    add(p, "main;pay@bank.c:5",
+        "pid=1,thread=payer,tid=2,wait=mutex,lock=ledger,holder=auditor,holder_tid=3,deadlock=1",
+        "open_waits=3e9");
+    add(p, "main;audit@bank.c:9",
+        "pid=1,thread=auditor,tid=3,wait=mutex,lock=books,holder=payer,holder_tid=2,deadlock=1",
+        "open_waits=2e9");
+    add(p, "main;take@queue.c:1", "pid=1,tid=4,wait=cond,lock=jobs", "block_duration=6e9");
+    add(p, "main;peek@queue.c:2", "pid=1,tid=5,wait=cond,lock=jobs", "block_duration=2e9");
+    add(p, "main;produce@queue.c:3", "pid=1,tid=6,wait=cond,lock=jobs", "wake_duration=8e9");
+    save(p, "waits.pb");
+}
+
+/* A steady ten seconds, but for one in which a lock is held. */
+static void save_stall(void) {
+    struct wp_profile *p = profile_of("cpu,mutex_duration");
+    p->time_nanos = START;
+    p->duration_nanos = 10 * SECOND;
+    add(p, "main;work", SOLVER, "cpu=10e9");
+    date_last(p, "cpu", 0, 10);
+    add(p, "main;hog", LOADER ",lock=table,wait=mutex", "mutex_duration=4e9");
+    date_last(p, "mutex_duration", 6, 7);
+    save(p, "stall.pb");
+}
+
 Test(browser, page_with_a_time_axis) {
     save_phases();
+    save_waits();
+    save_stall();
     run_steps("page_time.mjs");
 }
 

@@ -1,4 +1,4 @@
-// Steps for the page's findings, timeline and source, on phases.pb of browser.c.
+// Steps for the page's findings, timeline and source, on the profiles that browser.c saves.
 import assert from 'node:assert/strict';
 import {readFileSync, utimesSync, writeFileSync} from 'node:fs';
 import {withPage} from './chromium.mjs';
@@ -99,4 +99,31 @@ await withPage(async (page) => {
   await page.click('#type-inuse_space');
   await page.click('#functions a');
   assert.match(await page.shown('#lines caption'), /^gone.c is missing/);
+
+  await open('report', 'stall.pb');
+  assert.equal(await page.shown('#spell'), 'Stall Wait caused 4.00 s after 6.00 s, mostly in hog');
+  await page.click('#spell a');
+  assert.equal(await page.text('#range'), '6.00 s to 7.00 s');
+  assert.match(await top(), /^4.00 s 100% .* hog/);
+
+  await open('report', 'waits.pb');
+  assert.deepEqual(await page.texts('#findings a'), [
+    'Deadlock 2 threads wait for each other, in process 1',
+    '3.00 s payer 2 wants ledger, held by auditor 3, in pay bank.c:5',
+    '2.00 s auditor 3 wants books, held by payer 2, in audit bank.c:9',
+    'Other waits 8.00 s often just idle',
+    '75.0% cond',
+    'waiter take queue.c:1',
+    'woken by produce queue.c:3',
+  ]);
+  assert.equal(await page.shown('#types [aria-current=true]'), 'Still waiting 5.00 s');
+  await page.click('#findings a:nth-child(3)');
+  assert.equal(await top(), '2.00 s 100% 2.00 s 100% audit bank.c:9');
+  await page.click('#findings article:last-child a');
+  assert.deepEqual(await rows('idle'), [
+    '6.00 s 75.0% - cond wait in take 100% take queue.c:1 100% produce queue.c:3',
+    '2.00 s 25.0% - cond wait in peek 100% peek queue.c:2 100% produce queue.c:3',
+  ]);
+  await page.click('#party-1-3-0');
+  assert.match(await top(), /^8.00 s 100% .* produce/);
 });

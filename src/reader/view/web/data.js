@@ -6,7 +6,7 @@
  * @typedef {object} Column A sample type.
  * @property {string} name
  * @property {string} title
- * @property {'cpu' | 'allocated' | 'resident' | ''} topic
+ * @property {'cpu' | 'allocated' | 'resident' | 'waking' | ''} topic
  * @property {Unit} unit
  * @property {number} scale to nanoseconds or bytes
  * @property {number} hue
@@ -68,6 +68,10 @@
  * @property {number} duration
  * @property {number[]} moments in fives: sample, column, from, until, value
  * @property {number[]} resident in twos: time, bytes
+ * @property {Spell} [spell] the stretch that differs most from the rest
+ *
+ * @typedef {{isStall: boolean, column: number, amount: number, site: number, from: number,
+ *            until: number}} Spell
  *
  * @typedef {{id: number, file: number, problem: string, lines: [number, string][]}} Source
  *   One function in one file. A problem continues a sentence that starts with the file's name.

@@ -60,12 +60,16 @@ function labelsAny({choices, bySample}, {parts}) {
   return parts.some(({rows}) => rows.some((sample, i) => i % 3 === 0 && choices[bySample[sample]]));
 }
 
-/** A lock says nothing about CPU time, so choosing one leaves that type whole. Users' own labels
- * narrow every type, as --label does. */
+/** A lock says nothing about CPU time, so choosing one leaves that type whole. Nor can a waker's
+ * sample be given to one row of the lock table. Users' own labels narrow every type, as --label does. */
 const narrowed = new Map(
   facets.map((facet) => [
     facet,
-    data.columns.filter((column) => facet.narrowsAll || labelsAny(facet, column)),
+    data.columns.filter(
+      (column) =>
+        facet.narrowsAll ||
+        (labelsAny(facet, column) && !(facet.key === 'lock' && column.topic === 'waking')),
+    ),
   ]),
 );
 

@@ -11,8 +11,8 @@ export const fullName = (id) => data.functions[id][0][0];
 /** @param {number} id */
 export const shortName = (id) => data.functions[id][1] || fullName(id);
 /** @param {number} id @returns {string} without its namespaces too, if it is long */
-export const briefName = (id) =>
-  [shortName(id), ...data.functions[id][0]].find(({length}) => length <= BRIEF) ??
+export const briefName = (id, room = BRIEF) =>
+  [shortName(id), ...data.functions[id][0]].find(({length}) => length <= room) ??
   data.functions[id][0].slice(-1)[0];
 /** @param {number} id */
 export const libraryOf = (id) => data.functions[id][2];

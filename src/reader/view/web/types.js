@@ -13,11 +13,18 @@ import {amount} from './format.js';
 import {timedColumns} from './moments.js';
 import {sumOf} from './sums.js';
 
+/** The profile's own choice, unless that is empty, as the CPU of a deadlocked program is. */
+const openingColumn =
+  data.columns.find(({isMain, goesUnsaid}) => isMain && !goesUnsaid) ??
+  data.columns[data.findings[0]?.column] ??
+  data.columns.find(({parts}) => parts.length) ??
+  data.columns[0];
+
 /** @returns {Column | null} null for the lock table */
 export function currentColumn() {
   const named = data.columns.find(({name}) => name === setting('type'));
   if (!named && setting('type') === 'locks' && data.hasWaits) return null;
-  return named ?? data.columns.find(({isMain}) => isMain) ?? null;
+  return named ?? openingColumn;
 }
 
 /** @param {Scope} scope @param {Column} column @returns {string[]} filters that pass it by */

@@ -81,6 +81,10 @@ static int check_state(pid_t pid, struct wp_error *error) {
         return wp_fail(error, EINVAL, "that is a thread; give its process, %ld", leader);
     if (pid == getpid())
         return wp_fail(error, EINVAL, "that is this command");
+    /* The child of a command that was killed is about to let go. */
+    struct wp_task_facts other;
+    if (tracer > 0 && (!wp_process_facts((pid_t)tracer, &other) || !strcmp(other.name, "wickprof")))
+        return 0;
     if (tracer > 0)
         return wp_fail(error, EPERM, "process %ld is tracing it; end that debugger or tracer first",
                        tracer);

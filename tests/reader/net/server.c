@@ -41,7 +41,7 @@ Test(server, headers_are_gos) {
     serve();
     const char *good = shell_ok(CURL "-D - -o heap.gz " URL "heap").out;
     assert_contains(good, "Content-Type: application/octet-stream\r\n");
-    assert_contains(good, "Content-Disposition: attachment; filename=\"heap\"\r\n");
+    assert_contains(good, "Content-Disposition: attachment; filename=\"heap.pb.gz\"\r\n");
     assert_contains(good, "X-Content-Type-Options: nosniff\r\n");
     cr_assert_eq(sum_all(load_profile("heap.gz"), "inuse_space"), 1024);
     const char *bad = shell_ok(CURL "-i " URL "trace").out;

@@ -82,4 +82,9 @@ await withPage(async (page) => {
     assert((await page.texts('main .short')).length >= 3);
     assert.deepEqual([await cutNames(), await overflow()], [[], 0]);
   }
+  await open('report', 'phases.pb');
+  await page.click('#findings a');
+  assert(
+    (await page.run(() => document.getElementById('flame').getBoundingClientRect().top)) < 800,
+  );
 });

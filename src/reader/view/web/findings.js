@@ -47,6 +47,12 @@ function findingRow(view, {figure, text, site, error, lock, role, thread = ''}) 
   );
 }
 
+/** On a small screen the cards fill the window, and a click would seem to do nothing. */
+function revealStacks() {
+  const types = byId('types');
+  if (types.getBoundingClientRect().top > innerHeight * 0.6) types.scrollIntoView();
+}
+
 /** @param {Finding} finding */
 function findingCard({title, figure, note, tone, column: position, part, rows}) {
   const column = data.columns[position];
@@ -70,7 +76,7 @@ function findingCard({title, figure, note, tone, column: position, part, rows}) 
     ...rows.map((row) => findingRow(view, row)),
   );
   card.style.setProperty('--hue', String(column ? hueOf(column) : LOCKS_HUE));
-  card.addEventListener('click', () => byId('types').scrollIntoView({block: 'nearest'}));
+  for (const one of card.children) one.addEventListener('click', revealStacks);
   makeOneStop(card);
   return card;
 }

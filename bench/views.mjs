@@ -8,10 +8,14 @@ const OPEN_TARGET = 2000;
 const ANSWER_TARGET = 200;
 
 await withPage(async (page) => {
+  const nextFrame = () =>
+    page.run(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
   const click =
     (...where) =>
     async () => {
+      await page.hover(...where);
       const point = await page.point(...where);
+      await nextFrame();
       return () => page.clickAt(point);
     };
   const now = (act) => async () => act;
@@ -39,7 +43,7 @@ await withPage(async (page) => {
       const cpuBefore = await page.cpuTime();
       const start = performance.now();
       await act();
-      await page.run(() => new Promise((done) => requestAnimationFrame(() => setTimeout(done))));
+      await nextFrame();
       times.get(name).wall.push(Math.round(performance.now() - start));
       times.get(name).cpu.push(Math.round((await page.cpuTime()) - cpuBefore));
     }

@@ -136,9 +136,13 @@ export async function withPage(steps, {width = 1400, height = 1000} = {}) {
         down,
       ),
     hover: async (...where) => mouse('mouseMoved', await page.point(...where)),
-    click: async (...where) => page.clickAt(await page.point(...where)),
+    async click(...where) {
+      const point = await page.point(...where);
+      await mouse('mouseMoved', point);
+      await page.clickAt(point);
+    },
     async clickAt(point) {
-      for (const type of ['mouseMoved', 'mousePressed', 'mouseReleased']) await mouse(type, point);
+      for (const type of ['mousePressed', 'mouseReleased']) await mouse(type, point);
     },
     /** From one share of an element's width to another. */
     async drag(selector, from, to) {

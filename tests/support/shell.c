@@ -38,7 +38,7 @@ void enter_scratch(void) {
     snprintf(path, sizeof path, "%s/bin:%s:/usr/sbin", getenv("STAGE"), getenv("PATH"));
     setenv("PATH", path, 1);
     snprintf(path, sizeof path, "%s/lib/libwickprof.so", getenv("STAGE"));
-    setenv("LIB", path, 1);
+    setenv("LIB", getenv("TEST_LIB") ?: path, 1);
     setenv("BUILD", BUILD_DIR, 1);
     setenv("SOURCE", SOURCE_DIR, 1);
     use_own_data();

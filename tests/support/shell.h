@@ -4,13 +4,22 @@
  *   LIB     the staged libwickprof.so      STAGE   the staged prefix
  *   BUILD   the build tree                 SOURCE  the source tree
  *   DATA    profiles that other tools wrote
- * TEST_STAGE names another installation to test. */
+ * TEST_STAGE names another installation to test, and TEST_LIB another library to preload. */
 #pragma once
 
+#include <alloca.h>
 #include <stdbool.h>
 #include <sys/types.h>
 
 #include "base/compiler.h"
+
+#ifndef __GLIBC__
+#define strndupa(text, size) strncat(memset(alloca((size) + 1), 0, 1), text, size)
+#define PTHREAD_RECURSIVE_MUTEX_INITIALIZER_NP                                                     \
+    {                                                                                              \
+        .__u.__i = { PTHREAD_MUTEX_RECURSIVE }                                                     \
+    }
+#endif
 
 /* The text lasts until the test ends. */
 struct outcome {

@@ -186,7 +186,7 @@ Test(server, a_unix_socket_is_private_and_cleaned_up) {
     start_net();
     struct stat status;
     cr_assert(!stat("s", &status) && (status.st_mode & 0777) == 0600);
-    assert_contains(refusal(), "Address already in use");
+    assert_contains(refusal(), strerror(EADDRINUSE));
     shell_ok(CURL "-f --unix-socket s http://localhost/debug/pprof/heap");
     cr_assert(!chdir(".."));
     stop_net();
@@ -196,7 +196,7 @@ Test(server, a_unix_socket_is_private_and_cleaned_up) {
 Test(server, bad_addresses_are_refused) {
     serve();
     set("http", "%s", getenv("PORT"));
-    assert_contains(refusal(), "Address already in use");
+    assert_contains(refusal(), strerror(EADDRINUSE));
     const char *const bad[] = {"junk", "65536", "127.0.0.1:", "::1", "http://127.0.0.1:80", "-1"};
     for (size_t i = 0; i < WP_COUNT(bad); i++) {
         set("http", "%s", bad[i]);

@@ -1,5 +1,6 @@
 /* An output is written as the shell's > would write it, and names in it are safe to show. */
 #include <criterion/criterion.h>
+#include <errno.h>
 #include <string.h>
 
 #include "support/recording.h"
@@ -48,7 +49,7 @@ Test(outputs, rewriting_keeps_the_owner) {
 }
 
 Test(outputs, a_loop_of_links_is_refused) {
-    assert_contains(shell("ln -s out.pb.gz out.pb.gz; %s true", PROFILED(0)).err, "symbolic links");
+    assert_contains(shell("ln -s out.pb.gz out.pb.gz; %s true", PROFILED(0)).err, strerror(ELOOP));
 }
 
 Test(outputs, no_text_output_passes_on_a_control_or_a_broken_character) {

@@ -202,7 +202,8 @@ int wp_acquire_contended(const struct wp_acquisition *acquisition) {
     int result = types & (WICK_MUTEX | WICK_BLOCK) ? acquire(acquisition, thread, now)
                                                    : acquisition->call(acquisition);
     wp_wait_withdraw(thread, now);
-    if (acquisition->kind == WP_WAIT_RWLOCK)
+    if (acquisition->kind == WP_WAIT_RWLOCK ||
+        ((types & WICK_MUTEX_DURATION) && wp_channel_find(acquisition->lock)))
         wp_note_late_hold(acquisition->lock);
     return result;
 }

@@ -30,7 +30,7 @@ int wp_release_contended(void *lock, enum wp_wait_kind kind, int (*unlock)(void 
  * lock, and the last to leave for the rest. */
 int wp_release_among_readers(void *lock, uint32_t readers, int (*unlock)(void *lock));
 
-/* For a thread that has just taken an rwlock for which others may be waiting. */
+/* For a thread that has just taken a lock for which others may be waiting. */
 void wp_note_late_hold(const void *lock);
 
 /* Not 0 while an rwlock may have waiters or debt. They have no lock word to say so. */

@@ -6,18 +6,36 @@
 /* Below this, a hold cannot be told from the time that a waiter takes to get a core. */
 #define SHORTEST_HOLD WP_MILLISECOND
 
+/* Takes one of the signals, if there are more than `others`. */
+static bool take_signal(struct wp_channel *condition, uint32_t others) {
+    for (uint32_t signalled = condition->signalled; signalled > others;)
+        if (atomic_compare_exchange_weak(&condition->signalled, &signalled, signalled - 1))
+            return true;
+    return false;
+}
+
+/* The caller need not hold the mutex, so waiters may leave meanwhile. One that stayed behind in the
+ * mutex's channel would be held against every later holder. So it enters before a waiter can take
+ * its signal, and is taken out again if no waiter will. */
 void wp_relocking_signal(struct wp_channel *condition, bool wakes_all) {
-    uint32_t waiters = wp_balance_waiters(condition->balance), signalled = condition->signalled;
-    if (!(wp_lock_types() & WICK_MUTEX_DURATION) || waiters <= signalled || !condition->mutex)
+    uint32_t signalled = condition->signalled, waiters = wp_balance_waiters(condition->balance);
+    const void *lock = (const void *)condition->mutex;
+    if (!(wp_lock_types() & WICK_MUTEX_DURATION) || waiters <= signalled || !lock)
         return;
-    uint32_t count = wakes_all ? waiters - signalled : 1;
-    if (!atomic_compare_exchange_strong(&condition->signalled, &signalled, signalled + count))
+    uint32_t count = wakes_all ? waiters - signalled : 1, spare = 0;
+    struct wp_channel *mutex = wp_channel_join(lock, count, 0);
+    if (!mutex)
         return;
-    struct wp_channel *mutex = wp_channel_join((const void *)condition->mutex, count, 0);
-    if (mutex && wp_balance_waiters(mutex->balance) == count) {
+    if (wp_balance_waiters(mutex->balance) == count) {
         mutex->woken_at = condition->woken_at;
         mutex->kept_out = 0;
     }
+    if (!atomic_compare_exchange_strong(&condition->signalled, &signalled, signalled + count))
+        spare = count;
+    while (spare < count && take_signal(condition, wp_balance_waiters(condition->balance)))
+        spare++;
+    while (spare--)
+        wp_balance_leave(&mutex->balance, 0);
 }
 
 void wp_relocking_release(const void *mutex) {
@@ -40,20 +58,13 @@ void wp_relocking_release(const void *mutex) {
     channel->kept_out += time;
 }
 
-/* One that timed out was not signalled, unless everybody has been. */
-static bool take_signal(struct wp_channel *condition, bool was_woken) {
-    uint32_t others = was_woken ? 0 : WP_MAX(wp_balance_waiters(condition->balance), 1u) - 1;
-    for (uint32_t signalled = condition->signalled; signalled > others;)
-        if (atomic_compare_exchange_weak(&condition->signalled, &signalled, signalled - 1))
-            return true;
-    return false;
-}
-
 uint64_t wp_relocking_end(struct wp_thread *thread, struct wp_channel *condition, bool was_woken,
                           uint64_t now) {
     const void *lock = (const void *)condition->mutex;
     thread->late_hold = (struct wp_late_hold){lock, now};
-    struct wp_channel *mutex = take_signal(condition, was_woken) ? wp_channel_find(lock) : NULL;
+    /* One that timed out was not signalled, unless everybody has been. */
+    uint32_t others = was_woken ? 0 : WP_MAX(wp_balance_waiters(condition->balance), 1u) - 1;
+    struct wp_channel *mutex = take_signal(condition, others) ? wp_channel_find(lock) : NULL;
     if (!mutex)
         return 0;
     uint64_t share = mutex->kept_out / WP_MAX(wp_balance_waiters(mutex->balance), 1u);
@@ -64,4 +75,12 @@ uint64_t wp_relocking_end(struct wp_thread *thread, struct wp_channel *condition
     }
     wp_balance_leave(&mutex->balance, 0);
     return WP_MIN(share, now - thread->wait.since);
+}
+
+void wp_relocking_left(struct wp_channel *condition, const void *lock) {
+    if (!take_signal(condition, wp_balance_waiters(condition->balance)))
+        return;
+    struct wp_channel *mutex = wp_channel_find(lock);
+    if (mutex)
+        wp_balance_leave(&mutex->balance, 0);
 }

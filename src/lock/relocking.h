@@ -16,3 +16,6 @@ void wp_relocking_release(const void *mutex);
  * long holders kept it out. */
 uint64_t wp_relocking_end(struct wp_thread *thread, struct wp_channel *condition, bool was_woken,
                           uint64_t now);
+
+/* Once it has left: a signal may have come for it in between. */
+void wp_relocking_left(struct wp_channel *condition, const void *lock);

@@ -146,6 +146,8 @@ static uint64_t leave(struct wp_thread *thread, enum wp_wait_ending ending, uint
         wp_wakers_leave(thread, channel, now, kept_out);
     else if (balance)
         wp_balance_leave(balance, slot->since);
+    if (mutex)
+        wp_relocking_left(channel, mutex);
     close_slot(thread);
     if (kept_out)
         record(thread, WP_WAIT_MUTEX, mutex, kept_out, now);

@@ -39,6 +39,11 @@ WP_HOOK(WAKING, int, sem_post, (sem_t * semaphore), (semaphore)) {
     return WP_REAL(sem_post)(semaphore);
 }
 
+WP_HOOK(WAKING, int, sem_destroy, (sem_t * semaphore), (semaphore)) {
+    wp_wakers_forget(semaphore);
+    return WP_REAL(sem_destroy)(semaphore);
+}
+
 /* In glibc and in musl, the lowest bit is set while the function runs, and 2 means done. */
 enum { ONCE_IS_RUNNING = 1, ONCE_IS_DONE = 2 };
 

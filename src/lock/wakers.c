@@ -17,6 +17,19 @@ static wp_handle charge(struct wp_thread *thread, struct wp_subject subject, uin
     return counter;
 }
 
+/* The state says whether it is for a lock or against one. It needs no stack. */
+static void give_sign(struct wp_thread *thread, struct wp_subject subject, enum wp_run_state state,
+                      uint32_t times) {
+    uint64_t now = wp_now();
+    uint32_t stride = wp_pace_stride(&thread->wake_pace, now);
+    if (wp_random_below(wp_thread_random(), stride))
+        return;
+    wp_pace_recorded(&thread->wake_pace, now);
+    subject.state = state;
+    subject.instead = WP_MARK_UNKNOWN;
+    charge(thread, subject, (uint64_t)times * stride, 0, 0);
+}
+
 /* A thread that wakes what it was woken on, nearly every time, is passing a lock on. It says so at
  * the first time, the fourth, the sixteenth and so on. */
 static void note_if_lock(struct wp_thread *thread, struct wp_subject subject) {
@@ -25,16 +38,21 @@ static void note_if_lock(struct wp_thread *thread, struct wp_subject subject) {
         return;
     woken->holds = false;
     uint32_t times = ++woken->returned;
-    if ((times & (times - 1)) || __builtin_ctz(times) % 2 ||
-        times < woken->taken - woken->taken / 4)
+    if (!(times & (times - 1)) && __builtin_ctz(times) % 2 == 0 &&
+        times >= woken->taken - woken->taken / 4)
+        give_sign(thread, subject, WP_STATE_RUNNING, times);
+}
+
+void wp_wakers_forget(const sem_t *semaphore) {
+    struct wp_thread *thread = wp_tls.thread;
+    if (!thread || thread->woken.address != (uintptr_t)semaphore || wp_tls.inside)
         return;
-    uint64_t now = wp_now();
-    uint32_t stride = wp_pace_stride(&thread->wake_pace, now);
-    if (wp_random_below(wp_thread_random(), stride))
-        return;
-    wp_pace_recorded(&thread->wake_pace, now);
-    subject.state = WP_STATE_RUNNING;
-    charge(thread, subject, (uint64_t)times * stride, 0, 0);
+    if (thread->woken.taken == 1 && thread->woken.returned == 1 &&
+        (wp_lock_types() & WP_CHANNEL_TYPES))
+        give_sign(thread,
+                  (struct wp_subject){.wait = WP_WAIT_SEMAPHORE, .lock = (uintptr_t)semaphore},
+                  WP_STATE_SLEEPING, 1);
+    thread->woken = (struct wp_wake_memory){0};
 }
 
 /* Where each thread sleeps on an address of its own, a queue is woken one by one. The part of this
@@ -93,7 +111,8 @@ void wp_wakers_leave(struct wp_thread *thread, struct wp_channel *channel, uint6
                      uint64_t kept_out) {
     uint64_t woken_at = channel ? channel->woken_at : 0, until = now - kept_out;
     wp_handle waker = woken_at >= thread->wait.since ? channel->waker : 0;
-    remember(thread, now, waker ? channel->origin : 0);
+    if (thread->wait.kind != WP_WAIT_COND) /* no lock, but it may be waited for under one */
+        remember(thread, now, waker ? channel->origin : 0);
     if (!channel)
         return;
     /* The waker also pays for the time that the waiter took to get going. */
@@ -144,6 +163,9 @@ void wp_wakers_wake_shared(sem_t *semaphore) {
         return;
     uint64_t now = wp_now(), owed = wp_balance_settle(&inside->balance, now);
     wp_balance_leave(&inside->balance, now);
+    const struct wp_store *store = wp_process_store();
+    if (store && !store->is_from_start) /* an earlier recording may have left a waiter in it */
+        owed = WP_MIN(owed, waiters * (now - WP_MIN(wp_lock_settings.since, now)));
     uint64_t weight = WP_MAX(WORTH_A_STACK / WP_MAX(owed, (uint64_t)WP_BALANCE_UNIT), UINT64_C(1));
     if (owed / waiters < longest && !wp_random_below(wp_thread_random(), (uint32_t)weight))
         charge(thread, subject, weight, owed * weight, owed / waiters);

@@ -16,6 +16,10 @@ struct wp_channel *wp_wakers_wake(enum wp_wait_kind kind, const void *address);
 void wp_wakers_leave(struct wp_thread *thread, struct wp_channel *channel, uint64_t now,
                      uint64_t kept_out);
 
+/* As it is destroyed. One that served a single wait was no lock, though its waiter may have posted
+ * it again, as Python's do. */
+void wp_wakers_forget(const sem_t *semaphore);
+
 /* Other processes cannot see our table. So a semaphore that they share has a balance of its own, in
  * a word that the C library does not use. NULL for any other. */
 wp_balance *wp_wakers_shared_balance(sem_t *semaphore);

@@ -2,6 +2,7 @@
 #include <criterion/criterion.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "support/recording.h"
 
@@ -82,9 +83,41 @@ Test(deadlocks, a_long_wait_that_can_end_is_none) {
     }
 }
 
+Test(deadlocks, a_wait_for_readers_has_no_holder) {
+    const char *report = report_when(get_stuck(RUN, "reader"),
+                                     "([5-9][0-9]{2} ms|[0-9] s)  stuck [0-9]+ wants index_lock");
+    assert_lacks(report, "eadlock");
+    assert_lacks(report, "held by");
+}
+
+Test(deadlocks, time_on_a_condition_is_no_wait_for_its_mutex) {
+    report_when(get_stuck(RUN, "woken"), "wants ledger");
+    struct wp_profile *profile = load_profile("now.pb.gz");
+    assert_sum(profile, "open_waits", 1, (double)profile->duration_nanos - 500e6,
+               .label = "lock=ledger");
+}
+
+Test(deadlocks, it_stays_on_a_small_screen) {
+    report_when(get_stuck(RUN, "cycle 9"), "^Deadlock");
+    const char *screen =
+        shell_ok("script -qec 'stty rows 24 cols 80; wickprof report now.pb.gz' /dev/null").out;
+    assert_contains(screen, "9 threads wait for each other");
+    cr_assert_leq(count_lines(screen), 21, "%s", screen);
+}
+
+Test(deadlocks, a_process_that_may_not_be_traced_says_so) {
+    const char *report =
+        shell_ok("HIDDEN=1 %s wickprof run -- timeout --foreground 1 stuck cycle || true",
+                 geteuid() ? "" : "setpriv --bounding-set=-sys_ptrace")
+            .err;
+    assert_contains(report, "deadlocks go unseen");
+    assert_lacks(report, "held by");
+}
+
 Test(deadlocks, attaching_finds_one_from_before) {
     need_root();
     static const char *const ways[][2] = {{"cycle 2", "cycle dine:forks dine:forks+0x28\n"},
+                                          {"rwlock", "cycle cross:index_lock take_ledger:ledger\n"},
                                           {"join", "cycle join_thread: take_ledger:ledger\n"}};
     for (size_t i = 0; i < WP_COUNT(ways); i++) {
         shell_ok("rm -f stuck");

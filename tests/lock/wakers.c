@@ -57,6 +57,12 @@ Test(wakers, a_channel_is_no_lock) {
     assert_lacks(shell_ok("wickprof run -- handoffs channel").err, "Lock contention");
 }
 
+Test(wakers, a_semaphore_that_serves_one_wait_is_no_lock) {
+    struct wp_profile *profile = RECORD("handoffs disposable", .way = RUN).profile;
+    assert_none(profile, "mutex_duration", 0);
+    assert_some(profile, "wake_duration", .function = "post");
+}
+
 Test(wakers, a_semaphore_that_processes_pass_around_is_a_lock) {
     check("handoffs processes");
 }
@@ -67,6 +73,13 @@ Test(wakers, an_abseil_mutex_is_one_lock_with_its_holder) {
     struct wp_profile *profile = check("./abseil");
     cr_assert_eq(count_label_values(profile, "mutex_duration", "lock"), 1);
     assert_some(profile, "block_duration", .label = "lock=[any absl::Mutex]");
+}
+
+Test(wakers, a_rust_rwlock_is_one_lock) {
+    need_program("rustc");
+    shell_ok("rustc -O $SOURCE/tests/programs/rust_rwlock.rs");
+    struct wp_profile *profile = RECORD("./rust_rwlock", .way = RUN).profile;
+    cr_assert_eq(count_label_values(profile, "mutex_duration", "lock"), 2);
 }
 
 Test(wakers, locks_that_no_hook_sees_are_never_called_uncontended) {

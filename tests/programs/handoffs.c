@@ -183,6 +183,19 @@ SITE void post(void) {
     used(NULL);
 }
 
+/* As Python's conditions do. */
+SITE void *await_one_post_each(void *semaphore) {
+    for (int job = 0; job < 20; job++) {
+        sem_init(semaphore, 0, 0);
+        is_ready = true;
+        sem_wait(semaphore);
+        sem_post(semaphore);
+        AWAIT(!is_ready);
+        sem_destroy(semaphore);
+    }
+    return NULL;
+}
+
 static void make_turnstile(bool is_shared, unsigned value) {
     turnstile = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
     memset(turnstile, 0x5a, sizeof *turnstile);
@@ -226,6 +239,16 @@ int main(int argc, char **argv) {
         pthread_t receiver = start_thread(receive, NULL);
         send_all();
         join_thread(receiver);
+    } else if (!strcmp(argv[1], "disposable")) {
+        make_turnstile(false, 0);
+        pthread_t worker = start_thread(await_one_post_each, turnstile);
+        for (int job = 0; job < 20; job++) {
+            AWAIT(is_ready);
+            nap(5 * MS);
+            post();
+            is_ready = false;
+        }
+        join_thread(worker);
     } else {
         make_turnstile(true, 1);
         pid_t child = fork();

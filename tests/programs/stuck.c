@@ -1,6 +1,7 @@
 /* stuck WAY [COUNT]: gets stuck in one way, creates the file `stuck`, and stays so. */
 #include <fcntl.h>
 #include <semaphore.h>
+#include <sys/prctl.h>
 
 #include "support/program.h"
 
@@ -55,6 +56,20 @@ SITE void hold_on(void) {
     used(NULL);
 }
 
+SITE void *read_on(void *unused) {
+    pthread_rwlock_rdlock(&index_lock);
+    pthread_barrier_wait(&seated);
+    hold_on();
+    return unused;
+}
+
+SITE void *await_ledger(void *unused) {
+    take_ledger(NULL);
+    pthread_barrier_wait(&seated);
+    pthread_cond_wait(&posted, &ledger);
+    return used(unused);
+}
+
 SITE void cross(void *(*other)(void *), bool signals) {
     pthread_barrier_init(&seated, NULL, 2);
     if (!signals)
@@ -68,8 +83,16 @@ SITE void cross(void *(*other)(void *), bool signals) {
     used(NULL);
 }
 
+static void meet(void *(*other)(void *)) {
+    pthread_barrier_init(&seated, NULL, 2);
+    start_thread(other, NULL);
+    pthread_barrier_wait(&seated);
+}
+
 int main(int argc, char **argv) {
     const char *way = argv[1];
+    if (getenv("HIDDEN"))
+        CHECK(!prctl(PR_SET_DUMPABLE, 0));
     if (!strcmp(way, "cycle")) {
         diners = (size_t)argument(argc, argv, 2, 2);
         pthread_barrier_init(&seated, NULL, (unsigned)diners);
@@ -90,6 +113,15 @@ int main(int argc, char **argv) {
         cross(reindex, false);
     } else if (!strcmp(way, "signalled")) {
         cross(await_post, true);
+    } else if (!strcmp(way, "reader")) {
+        meet(read_on);
+        pthread_rwlock_wrlock(&index_lock);
+    } else if (!strcmp(way, "woken")) {
+        meet(await_ledger);
+        take_ledger(NULL);
+        nap(500 * MS);
+        pthread_cond_signal(&posted);
+        hold_on();
     } else if (!strcmp(way, "timed")) {
         cross(take_ledger_with_limit, false);
     } else {

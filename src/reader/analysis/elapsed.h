@@ -6,9 +6,10 @@
 /* Times are in nanoseconds, added up over the threads. */
 struct wp_elapsed {
     int64_t user, kernel, core_wait;
-    int64_t unsplit; /* CPU time of programs that took no preload */
-    int64_t asleep;  /* what the others leave of the duration: no thread wanted a core */
+    int64_t unsplit;      /* CPU time of programs that took no preload */
+    int64_t asleep;       /* what the others leave of the duration: no thread wanted a core */
     bool knows_core_wait; /* or else `asleep` includes that */
+    bool overlaps;        /* the threads together took more than the elapsed time */
     int64_t minor_faults, major_faults, read_bytes, written_bytes;
 };
 

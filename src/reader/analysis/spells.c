@@ -19,6 +19,7 @@ struct search {
     int64_t width;
     size_t count;
     double bins[MOST_BINS + 1], sorted[MOST_BINS + 1];
+    double lump;        /* how much of the bins' values comes at once, by the luck of a draw */
     const bool *chosen; /* by sample, or NULL for all */
     struct wp_spell best;
     double best_score;
@@ -41,6 +42,35 @@ static void fill_bins(struct search *search, size_t column) {
             search->bins[bin] +=
                 (double)wp_moment_part(moment, (struct wp_time_range){from, from + search->width});
     }
+}
+
+/* A sleep of one thread that is worth more than its length was drawn to stand for others too. */
+static void find_lump(struct search *search, const struct wp_measure *measure) {
+    const struct wp_profile *profile = search->stacks->profile;
+    double total = 0, variance = 0;
+    for (size_t sample = 0; sample < profile->samples.count; sample++) {
+        if (search->chosen && !search->chosen[sample])
+            continue;
+        total += (double)wp_sample_values(profile, sample)[measure->column];
+        variance += wp_sample_variance(profile, sample, measure->column);
+    }
+    for (size_t i = 0; measure->topic == WP_TOPIC_WALL && i < profile->moments.count; i++) {
+        const struct wp_moment *moment = &profile->moments.items[i];
+        double value = (double)moment->value, length = (double)(moment->until - moment->from);
+        if (counts(search, moment, measure->column))
+            variance += value * fmax(value - length, 0);
+    }
+    search->lump = total > 0 ? variance / total : 0;
+}
+
+/* Whether an even trickle of lumps would put that much in some such stretch, in one profile of a
+ * few hundred. */
+static bool may_be_chance(const struct search *search, double amount, double total, size_t bins) {
+    enum { LOG_OF_ODDS = 5 };
+    double stretches = (double)search->count / (double)bins;
+    double usual = (fmax(total - amount, 0) + search->lump + 1) / fmax(stretches - 1, 1);
+    return amount * log(amount / usual) - (amount - usual) <
+           search->lump * (log(stretches) + LOG_OF_ODDS);
 }
 
 static int ascending(const void *left, const void *right) {
@@ -106,6 +136,9 @@ static void try_measure(struct search *search, const struct wp_measure *measure)
         (is_time && length < SHORTEST_SPELL) ||
         length > (search->span.until - search->span.from) / 2)
         return;
+    find_lump(search, measure);
+    if (may_be_chance(search, amount, mean * (double)search->count, worst.end - worst.first))
+        return;
     /* One thread's stall is worse than a burst as long; allocation only where there is neither. */
     double score =
         !is_time ? 1 : fmin(amount, (double)length) * (measure->topic == WP_TOPIC_CPU ? 1 : 1.25);
@@ -123,7 +156,8 @@ static void try_measure(struct search *search, const struct wp_measure *measure)
 
 static bool are_alike(const struct wp_stacks *stacks, const struct wp_state *a,
                       const struct wp_state *b) {
-    return a->doing == b->doing && wp_site_name(stacks, *a->sites) == wp_site_name(stacks, *b->sites);
+    return a->doing == b->doing &&
+           wp_site_name(stacks, *a->sites) == wp_site_name(stacks, *b->sites);
 }
 
 /* Each by itself: beside a loop that always sleeps, another sleep would not stand out. */
@@ -139,8 +173,7 @@ static void try_sleeps(struct search *search, const struct wp_measure *measure) 
     search->chosen = chosen;
     for (size_t row = 0, tried = 0; row < states.list.count && tried < SLEEPS_TRIED; row++) {
         const struct wp_state *state = &states.list.items[row];
-        if (state->is_idle ||
-            !wp_state_is_plain_sleep(state))
+        if (state->is_idle || !wp_state_is_plain_sleep(state))
             continue;
         for (size_t i = 0; i < part->sample_count; i++)
             chosen[part->samples[i]] = are_alike(stacks, &states.list.items[states.rows[i]], state);

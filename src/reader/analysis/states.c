@@ -30,7 +30,8 @@ static struct wp_state state_of(struct wp_stacks *stacks, const struct wp_measur
     bool is_asleep = !strcmp(wp_label_text(profile, sample, keys->state), WP_SLEEPING_TEXT);
     if (!wp_waits_for_lock(state.doing, traits)) {
         state.is_idle =
-            is_asleep && !measure->is_gauge && ((*state.doing && strcmp(state.doing, WP_UNTIMED) != 0) || (traits & WP_TRAIT_IDLES));
+            is_asleep && !measure->is_gauge &&
+            ((*state.doing && strcmp(state.doing, WP_UNTIMED) != 0) || (traits & WP_TRAIT_IDLES));
     } else {
         state.lock = wp_label_text(profile, sample, keys->lock);
         state.stuck = state.longest_wait >= STUCK_NANOSECONDS;

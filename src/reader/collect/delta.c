@@ -62,10 +62,10 @@ static void load_sample(struct extraction *x, uint32_t sample) {
                                 .text = wp_id_map_find(&x->folded, wp_label_id(label))
                                             ? wp_profile_add_string(copy->to, WP_OTHER)
                                             : wp_copy_string(copy, label->text)};
-        if (x->wakes && x->wakes[sample].family &&
-            !strcmp(wp_profile_string(all, label->key), WP_LABEL_LOCK))
-            kept.text =
-                wp_profile_add_string(copy->to, wp_wakes_family_name(x->wakes[sample].family));
+        if (x->wakes && !strcmp(wp_profile_string(all, label->key), WP_LABEL_LOCK))
+            kept.text = wp_wakes_lock_name(copy->to, x->wakes[sample],
+                                           wp_profile_string(copy->to, kept.text))
+                            ?: kept.text;
         copy->to->failed |= !wp_vec_push(&copy->labels, kept);
     }
 }
@@ -410,7 +410,8 @@ static void add_figures(struct extraction *x, uint32_t types) {
                  (wp_group_types(i) & ~WP_GAUGE_TYPES))
             wp_profile_add_comment(to, "%s_samples=%" PRIu64, wp_group_info[i].name, count);
         else if (i >= WP_GROUPS && types &&
-                 (count || i < WP_FIGURE_LOST_EVENTS || i == WP_FIGURE_USED + WP_USED_USER || i == WP_FIGURE_CORE_WAIT))
+                 (count || i < WP_FIGURE_LOST_EVENTS || i == WP_FIGURE_USED + WP_USED_USER ||
+                  i == WP_FIGURE_CORE_WAIT))
             wp_profile_add_comment(to, "%s=%" PRIu64, losses[i], count);
     }
 }
@@ -515,7 +516,8 @@ static void fill(struct extraction *x, uint32_t types, uint32_t flags, uint64_t 
 struct wp_profile *wp_delta_make(struct wp_totals *totals, struct wp_cursor *cursor, uint32_t types,
                                  const struct wp_frame_editor *editor,
                                  struct wp_process_choice choice) {
-    /* Neither the time that naming takes nor our own after the last process belongs to a profile. */
+    /* Neither the time that naming takes nor our own after the last process belongs to a profile.
+     */
     bool is_over = (types & WP_READ_ENDED) && !totals->readers.count && totals->last_ending;
     uint64_t now = WP_MAX(is_over ? totals->last_ending : totals->read_time,
                           (uint64_t)wp_cursor_passed(cursor)->time + 1);

@@ -22,7 +22,7 @@ typedef WP_VEC(struct node) nodes;
 
 static struct wp_seen_thread *thread_numbered(const struct wp_store_reader *reader, pid_t own_tid) {
     /* The thread that forked still has its locks, under the number that it had in the parent. */
-    if (own_tid == reader->snapshot.store->forker)
+    if (own_tid && own_tid == reader->snapshot.store->forker)
         own_tid = reader->snapshot.store->pid;
     for (size_t i = 0; own_tid && i < reader->sleepers.threads.count; i++)
         if (reader->sleepers.threads.items[i].own_tid == own_tid)
@@ -48,7 +48,9 @@ static bool has_exited(const struct node *node, pid_t holder) {
     if (thread) /* the first thread stays, as a zombie */
         return thread->tid == node->reader->pid && !thread->is_asleep &&
                wp_thread_facts(node->reader->pid, thread->tid, &facts) && facts.state == 'Z';
-    return !is_shared(node);
+    /* A listing may skip a thread while others end. */
+    return !is_shared(node) && (node->thread->tid != node->thread->own_tid ||
+                                !wp_thread_facts(node->reader->pid, holder, &facts));
 }
 
 static void declare(struct wp_totals *totals, struct node *node, pid_t deadlock) {
@@ -67,7 +69,7 @@ static bool read_holder(struct node *node, uint64_t now) {
     wait->holder_is_gone = wait->holder && wait->kind != WP_WAIT_JOIN && has_exited(node, holder);
     if (!wait->holder_is_gone || wait->has_limit || now < wait->since + BEYOND_DOUBT)
         return false;
-    if (seemed_gone && wp_sleeper_lies_still(node->reader, node->thread))
+    if (seemed_gone && wp_sleeper_sleeps_on(node->reader, node->thread))
         declare(node->reader->totals, node, node->thread->own_tid);
     return !seemed_gone;
 }
@@ -90,7 +92,7 @@ static void declare_cycle(struct wp_totals *totals, struct node *first, uint64_t
     if (first->next == first && now < first->thread->wait.since + BEYOND_DOUBT)
         return;
     do {
-        if (!wp_sleeper_lies_still(node->reader, node->thread))
+        if (!wp_sleeper_sleeps_on(node->reader, node->thread))
             return;
         lowest = WP_MIN(lowest, node->thread->own_tid);
     } while ((node = node->next) != first);

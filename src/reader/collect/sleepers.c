@@ -4,10 +4,12 @@
 #include <stdio.h>
 #include <string.h>
 
+#include "pprof/vocabulary.h"
 #include "reader/collect/sleepers_stacks.h"
 #include "reader/collect/store_stacks.h"
 
 #define OWN_THREAD_PREFIX "wickprof"
+#define WORTH_A_WARNING (20 * WP_MILLISECOND)
 
 struct round {
     struct wp_store_reader *reader;
@@ -43,11 +45,21 @@ static void add_wall(const struct round *round, uint32_t sample, uint64_t time, 
         wp_bounded(time));
 }
 
+static void warn_if_hidden(const struct round *round, const struct wp_seen_thread *thread,
+                           uint64_t slept) {
+    if (thread->is_hidden && slept > WORTH_A_WARNING && counts_wall(round->reader))
+        wp_profile_add_comment(round->reader->totals->all, WP_COMMENT_WARNING
+                               "Sleeps have no stacks, and deadlocks go unseen, in a process that "
+                               "wickprof may not trace: run it as root. `-t default,wall` gets the "
+                               "stacks from inside.");
+}
+
 static void catch_up(const struct round *round, struct wp_seen_thread *thread, uint64_t until) {
     if (!thread->is_asleep || until <= thread->counted_until)
         return;
     add_wall(round, thread->sample, until - thread->counted_until, thread->counted_until, until,
              true);
+    warn_if_hidden(round, thread, until - thread->counted_until);
     thread->counted_until = thread->debt.looked_at = until;
 }
 
@@ -139,6 +151,13 @@ bool wp_sleeper_lies_still(const struct wp_store_reader *reader,
     return are_same(&times, &thread->debt.times);
 }
 
+bool wp_sleeper_sleeps_on(const struct wp_store_reader *reader,
+                          const struct wp_seen_thread *thread) {
+    struct wp_sleep_call call;
+    return wp_thread_sight(reader->pid, thread->tid, &call) == WP_SEEN_ASLEEP &&
+           wp_sleeper_lies_still(reader, thread);
+}
+
 static bool unfold(struct round *round) {
     return round->is_unfolded = round->is_unfolded || wp_store_reader_unfold(round->reader);
 }
@@ -203,6 +222,8 @@ static bool look_at(struct round *round, struct wp_seen_thread *thread) {
         thread->wait = wait;
     thread->wait.ran = times.ran;
     thread->is_asleep = true;
+    thread->is_hidden = sight != WP_SEEN_ASLEEP;
+    warn_if_hidden(round, thread, slept);
     thread->counted_until = round->now;
     add_wall(round, thread->sample, slept, WP_MIN(from, round->now - WP_MIN(slept, round->now)),
              round->now, false);

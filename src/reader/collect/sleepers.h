@@ -22,3 +22,7 @@ bool wp_sleepers_are_wanted(const struct wp_store_reader *reader);
 /* Whether it has not run since the last look. */
 bool wp_sleeper_lies_still(const struct wp_store_reader *reader,
                            const struct wp_seen_thread *thread);
+
+/* The same, and nothing has woken it either: one that is woken lies still until it gets a core. */
+bool wp_sleeper_sleeps_on(const struct wp_store_reader *reader,
+                          const struct wp_seen_thread *thread);

@@ -8,8 +8,6 @@
 #include "reader/collect/store_stacks.h"
 #include "reader/foreign/foreign_walk.h"
 
-#define WORTH_A_WARNING (20 * WP_MILLISECOND)
-
 void wp_sighting_aids_free(struct wp_sighting_aids *aids) {
     wp_id_map_free(&aids->slots);
     free(aids->stack);
@@ -81,16 +79,42 @@ static bool is_mutex(struct wp_store_reader *reader, uint64_t address, uint32_t 
            (awaited == CONTENDED || mutex.word == (mutex.owner | has_waiters));
 }
 
+/* The same of its rwlock. */
+struct glibc_rwlock {
+    uint32_t readers, writers, phase_futex, writers_futex, padding[2], writer;
+};
+
+/* Whether a writer has it, or waits for its readers. */
+static bool is_rwlock(struct wp_store_reader *reader, uint64_t address) {
+    enum { IS_SET = 1, HAS_WRITER = 2, IS_AWAITED = 2, READERS_SHIFT = 3 };
+    struct glibc_rwlock lock;
+    return sizeof(void *) == 8 &&
+           wp_foreign_read(&reader->sleepers.process, address, &lock, sizeof lock) &&
+           (lock.readers & HAS_WRITER) && (lock.writers_futex & ~IS_AWAITED) == IS_SET &&
+           (lock.phase_futex & ~IS_AWAITED) == (lock.readers & IS_SET) && !lock.padding[0] &&
+           !lock.padding[1] &&
+           (lock.readers & IS_SET ? is_a_thread(reader, lock.writer)
+                                  : !lock.writer && lock.readers >> READERS_SHIFT);
+}
+
+/* The rwlock that has this futex, or 0. */
+static uint64_t rwlock_around(struct wp_store_reader *reader, uint64_t futex) {
+    uint64_t address = futex - (futex % 8 ? offsetof(struct glibc_rwlock, writers_futex)
+                                          : offsetof(struct glibc_rwlock, phase_futex));
+    return is_rwlock(reader, address) ? address : 0;
+}
+
 /* A thread that began to wait before we came has no note, and a note does not know when a
  * condition's waiter has gone on to its mutex. */
 static void read_futex_call(struct wp_store_reader *reader, const struct wp_sleep_call *call,
                             bool is_in_c_library, struct wp_seen_wait *wait) {
     enum { PRIVATE = 128 };
-    uint64_t address = call->arguments[0];
+    uint64_t address = call->arguments[0], rwlock;
     uint32_t awaited = (uint32_t)call->arguments[2];
     bool is_open = !wait->kind || (wait->kind == WP_WAIT_COND && awaited);
     if (is_open && is_in_c_library && is_mutex(reader, address, awaited)) {
         wait->kind = WP_WAIT_MUTEX;
+        wait->since = 0; /* that of a note is when it began to wait for the condition */
         wait->object = address;
         wait->owner_at = address + offsetof(struct glibc_mutex, owner);
         wait->has_limit = call->arguments[3];
@@ -99,6 +123,12 @@ static void read_futex_call(struct wp_store_reader *reader, const struct wp_slee
                 is_a_thread(reader, awaited))) {
         wait->kind = WP_WAIT_JOIN;
         wait->owner_at = address; /* the kernel clears the tid there when the thread ends */
+        wait->has_limit = call->arguments[3];
+    } else if (!wait->kind && is_in_c_library && awaited &&
+               (rwlock = rwlock_around(reader, address))) {
+        wait->kind = WP_WAIT_RWLOCK;
+        wait->object = rwlock;
+        wait->owner_at = rwlock + offsetof(struct glibc_rwlock, writer);
         wait->has_limit = call->arguments[3];
     } else if (!wait->kind) {
         wait->kind = WP_WAIT_UNTIMED;
@@ -123,7 +153,8 @@ static const char *path_in_stores(const struct wp_totals *totals,
         for (size_t j = 0; j < reader->modules.count; j++) {
             const struct wp_read_module *known = &reader->modules.items[j];
             const struct wp_mapping *mapping = &all->mappings.items[known->mapping];
-            if (mapping->build_id == build_id && known->loaded_at - known->code_start == module->bias)
+            if (mapping->build_id == build_id &&
+                known->loaded_at - known->code_start == module->bias)
                 return wp_profile_string(all, mapping->file);
         }
     }
@@ -256,7 +287,6 @@ static size_t stack_from_walk(struct wp_store_reader *reader, const struct wp_fo
 bool wp_sleeper_describe(struct wp_store_reader *reader, struct wp_sighting_aids *aids,
                          const struct wp_seen_thread *thread, const struct wp_sleep_call *call,
                          struct wp_seen_wait *wait, uint32_t *sample) {
-    bool is_refused = !call;
     if (reader->snapshot.store->machine != WP_MACHINE)
         call = NULL;
     bool may_be_noted = !call || call->number == SYS_futex;
@@ -290,11 +320,5 @@ bool wp_sleeper_describe(struct wp_store_reader *reader, struct wp_sighting_aids
         seen.lock = name_lock(reader, wait->object);
     if (!is_walked)
         wait->owner_at = 0;
-    uint32_t types = reader->snapshot.store->types_running;
-    if (is_refused && (types & WP_WALL_OUTSIDE) && thread->debt.owed > WORTH_A_WARNING)
-        wp_profile_add_comment(reader->totals->all, WP_COMMENT_WARNING
-                               "Sleeps have no stacks, and deadlocks go unseen, in a process that "
-                               "wickprof may not trace: run it as root. `-t default,wall` gets the "
-                               "stacks from inside.");
     return wp_store_stacks_sighting(reader, &seen, sample);
 }

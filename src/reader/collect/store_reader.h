@@ -73,6 +73,7 @@ struct wp_seen_thread {
     char name[16];
     bool is_ours, is_listed;
     bool is_asleep; /* under `sample`, and it has not run since */
+    bool is_hidden; /* we may not see where */
     uint32_t sample;
     uint64_t counted_until;
     struct wp_sleep_debt debt;

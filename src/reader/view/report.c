@@ -57,6 +57,13 @@ static void move_leaks_first(struct wp_measure *measures, size_t count) {
     }
 }
 
+/* Other tables must not push a deadlock off the top of the screen. */
+static bool lacks_room(const struct wp_page *page, size_t measures) {
+    enum { LEAST_LINES_EACH = 2 };
+    return !page->fixed_rows && !page->screen.live &&
+           page->lines.count + measures * LEAST_LINES_EACH > page->screen.height;
+}
+
 static void put_sections(struct report *report) {
     const struct wp_profile *profile = report->stacks.profile;
     struct wp_measure measures[WP_MAX_COLUMNS];
@@ -65,8 +72,10 @@ static void put_sections(struct report *report) {
     bool also_functions = report->page.fixed_rows || *report->options->group_by ||
                           (count && measures[0].topic >= WP_TOPIC_HOLDING);
     wp_put_elapsed(&report->page, profile);
-    if (!wp_put_deadlocks(&report->page, &report->stacks))
+    bool has_deadlock = wp_put_deadlocks(&report->page, &report->stacks);
+    if (!has_deadlock)
         wp_put_spell(&report->page, &report->stacks);
+    bool is_full = has_deadlock && lacks_room(&report->page, count);
     move_leaks_first(measures, count);
     const struct wp_section *shown = NULL;
     bool has_more = false;
@@ -75,12 +84,18 @@ static void put_sections(struct report *report) {
         bool is_aside = wp_measure_is_aside(profile, measure);
         if (is_aside && measure->topic == WP_TOPIC_WAKING) /* it is in the lock section */
             continue;
+        if (is_full && measure->topic != WP_TOPIC_OPEN_WAITS)
+            continue;
         if (!shown || section != shown || !section->covers_all)
             has_more = section->text(&report->page, &report->stacks, report->options, measure);
         shown = section;
         if (also_functions && has_more && !is_aside && !wp_measure_goes_unsaid(profile, measure))
             wp_section_put_parts(&report->page, &report->stacks, report->options, measure,
                                  wp_put_functions, 2);
+    }
+    if (is_full) {
+        wp_page_line(&report->page, 0);
+        wp_page_put(&report->page, WP_DIM, "`wickprof report -n 10` shows the other tables too.");
     }
 }
 

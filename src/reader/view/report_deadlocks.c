@@ -71,9 +71,9 @@ bool wp_put_deadlocks(struct wp_page *page, struct wp_stacks *stacks) {
         bool repeats = false;
         for (size_t j = 0; j < WP_MIN(i, (size_t)ALWAYS_SHOWN) && !page->fixed_rows; j++)
             repeats |= are_alike(deadlock->waiters, found.list.items[j].waiters);
-        /* Two lines each, in at most two thirds of the screen. */
+        /* Two lines each, in at most half of the screen. */
         size_t room =
-            page->fixed_rows ? SIZE_MAX : WP_MAX(page->screen.height / 3, (size_t)ALWAYS_SHOWN);
+            page->fixed_rows ? SIZE_MAX : WP_MAX(page->screen.height / 4, (size_t)ALWAYS_SHOWN);
         size_t count = repeats ? 0 : WP_MIN(deadlock->count, room - WP_MIN(room, shown));
         if (count)
             put_title(page, deadlock, 0);

@@ -12,7 +12,7 @@
 #include "reader/view/sections.h"
 
 /* A lock takes three lines, so the next one comes this many ranks later. */
-enum { LOCK_RANKS = 3, COUNT_CELL = 8, KIND_CELL = 10 };
+enum { LOCK_RANKS = 3, COUNT_CELL = 8, KIND_CELL = 10, SMALL_SCREEN = 30 };
 enum { LEFT_CELLS = WP_AMOUNT_CELL + WP_SHARE_CELL + COUNT_CELL };
 
 static void put_title(struct wp_page *page, const struct wp_locks *locks, struct wp_cost sum) {
@@ -200,7 +200,10 @@ static void put_idle(struct wp_page *page, struct wp_stacks *stacks, const struc
         return;
     const struct wp_lock *first = locks->list.items + locks->contended_count;
     struct wp_cost sum = sum_of(first, count);
-    wp_page_section(page, 0, "Other waits");
+    /* A small screen has no room for contention, sleeps and these too. */
+    size_t rank = locks->contended_count && page->screen.height < SMALL_SCREEN &&
+                  wp_profile_find_column(stacks->profile, wp_type_info[WP_WALL].name) >= 0;
+    wp_page_section(page, rank, "Other waits");
     put_title(page, locks, sum);
     wp_page_put(page, WP_DIM, ", often just idle threads");
     if (!locks->contended_count)
@@ -209,7 +212,7 @@ static void put_idle(struct wp_page *page, struct wp_stacks *stacks, const struc
         if (wp_page_omits(page, i, wp_cost_weight(locks, first[i].cost),
                           wp_cost_weight(locks, sum)))
             break;
-        wp_page_line(page, i * 2);
+        wp_page_line(page, rank + i * 2);
         put_cost(page, locks, &first[i], sum);
         if (*first[i].kind)
             wp_page_put(page, WP_DIM, "%-*.*s", KIND_CELL, KIND_CELL - 1, first[i].kind);

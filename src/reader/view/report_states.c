@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "pprof/vocabulary.h"
+#include "reader/analysis/names.h"
 #include "reader/analysis/states.h"
 #include "reader/view/json.h"
 #include "reader/view/sections.h"
@@ -66,10 +67,12 @@ static void put_part(struct wp_page *page, struct wp_stacks *stacks,
     wp_states_free(&states);
 }
 
-/* libc's functions have other names inside it. */
-static const char *call_of(const struct wp_state *state) {
-    static const char *const prefixes[] = {"__GI_", "___", "__libc_", "__", "_IO_new_", "_IO_"};
-    const char *call = state->call;
+/* Without its namespaces. libc's functions have other names inside it. */
+static const char *call_of(const struct wp_state *state, char bare[static WP_BARE_NAME_MAX]) {
+    static const char *const prefixes[] = {"__GI_",    "___",  "__libc_", "__",
+                                           "_IO_new_", "_IO_", "pthread_"};
+    wp_name_bare(state->call, bare);
+    const char *colon = strrchr(bare, ':'), *call = colon ? colon + 1 : bare;
     for (size_t i = 0; i < WP_COUNT(prefixes); i++)
         call += strncmp(call, prefixes[i], strlen(prefixes[i])) ? 0 : strlen(prefixes[i]);
     return *call && !strstr(call, "+0x") ? call : strcmp(state->doing, WP_UNTIMED) ? "" : "futex";
@@ -86,12 +89,13 @@ static bool is_elsewhere_unsaid(const struct wp_state *state, bool has_block, bo
 
 static void put_sleep(struct wp_page *page, struct wp_stacks *stacks, const struct wp_state *state,
                       const struct wp_measure *measure, size_t rank) {
+    char bare[WP_BARE_NAME_MAX];
     wp_page_line(page, rank);
     wp_page_cell(page, state->is_idle ? WP_PLAIN : WP_BOLD, WP_AMOUNT_CELL,
                  wp_amount((double)state->value, measure->unit).text);
     wp_page_cell(page, WP_PLAIN, WP_SHARE_CELL + 2, wp_amount(state->threads, WP_COUNTS).text);
     wp_page_put(page, WP_DIM, "  %-*.*s", CALL_CELL, CALL_CELL - 1,
-                wp_state_is_plain_sleep(state) ? call_of(state) : state->doing);
+                wp_state_is_plain_sleep(state) ? call_of(state, bare) : state->doing);
     wp_page_chain(page, stacks, state->sites, WP_STATE_FRAMES);
 }
 
@@ -148,6 +152,7 @@ static void put_json(struct wp_buffer *out, struct wp_stacks *stacks,
                      const struct wp_measure *measure, const struct wp_part *part, size_t rows) {
     struct wp_states states;
     wp_states_find(&states, stacks, measure, part);
+    char bare[WP_BARE_NAME_MAX];
     wp_json_array(out, "states");
     for (size_t i = 0; i < WP_MIN(states.list.count, rows); i++) {
         const struct wp_state *state = &states.list.items[i];
@@ -158,7 +163,7 @@ static void put_json(struct wp_buffer *out, struct wp_stacks *stacks,
         wp_json_integer(out, "longest_wait_nanos", state->longest_wait);
         wp_json_flag(out, "stuck", state->stuck);
         wp_json_flag(out, "idle", state->is_idle);
-        wp_json_text(out, "call", call_of(state));
+        wp_json_text(out, "call", call_of(state, bare));
         wp_json_site(out, stacks, state->sites[0]);
         wp_buffer_putc(out, '}');
     }

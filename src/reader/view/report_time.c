@@ -60,7 +60,11 @@ void wp_put_elapsed(struct wp_page *page, const struct wp_profile *profile) {
         put_part(page, ", ", used.unsplit, most, "in other programs");
     if (used.knows_core_wait)
         put_part(page, ", ", used.core_wait, most, "waiting for a core");
-    put_part(page, ", ", used.asleep, most, used.knows_core_wait ? "asleep" : "asleep or waiting for a core");
+    if (used.overlaps)
+        wp_page_put(page, WP_DIM, ", over all threads");
+    else
+        put_part(page, ", ", used.asleep, most,
+                 used.knows_core_wait ? "asleep" : "asleep or waiting for a core");
     if (used.kernel > most / 10 && used.minor_faults > used.kernel / 10 / FAULT_NANOSECONDS)
         put_count(page, used.minor_faults, WP_COUNTS, "page faults");
     if (used.major_faults >= LEAST_MAJOR_FAULTS)
@@ -108,7 +112,8 @@ void wp_put_spell(struct wp_page *page, struct wp_stacks *stacks) {
     wp_page_put(page, WP_PLAIN, " %s ", cause_of(&spell));
     wp_page_name(page, WP_BOLD, wp_site_name(stacks, spell.site)->text, page->screen.width / 3);
     if (spell.range.from > profile->time_nanos)
-        wp_page_put(page, WP_PLAIN, ", after %s", time_of(spell.range.from - profile->time_nanos).text);
+        wp_page_put(page, WP_PLAIN, ", after %s",
+                    time_of(spell.range.from - profile->time_nanos).text);
     else
         wp_page_put(page, WP_PLAIN, ", at the start");
     if (spell.alike > 1)
@@ -130,7 +135,7 @@ void wp_json_time(struct wp_buffer *out, struct wp_stacks *stacks) {
         wp_json_integer(out, "kernel_nanos", used.kernel);
         wp_json_integer(out, "other_programs_nanos", used.unsplit);
         if (used.knows_core_wait)
-        wp_json_integer(out, "core_wait_nanos", used.core_wait);
+            wp_json_integer(out, "core_wait_nanos", used.core_wait);
         wp_json_integer(out, "asleep_nanos", used.asleep);
         wp_json_integer(out, "minor_faults", used.minor_faults);
         wp_json_integer(out, "major_faults", used.major_faults);

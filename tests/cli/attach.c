@@ -104,6 +104,23 @@ static void attach_again_and_again(const char *habits) {
     end_host(host);
 }
 
+/* The gate for forks goes after the first library's variables, where the loader leaves the bytes
+ * that follow them in the file. */
+Test(attach, what_a_library_has_after_its_variables_does_not_matter) {
+    shell_ok("printf '%%s\\n' .data '.byte 1' '.section .junk' '.fill 8192, 1, 85' | "
+             "cc -shared -nostdlib -Wl,-z,noexecstack -x assembler - -o junk.so");
+    pid_t host = start_host("env LD_PRELOAD=./junk.so attach_host sleeping");
+    end_attach(start_attach("-o out.pb.gz", host));
+    await_clean(host);
+    const char *gate =
+        shell_ok("end=0x$(grep 'rw.*junk.so' /proc/%d/maps | cut -d' ' -f1 | cut -d- -f2); "
+                 "dd bs=1 skip=$((end - 12)) count=12 </proc/%d/mem | od -An -td4 | xargs",
+                 host, host)
+            .out;
+    cr_assert_str_eq(gate, "0 0 1\n", "not open, with no fork, and registered: %s", gate);
+    end_host(host);
+}
+
 #define HABIT(name)                                                                                \
     Test(attach, a_host_is_not_harmed_while_##name) {                                              \
         attach_again_and_again("attach_host " #name);                                              \

@@ -232,24 +232,34 @@ int wp_stub_plan(struct wp_stub *stub, const struct wp_process_image *image, pid
     return 0;
 }
 
+enum earlier_stub { NO_STUB, SAME_STUB, OTHER_STUB };
+
 /* The host's forks go through an earlier visit's code, so that must stay as it is. */
-static bool has_other_stub(const struct wp_stub *stub, const struct wp_process_image *image) {
+static enum earlier_stub find_earlier_stub(const struct wp_stub *stub,
+                                           const struct wp_process_image *image) {
     const size_t data = sizeof stub->data;
     char page[PAGE], ours[PAGE];
     assemble(stub, ours);
     const char *place = page + stub->address % PAGE;
     if (!wp_process_image_read(image, stub->address & -(uint64_t)PAGE, page, sizeof page))
-        return false;
+        return NO_STUB;
     const char *mark = memmem(page, sizeof page, &stub->data.mark, sizeof stub->data.mark);
-    return mark &&
-           (mark != place ||
-            memcmp(place, &stub->data, offsetof(struct wp_stub_data, errno_location)) != 0 ||
-            memcmp(place + data, ours + data, stub_size() - data) != 0);
+    bool is_same = mark == place &&
+                   !memcmp(place, &stub->data, offsetof(struct wp_stub_data, errno_location)) &&
+                   !memcmp(place + data, ours + data, stub_size() - data);
+    return is_same ? SAME_STUB : mark ? OTHER_STUB : NO_STUB;
+}
+
+/* The loader leaves there whatever follows the variables in the library's file. */
+static bool clear_gate(const struct wp_stub *stub, const struct wp_process_image *image) {
+    return pwrite(image->memory, (char[GATE_SIZE]){0}, GATE_SIZE, (off_t)stub->data.gate) ==
+           GATE_SIZE;
 }
 
 int wp_stub_write(struct wp_stub *stub, const struct wp_process_image *image,
                   const struct wp_stub_door *door, struct wp_error *error) {
-    if (has_other_stub(stub, image))
+    enum earlier_stub earlier = find_earlier_stub(stub, image);
+    if (earlier == OTHER_STUB)
         return wp_fail(error, EPROTO,
                        "another release of wickprof has been attached to it; use that "
                        "release, or restart the program");
@@ -259,7 +269,8 @@ int wp_stub_write(struct wp_stub *stub, const struct wp_process_image *image,
     memcpy(stub->data.token, door->token, sizeof stub->data.token);
     char bytes[PAGE];
     assemble(stub, bytes);
-    if (pwrite(image->memory, bytes, stub_size(), (off_t)stub->address) == (ssize_t)stub_size())
+    if ((earlier == SAME_STUB || clear_gate(stub, image)) &&
+        pwrite(image->memory, bytes, stub_size(), (off_t)stub->address) == (ssize_t)stub_size())
         return 0;
     return wp_fail(error, EPERM,
                    "the kernel does not let us write to its code: %s; start it under "

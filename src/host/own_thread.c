@@ -2,7 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <sched.h>
 #include <signal.h>
+#include <stdlib.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -89,9 +92,32 @@ bool wp_own_thread_await(const struct wp_own_thread *thread, _Atomic uint32_t *d
     return *done;
 }
 
+static long descriptor_table_size(void) {
+    enum { USUAL_MOST = 1 << 20 };
+    static const char key[] = "\nFDSize:";
+    char status[512] = "";
+    long fd = wp_syscall(SYS_openat, AT_FDCWD, "/proc/thread-self/status", O_RDONLY | O_CLOEXEC);
+    if (fd >= 0)
+        wp_syscall(SYS_read, fd, status, sizeof status - 1);
+    const char *line = strstr(status, key);
+    return line ? strtol(line + strlen(key), NULL, 10) : USUAL_MOST;
+}
+
+static bool leave_hosts_descriptors(void) {
+    long result = wp_syscall(SYS_close_range, 0, ~0u, CLOSE_RANGE_AND_UNSHARE);
+    /* Before Linux 5.9 it takes two steps, and a sandbox must not stop us between them. */
+    if (result != -ENOSYS || !wp_sandbox_allows_any(SYS_close) ||
+        wp_syscall(SYS_unshare, CLONE_FILES))
+        return !result;
+    wp_syscall(SYS_close, STDIN_FILENO); /* the table may be full */
+    for (long fd = descriptor_table_size(); fd--;)
+        wp_syscall(SYS_close, fd);
+    return true;
+}
+
 bool wp_own_thread_isolate_files(void) {
     /* A sanitizer takes the same number in two threads for the same file. */
-    if (wp_hooks_are_sanitized || wp_syscall(SYS_close_range, 0, ~0u, CLOSE_RANGE_AND_UNSHARE))
+    if (wp_hooks_are_sanitized || !leave_hosts_descriptors())
         return false;
     /* A library that prints must not write into a file of ours that got number 1 or 2. */
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)

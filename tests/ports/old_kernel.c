@@ -3,6 +3,7 @@
 #include <signal.h>
 #include <string.h>
 
+#include "cli/inject/stub.h"
 #include "support/recording.h"
 
 #define OLD "$BUILD/tests/ports/programs/old_kernel "
@@ -41,4 +42,24 @@ Test(old_kernel, perf_records_a_running_process_until_it_ends) {
     cr_assert_eq(outcome.status, 0, "%s", outcome.err);
     assert_contains(outcome.err, "hot_loop");
     finish(host);
+}
+
+Test(old_kernel, our_threads_still_have_descriptors_of_their_own) {
+    pid_t run = start(OLD "wickprof run -q -t wall -- acts mark=up await=end 7>hosts");
+    pid_t host = marked_pid("up");
+    wait_until("cd /proc/%d/task; ours=$(dirname $(grep -l wickprof */comm)) && "
+               "test -e $ours/fd/0 -a ! -e $ours/fd/7 -a -e %d/fd/7",
+               host, host);
+    shell_ok("touch end");
+    cr_assert_eq(finish(run).status, 0);
+}
+
+Test(old_kernel, doctor_and_attach_say_what_is_missing) {
+    assert_contains(shell_ok(OLD "wickprof doctor").out, "Linux 5.9");
+#if WP_CAN_INJECT
+    pid_t host = start("acts mark=up await=end");
+    assert_contains(shell(OLD "wickprof attach %d", marked_pid("up")).err, "Linux 5.9");
+    shell_ok("touch end");
+    cr_assert_eq(finish(host).status, 0);
+#endif
 }

@@ -13,6 +13,8 @@
 #include <unistd.h>
 
 #include "base/file.h"
+#include "base/library.h"
+#include "base/syscall.h"
 #include "cli/common/programs.h"
 #include "cli/doctor/findings.h"
 #include "store/greeting.h"
@@ -101,6 +103,13 @@ static void check_perf(void) {
                          strerror(problem));
 }
 
+static void check_kernel(void) {
+    if (wp_syscall(SYS_close_range, ~0u, ~0u, 0) == -ENOSYS)
+        wp_print_finding(WP_WORKS_IN_PART, "kernel",
+                         "it lacks close_range, from Linux 5.9, so `attach` needs --driver perf; "
+                         "`run` and preload work");
+}
+
 static void check_attaching(void) {
     int scope = kernel_setting("/proc/sys/kernel/yama/ptrace_scope");
     if (scope <= 0 || (scope < 3 && !geteuid()))
@@ -140,7 +149,7 @@ static const struct feature features[] = {
     },
     {"libunwind", "--unwind libunwind", "libunwind",
 #ifdef HAVE_LIBUNWIND
-     "libunwind.so.8", "libunwind8"
+     WP_LIBUNWIND_SONAME, "libunwind8"
 #else
      NULL, NULL
 #endif
@@ -152,7 +161,7 @@ static void check_feature(const struct feature *feature) {
         wp_print_finding(WP_DOES_NOT_WORK, feature->subject,
                          "%s: this wickprof was configured --without-%s", feature->purpose,
                          feature->name);
-    else if (!dlopen(feature->soname, RTLD_LAZY | RTLD_LOCAL))
+    else if (!wp_library_open(feature->soname))
         wp_print_finding(WP_DOES_NOT_WORK, feature->subject, "%s: %s; install the package %s",
                          feature->purpose, dlerror(), feature->package);
     else
@@ -162,6 +171,7 @@ static void check_feature(const struct feature *feature) {
 bool wp_doctor_machine(void) {
     wp_print_heading(PACKAGE_STRING " on this machine");
     bool has_library = check_library();
+    check_kernel();
     check_tick();
     check_perf();
     check_attaching();

@@ -4,6 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "cli/common/programs.h"
 #include "cli/doctor/unwind_coverage.h"
 #include "reader/symbol/debug_file.h"
 
@@ -89,7 +90,11 @@ static const char *other_libc(struct wp_elf *elf, const Elf64_Phdr *interpreter)
     const char *other = known && !strstr(loader.data, "ld-musl") ? "glibc" : NULL;
 #endif
     wp_buffer_free(&loader);
-    return other;
+    char library[PATH_MAX];
+    struct wp_error error;
+    return other && !wp_find_our_library(library, &error) && wp_find_either_library(library)
+               ? NULL
+               : other;
 }
 
 static bool read_dynamic(struct wp_elf *elf, const Elf64_Shdr *table, size_t index,

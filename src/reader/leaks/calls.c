@@ -167,7 +167,9 @@ static bool is_endless(pid_t tid, uint64_t fd) {
 }
 
 /* Advances an address and a size past what is done. False if nothing is left. */
-static bool advance(unsigned long long *address, unsigned long long *size, uint64_t done) {
+typedef __typeof__((struct user_regs_struct){0}.rsi) register_value; /* musl has its own */
+
+static bool advance(register_value *address, register_value *size, uint64_t done) {
     if (done >= *size)
         return false;
     *size -= done;

@@ -1,6 +1,7 @@
 /* The HTTP server, with real clients. */
 #include "reader/net/fixture.h"
 
+#include <errno.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <sys/stat.h>

@@ -86,10 +86,13 @@ static wp_balance *shared_balance(enum wp_wait_kind kind, const void *object) {
 uint64_t wp_wait_open(struct wp_thread *thread, const struct wp_wait_for *wait) {
     uint64_t now = wp_now();
     wp_wait_publish(thread, wait, now);
+    if (thread->wait.epoch != wp_channels_epoch) { /* a new recording needs its own first signs */
+        thread->wait.epoch = wp_channels_epoch;
+        thread->woken = (struct wp_wake_memory){0};
+    }
     if (shared_balance(wait->kind, wait->object)) {
         wp_wakers_join_shared((sem_t *)wait->object, now);
     } else if (has_waker(wait->kind) && (wp_lock_types() & WP_CHANNEL_TYPES)) {
-        thread->wait.epoch = wp_channels_epoch;
         struct wp_channel *channel = thread->wait.channel = wp_channel_join(wait->object, 1, now);
         if (channel)
             atomic_store_explicit(&channel->mutex, (uintptr_t)wait->mutex, memory_order_relaxed);

@@ -110,7 +110,7 @@ static void remember(struct wp_thread *thread, uint64_t now, wp_handle origin) {
 void wp_wakers_leave(struct wp_thread *thread, struct wp_channel *channel, uint64_t now,
                      uint64_t kept_out) {
     uint64_t woken_at = channel ? channel->woken_at : 0, until = now - kept_out;
-    wp_handle waker = woken_at >= thread->wait.since ? channel->waker : 0;
+    wp_handle waker = channel && woken_at >= thread->wait.since ? channel->waker : 0;
     if (thread->wait.kind != WP_WAIT_COND) /* no lock, but it may be waited for under one */
         remember(thread, now, waker ? channel->origin : 0);
     if (!channel)

@@ -63,6 +63,15 @@ Test(wakers, a_semaphore_that_serves_one_wait_is_no_lock) {
     assert_some(profile, "wake_duration", .function = "post");
 }
 
+Test(wakers, a_second_attach_knows_a_lock_too) {
+    need_root();
+    pid_t pid = start("handoffs endless");
+    wait_until("test $(ls /proc/%d/task | wc -l) = 2", pid);
+    shell_ok("wickprof attach %d --seconds 500ms -o first.pb.gz && touch slow", pid);
+    shell_ok("wickprof attach %d --seconds 600ms -o second.pb.gz", pid);
+    assert_some(load_profile("second.pb.gz"), "mutex_duration", .function = "keep_taking_turns");
+}
+
 Test(wakers, a_semaphore_that_processes_pass_around_is_a_lock) {
     check("handoffs processes");
 }

@@ -183,6 +183,17 @@ SITE void post(void) {
     used(NULL);
 }
 
+/* Many quick turns, and slow ones once there is a file `slow`. */
+SITE void *keep_taking_turns(void *unused) {
+    for (int turn = 0; turn < 100000; turn++) {
+        sem_wait(turnstile);
+        nap(access("slow", F_OK) ? MS / 5 : 30 * MS);
+        sem_post(turnstile);
+        nap(access("slow", F_OK) ? MS / 20 : 5 * MS);
+    }
+    return unused;
+}
+
 /* As Python's conditions do. */
 SITE void *await_one_post_each(void *semaphore) {
     for (int job = 0; job < 20; job++) {
@@ -239,6 +250,10 @@ int main(int argc, char **argv) {
         pthread_t receiver = start_thread(receive, NULL);
         send_all();
         join_thread(receiver);
+    } else if (!strcmp(argv[1], "endless")) {
+        make_turnstile(false, 1);
+        start_thread(keep_taking_turns, NULL);
+        keep_taking_turns(NULL);
     } else if (!strcmp(argv[1], "disposable")) {
         make_turnstile(false, 0);
         pthread_t worker = start_thread(await_one_post_each, turnstile);

@@ -137,6 +137,8 @@ static void try_measure(struct search *search, const struct wp_measure *measure)
         length > (search->span.until - search->span.from) / 2)
         return;
     find_lump(search, measure);
+    if (measure->topic == WP_TOPIC_WALL) /* one look finds all the threads that keep step */
+        search->lump *= fmax(amount / (double)length, 1);
     if (may_be_chance(search, amount, mean * (double)search->count, worst.end - worst.first))
         return;
     /* One thread's stall is worse than a burst as long; allocation only where there is neither. */

@@ -448,7 +448,7 @@ struct wp_looking wp_collector_look(struct wp_collector *collector, size_t crowd
             WP_MIN(is_wanted ? WP_SECOND / totals->wall_hz : WP_SECOND,
                    (int64_t)(now - totals->first_look) / PART_OF_AGE + 4 * WP_MILLISECOND);
         period = WP_MAX(period, rest);
-        totals->next_look = now + period / 2 + wp_random(&start) % period;
+        totals->next_look = now + period / 2 + wp_random(&start) % WP_MAX(period, UINT64_C(1));
     }
     struct wp_looking looking = {totals->next_look, totals->has_new_deadlock};
     totals->has_new_deadlock = false;

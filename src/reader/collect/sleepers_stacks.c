@@ -32,15 +32,28 @@ static void index_slot(wp_ref slot, void *context) {
         (void)wp_id_map_add(indexing->slots, (uint64_t)note->tid << 1 | (note->sequence & 1), slot);
 }
 
+static wp_ref indexed_slot(const struct wp_sighting_aids *aids, pid_t tid) {
+    return wp_id_map_find(&aids->slots, (uint64_t)tid << 1 | 1)
+               ?: wp_id_map_find(&aids->slots, (uint64_t)tid << 1);
+}
+
+/* A thread gets its slot at its first wait, which may have come since the index was made. */
+static wp_ref slot_of(struct wp_store_reader *reader, struct wp_sighting_aids *aids, pid_t tid) {
+    enum { WORK_FOR_A_PASS = 64, MOST_WORK = 1024 };
+    if (!indexed_slot(aids, tid) && aids->indexing_work < MOST_WORK) {
+        wp_id_map_free(&aids->slots);
+        aids->slots = (struct wp_id_map){0};
+        wp_snapshot_each(&reader->snapshot, WP_LASTING, WP_ENTRY_SLOT, index_slot,
+                         &(struct indexing){reader, &aids->slots});
+        aids->indexing_work += WORK_FOR_A_PASS + aids->slots.entries.count;
+    }
+    return indexed_slot(aids, tid);
+}
+
 /* The wait that the thread's own hook has published, if any. */
 static struct wp_seen_wait noted_wait(struct wp_store_reader *reader, struct wp_sighting_aids *aids,
                                       pid_t tid, wp_handle *counter) {
-    if (!aids->has_slots)
-        wp_snapshot_each(&reader->snapshot, WP_LASTING, WP_ENTRY_SLOT, index_slot,
-                         &(struct indexing){reader, &aids->slots});
-    aids->has_slots = true;
-    wp_ref slot = wp_id_map_find(&aids->slots, (uint64_t)tid << 1 | 1)
-                      ?: wp_id_map_find(&aids->slots, (uint64_t)tid << 1);
+    wp_ref slot = slot_of(reader, aids, tid);
     const struct wp_wait_note *note = wp_sleeper_note(reader, slot);
     uint32_t sequence = note ? note->sequence : 0;
     if (!(sequence & 1) || note->tid != tid)

@@ -7,7 +7,8 @@
 /* What one round of looks at a process finds out only once. Zeroed, it knows nothing. */
 struct wp_sighting_aids {
     struct wp_id_map slots; /* by tid */
-    bool has_slots, has_listed;
+    size_t indexing_work;
+    bool has_listed;
     struct wp_foreign_stack *stack;
 };
 

@@ -10,8 +10,8 @@
 #define START (1000 * WP_SECOND)
 #define LOOK (60 * WP_MILLISECOND)
 
-/* In two seconds, a thread sleeps in one place from 1 s on. */
-static bool has_spell(int64_t length, int64_t value, double variance) {
+/* In two seconds, threads sleep in one place from 1 s on. The figures are for each. */
+static bool has_spell(int threads, int64_t length, int64_t value, double variance) {
     struct wp_profile *profile = wp_profile_new();
     profile->time_nanos = START;
     profile->duration_nanos = 2 * WP_SECOND;
@@ -20,10 +20,11 @@ static bool has_spell(int64_t length, int64_t value, double variance) {
     struct wp_label state = {.key = wp_profile_add_string(profile, WP_LABEL_STATE),
                              .text = wp_profile_add_string(profile, WP_SLEEPING_TEXT)};
     int64_t *values = wp_profile_add_sample(profile, &location, 1, &state, 1);
-    *values = value;
-    wp_profile_add_variance(profile, values, variance);
-    wp_moment_add(profile, values,
-                  (struct wp_time_range){START + WP_SECOND, START + WP_SECOND + length}, value);
+    *values = threads * value;
+    wp_profile_add_variance(profile, values, threads * variance);
+    for (int i = 0; i < threads; i++)
+        wp_moment_add(profile, values,
+                      (struct wp_time_range){START + WP_SECOND, START + WP_SECOND + length}, value);
     struct wp_stacks stacks;
     struct wp_spell spell;
     cr_assert(wp_stacks_begin(&stacks, profile, false));
@@ -34,13 +35,15 @@ static bool has_spell(int64_t length, int64_t value, double variance) {
 }
 
 Test(spells, one_sleep_that_lasts_is_a_stall) {
-    cr_assert(has_spell(3 * LOOK, 3 * LOOK, (double)LOOK * LOOK));
+    cr_assert(has_spell(1, 3 * LOOK, 3 * LOOK, (double)LOOK * LOOK));
+    cr_assert(has_spell(8, 3 * LOOK, 3 * LOOK, (double)LOOK * LOOK));
 }
 
 Test(spells, brief_sleeps_that_two_looks_in_a_row_find_are_none) {
-    cr_assert_not(has_spell(2 * LOOK, 2 * LOOK, 2 * (double)LOOK * LOOK));
+    cr_assert_not(has_spell(1, 2 * LOOK, 2 * LOOK, 2 * (double)LOOK * LOOK));
+    cr_assert_not(has_spell(8, 2 * LOOK, 2 * LOOK, 2 * (double)LOOK * LOOK));
 }
 
 Test(spells, a_sleep_that_stands_for_other_threads_is_none) {
-    cr_assert_not(has_spell(3 * LOOK, 30 * LOOK, 0));
+    cr_assert_not(has_spell(1, 3 * LOOK, 30 * LOOK, 0));
 }

@@ -19,6 +19,7 @@ struct observer {
     uint32_t types;
     uint64_t period;
     _Atomic bool stopping;
+    bool is_awaited;                        /* this round is for a read, or is the last */
     struct watched watched[WP_MAX_THREADS]; /* by the index of the thread's record */
     struct wp_lookout lookout;
 };
@@ -29,14 +30,15 @@ static struct wp_own_thread observing;
 static _Atomic uint32_t wakings, answered;
 static _Atomic bool counts_threads;
 
-static void count_wait_for_core(struct wp_sampling *sampling, struct wp_store *store,
-                                const struct wp_thread *thread, const char *name, uint64_t time,
-                                uint64_t elapsed) {
-    struct wp_counter_key key = {.group = WP_GROUP_WALL, .state = WP_STATE_RUNNABLE};
+static void count_without_stack(struct wp_sampling *sampling, struct wp_store *store,
+                                const struct wp_thread *thread, const char *name,
+                                enum wp_run_state state, uint64_t time, uint64_t elapsed) {
+    struct wp_counter_key key = {.group = WP_GROUP_WALL, .state = state};
     wp_handle counter;
     wp_sample_begin(sampling, store);
     do
-        key.stack = wp_sample_marker(sampling, WP_MARK_NO_CORE);
+        key.stack = wp_sample_marker(sampling, state == WP_STATE_RUNNABLE ? WP_MARK_NO_CORE
+                                                                          : WP_MARK_UNKNOWN);
     while (!(counter = wp_sample_finish(sampling, thread, key, 0, name)));
     wp_sample_add_over(store, thread, counter, 0, time, WP_MAX(time, elapsed));
 }
@@ -58,8 +60,12 @@ static void count_wall(struct observer *observer, struct wp_store *store,
     if (elapsed && slept)
         wp_sample_add_over(store, thread, sleeper->counter, has_run, slept, slept);
     if (elapsed && queued)
-        count_wait_for_core(&observer->lookout.sampling, store, thread, sighting->name, queued,
-                            elapsed);
+        count_without_stack(&observer->lookout.sampling, store, thread, sighting->name,
+                            WP_STATE_RUNNABLE, queued, elapsed);
+    /* No later look may come, to find a sleep for what is owed. */
+    if (observer->is_awaited && sighting->debt.owed > (int64_t)observer->period)
+        count_without_stack(&observer->lookout.sampling, store, thread, sighting->name,
+                            WP_STATE_SLEEPING, wp_sleep_debt_take(&sighting->debt), elapsed);
 }
 
 static void look_at(struct observer *observer, struct wp_store *store, uint32_t index, uint64_t now,
@@ -90,6 +96,7 @@ static void *observe(void *argument) {
     for (bool first = true;; first = false) {
         uint32_t asked = wakings;
         bool last = observer->stopping;
+        observer->is_awaited = last || asked != answered;
         uint64_t now = wp_now();
         uint32_t count = WP_MIN(wp_thread_table_used, (uint32_t)WP_MAX_THREADS);
         for (uint32_t index = 0; index < count; index++)

@@ -1,5 +1,4 @@
 /* What the archive's libraries, which are compiled once and for glibc, call and musl lacks. */
-#define _GNU_SOURCE
 #include <errno.h>
 #include <setjmp.h>
 #include <stdarg.h>
@@ -44,7 +43,7 @@ char *__stpcpy_chk(char *to, const char *from, size_t room) {
 
 char *__strcat_chk(char *to, const char *from, size_t room) {
     size_t used = within(strlen(to), room);
-    __strcpy_chk(to + used, from, room - used);
+    __memcpy_chk(to + used, from, strlen(from) + 1, room - used);
     return to;
 }
 

@@ -7,6 +7,12 @@
 #include <string.h>
 #include <unistd.h>
 
+#ifdef __aarch64__
+#define ALPINES_MUSL "/lib/libc.musl-aarch64.so.1"
+#else
+#define ALPINES_MUSL "/lib/libc.musl-x86_64.so.1"
+#endif
+
 enum { CANNOT_EXECUTE = 126 };
 
 /* Returns exec's error, which is ENOENT also if the file's loader is absent. */
@@ -25,8 +31,8 @@ int main(int count, char **arguments) {
         return CANNOT_EXECUTE;
     }
     *strrchr(folder, '/') = '\0';
-    /* Alpine's own name for musl. A glibc loader there is only an imitation. */
-    bool is_alpine = !access("/lib/libc.musl-" ARCH ".so.1", F_OK);
+    /* A glibc loader on Alpine is only an imitation. */
+    bool is_alpine = !access(ALPINES_MUSL, F_OK);
     if (is_alpine || become(folder, "", arguments) == ENOENT)
         become(folder, "musl/", arguments);
     fprintf(stderr,

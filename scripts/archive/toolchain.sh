@@ -57,7 +57,7 @@ write_compilers() {
     sed -E -e "s|/usr/[a-z]+/$arch-linux-musl|$work/root&|g" -e '/^libgcc.a/s/$/ -lglibc_calls/' \
         "$musl/musl-gcc.specs" >"$work/musl.specs"
     write_compiler cc-musl "-specs=$work/musl.specs" "${flags[@]}" -Wl,--eh-frame-hdr
-    "$work/cc-musl" -O2 -fPIC -fno-builtin -fvisibility=hidden -Wall -Wextra -Werror \
+    "$work/cc-musl" -O2 -D_GNU_SOURCE -fPIC -fno-builtin -fvisibility=hidden -Wall -Wextra -Werror \
         -c "$source/scripts/archive/glibc_calls.c" -o "$work/glibc_calls.o"
     "$triplet-ar" cr "$prefix/lib/libglibc_calls.a" "$work/glibc_calls.o"
 }

@@ -15,6 +15,7 @@ from pathlib import Path
 sys.dont_write_bytecode = True
 
 from harness.context import BENCHMARKS, Context, Failed  # noqa: E402
+from harness.family import adopt_orphans  # noqa: E402
 from harness.rounds import HEADER, row  # noqa: E402
 
 for part in "workloads", "overhead", "operations", "scaling", "accuracy":
@@ -54,6 +55,7 @@ def describe_machine() -> str:
 
 def main() -> int:
     arguments = parse_arguments()
+    adopt_orphans()
     names = [name for pattern in arguments.names for name in fnmatch.filter(BENCHMARKS, pattern)]
     modes = arguments.modes.split(",") if arguments.modes else None
     print(f"{describe_machine()}\n\n{HEADER}", flush=True)

@@ -42,6 +42,8 @@ def make_mode(context: Context, name: str) -> Mode:
     if name.endswith("-dumping"):
         plain = make_mode(context, name.removesuffix("-dumping"))
         return replace(plain.having(interval="250ms"), name=name)
+    if name.endswith("-cpu"):
+        return replace(make_mode(context, name.removesuffix("-cpu")).having(types="cpu"), name=name)
     if name in OURS:
         env = {"WICKPROF_QUIET": "1", "WICKPROF_OUTPUT": f"{out}/%p.pb.gz"}
         if name == "run":
@@ -64,6 +66,7 @@ def make_mode(context: Context, name: str) -> Mode:
     }
     others = [
         Mode("bare", None, writes=False),
+        Mode("forward", env={"LD_PRELOAD": context.program("forward.so")}, writes=False),
         Mode("gperftools", env={"LD_PRELOAD": "libprofiler.so.0", "CPUPROFILE": f"{out}/cpu"}),
         Mode("jemalloc", "jemalloc-off", env=jemalloc | profiling),
         Mode("jemalloc-off", None, env=jemalloc, writes=False),

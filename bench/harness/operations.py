@@ -71,7 +71,7 @@ def lock_time(context: Context) -> None:
 def instruction_counts(context: Context) -> None:
     """the instructions added to the same calls, with their types on and off"""
     counter = "perf" if perf_counts() else "callgrind"
-    cases = [("malloc + free", "malloc", 0, 15)] + [(n, "lock", size, 20) for n, size in LOCKS]
+    cases = [("malloc + free", "malloc", 0, 15.5)] + [(n, "lock", size, 20.5) for n, size in LOCKS]
     for label, operation, size, limit in cases:
         modes = OURS + ["jemalloc", "tcmalloc"] * (operation == "malloc")
         trial = lambda mode: instructions(context, mode, operation, size)

@@ -4,15 +4,14 @@ which put 5% between two runs in a row, fall on both."""
 import math
 import os
 from collections.abc import Callable
-from contextlib import ExitStack
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from functools import partial
 
 from .context import BENCHMARKS, Benchmark, Context, Failed, Metrics
 from .modes import OURS, make_mode
-from .process import Process
 from .rounds import Target, interval, row, show
-from .workloads import Workload, gxx, python3, sqlite3, xz
+from .workloads import Workload, build, db_bench, gxx, memcached, python3, redis, run_once, sqlite3, xz
 
 PAIRS = 16
 SECONDS = 2
@@ -22,14 +21,12 @@ Side = tuple[Context, Workload]
 
 def run_pair(sides: list[Side], names: tuple[str, str]) -> list[Metrics]:
     core = max(os.sched_getaffinity(0))
-    with ExitStack() as stack:
-        started = [
-            stack.enter_context(
-                Process(context, make_mode(context, name), work.command, work.env, core=core)
-            )
+    with ThreadPoolExecutor() as threads:
+        runs = [
+            threads.submit(run_once, context, work, make_mode(context, name), core=core)
             for (context, work), name in zip(sides, names)
         ]
-        return [process.finish() for process in started]
+    return [run.result() for run in runs]
 
 
 def prepare(make: Callable[[Context], Workload], context: Context, scale: float) -> list[Side]:
@@ -70,6 +67,7 @@ def compare(make: Callable[[Context], Workload], label: str, context: Context) -
             row(f"{label}: collector's CPU time", name, f"{show(interval(collectors)[0])} ms")
 
 
-for maker, title in (sqlite3, "sqlite3"), (python3, "python3"), (xz, "xz"), (gxx, "g++"):
+for maker in sqlite3, python3, xz, gxx, build, redis, memcached, db_bench:
+    title = maker.__name__.replace("xx", "++")
     about = f"{title} beside a bare run on one core, to 0.5%; about a minute for each mode"
     BENCHMARKS[f"overhead-{title}"] = Benchmark(partial(compare, maker, title), 0, about)

@@ -13,6 +13,7 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from .context import SOURCE, Context, Failed, Metrics
+from .family import peak_sizes, reap_detached_collector
 from .modes import Mode
 
 sys.path.append(str(SOURCE / "tests/reader/net"))
@@ -23,11 +24,6 @@ TIME_LIMIT = 300
 
 def figures(text: str) -> Metrics:
     return {key: float(value) for key, value in re.findall(r"^(\w+)=(\S+)$", text, re.MULTILINE)}
-
-
-def status_mib(pid: int, key: str) -> float:
-    found = re.search(rf"{key}:\s+(\d+)", Path(f"/proc/{pid}/status").read_text())
-    return int(found[1]) / 1024 if found else 0
 
 
 def output_of(command: Sequence[object], cwd: Path, user: str | None = None) -> str:
@@ -54,13 +50,12 @@ class Process:
         command: Sequence[object],
         env: dict[str, str] | None = None,
         user: str | None = None,
-        core: int | None = None,
     ) -> None:
         self.mode, self.out, self.log = mode, context.scratch / "out", context.scratch / "log"
         shutil.rmtree(self.out, ignore_errors=True)
         self.out.mkdir()
         self.out.chmod(0o777)
-        self.peak_mib = 0.0
+        self.peaks: Metrics = {}
         self.reaped = threading.Event()
         with self.log.open("w") as log:
             try:
@@ -73,7 +68,6 @@ class Process:
                     stderr=log,
                     user=user,
                     start_new_session=True,
-                    preexec_fn=None if core is None else lambda: os.sched_setaffinity(0, [core]),
                 )
             except OSError as problem:
                 raise Failed(str(problem)) from None
@@ -96,15 +90,13 @@ class Process:
         return self.log.read_text(errors="replace")
 
     def watch_memory(self) -> None:
-        """Follows the first process's peak resident size. Polling disturbs timings."""
+        """Follows the peak resident sizes of host and collector. Polling disturbs timings."""
 
         def watch() -> None:
-            while not self.reaped.is_set():
-                try:
-                    self.peak_mib = max(self.peak_mib, status_mib(self.child.pid, "VmHWM"))
-                except OSError:
-                    return
-                time.sleep(0.001)
+            while not self.reaped.wait(0.001):
+                self.peaks = {
+                    key: max(size, self.peaks.get(key, 0)) for key, size in peak_sizes().items()
+                }
 
         threading.Thread(target=watch, daemon=True).start()
 
@@ -123,7 +115,9 @@ class Process:
         if self.mode.writes and not any(path.stat().st_size for path in self.out.iterdir()):
             raise Failed("it wrote no profile")
         cpu = usage.ru_utime + usage.ru_stime - collector
-        return figures(self.text()) | {"cpu": cpu, "collector_cpu": collector}
+        if self.mode.is_ours and not self.mode.prefix:
+            collector = reap_detached_collector()
+        return figures(self.text()) | self.peaks | {"cpu": cpu, "collector_cpu": collector}
 
 
 def measure(context: Context, mode: Mode, *command: object) -> Metrics:

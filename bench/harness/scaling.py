@@ -1,23 +1,27 @@
 """Dumps, and whether costs stay put as the work grows."""
 
+import os
 import shutil
 
 from .context import Context, Failed, Metrics, benchmark
 from .modes import Mode
 from .operations import cost
-from .process import Profile, measure
+from .process import Process, Profile
 from .rounds import Rounds, Target
 
 WAYS = ["run", "preload"]
 
 
-def dump(context: Context, mode: Mode, stacks: int, libraries: int = 0) -> Metrics:
+def dump(context: Context, mode: Mode, stacks: int, libraries: int = 0, watch: bool = False) -> Metrics:
     for number in range(libraries):
         if not (copy := context.scratch / f"lib{number}.so").exists():
             shutil.copy(context.program("library.so"), copy)
     command = [context.program("dumps"), stacks, libraries, "dump.pb.gz"]
     mode = mode.having(heap_rate=1, symbols="names", max_memory="1G")
-    return measure(context, mode, *command, *[context.wickprof] * (mode.name == "run"))
+    with Process(context, mode, command + [context.wickprof] * (mode.name == "run")) as process:
+        if watch:
+            process.watch_memory()
+        return process.finish()
 
 
 @benchmark("dump", 8)
@@ -58,13 +62,14 @@ def many_frees(context: Context) -> None:
     before_and_after(context, f"after {count:,} frees", "aged", count)
 
 
-@benchmark("scale-threads", 8)
+@benchmark("scale-threads", 30)
 def many_threads(context: Context) -> None:
-    """hooks and thread creation at 4, 40 and 400 threads"""
-    counts = 4, 40, 400
+    """hooks and thread creation with one thread, one for each core, 400 and 10,000"""
+    cores = len(os.sched_getaffinity(0))
+    counts = sorted({1, max(1, cores // 4), cores, 400, max(400, context.scaled(10_000))})
 
     def trial(mode: Mode) -> Metrics:
-        hooks = {f"hooks {n}": cost(context, mode, "parallel", 4_000_000, n)["ns"] for n in counts}
+        hooks = {f"hooks {n}": cost(context, mode, "parallel", 40_000_000, n)["ns"] for n in counts}
         starts = {f"start {n}": cost(context, mode, "thread", 500, n)["ns"] / 1e3 for n in counts}
         return hooks | starts
 
@@ -87,6 +92,9 @@ def many_stacks(context: Context) -> None:
         rounds = Rounds(context.part(1 / 3), f"{stacks:,} stacks", ["run"], trial, baselines=False)
         rounds.values("recording a new one", "record_ns", "ns")
         rounds.values("dump, for each", "dump_us", "µs")
+        watched = lambda mode: dump(context, mode, stacks, watch=True)
+        rounds = Rounds(context, rounds.label, ["run"], watched, baselines=False, exact=True)
+        rounds.values("the reader's peak resident size", "collector_mib", "MiB")
 
 
 @benchmark("scale-libraries", 6)

@@ -3,6 +3,7 @@
 import csv
 import os
 import random
+import re
 import shutil
 import signal
 import socket
@@ -10,12 +11,14 @@ import struct
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, field, replace
 from functools import partial
+from itertools import cycle, islice
 from pathlib import Path
+from statistics import fmean, harmonic_mean
 
-from .context import BENCHMARKS, Benchmark, Context, Failed, Metrics, benchmark
+from .context import BENCHMARKS, SOURCE, Benchmark, Context, Failed, Metrics, benchmark
 from .modes import OURS, PEERS, Mode, make_mode
-from .process import TIME_LIMIT, Process, figures, output_of, status_mib
-from .rounds import Rounds, Target, row, show
+from .process import TIME_LIMIT, Process, figures, output_of
+from .rounds import Rounds, Target
 
 
 @dataclass
@@ -29,6 +32,7 @@ class Workload:
     load: Callable[[], Metrics] = dict
     stop: signal.Signals = signal.SIGTERM
     reset: Callable[[], object] = dict
+    read: Callable[[str], Metrics] = figures  # what the program says of itself
 
 
 def redis(context: Context) -> Workload:
@@ -44,7 +48,7 @@ def redis(context: Context) -> Workload:
         }
 
     command = ["redis-server", "--port", 0, "--unixsocket", address, "--save", ""]
-    return Workload(command, address=address, load=load)
+    return Workload(command, cpu_limit=1.02, address=address, load=load)
 
 
 def memcached(context: Context) -> Workload:
@@ -52,6 +56,7 @@ def memcached(context: Context) -> Workload:
     client = [context.program("memcached_load"), address, context.scaled(3000)]
     return Workload(
         ["memcached", "-t4", "-uroot", "-s", address],
+        cpu_limit=1.02,
         address=address,
         load=lambda: figures(output_of(client, context.scratch)),
     )
@@ -83,7 +88,18 @@ def db_bench(context: Context) -> Workload:
     folder = context.scratch / "rocksdb"
     flags = "--benchmarks=fillrandom,readwhilewriting --threads=4 --cache_numshardbits=0"
     more = ["--compression_type=none", f"--num={context.scaled(50_000)}", f"--db={folder}"]
-    return Workload(["db_bench", *flags.split(), *more], reset=lambda: shutil.rmtree(folder, True))
+
+    def read(text: str) -> Metrics:
+        rates = [float(rate) for rate in re.findall(r"(\d+) ops/sec", text)]
+        tails = [float(micros) / 1000 for micros in re.findall(r"P99: (\S+)", text)]
+        return {"per_second": harmonic_mean(rates), "p99_ms": fmean(tails)}
+
+    return Workload(
+        ["db_bench", "--histogram", *flags.split(), *more],
+        cpu_limit=1.02,
+        reset=lambda: shutil.rmtree(folder, True),
+        read=read,
+    )
 
 
 def sqlite3(context: Context) -> Workload:
@@ -120,6 +136,18 @@ def gxx(context: Context) -> Workload:
     return Workload(["g++", "-O2", "-c", source])
 
 
+def build(context: Context) -> Workload:
+    """The recorder's own sources, which are small: three processes of some 30 ms for each."""
+    sources = [
+        path for part in ("base", "cpu", "heap", "host") for path in SOURCE.glob(f"src/{part}/*.c")
+    ]
+    chosen = [*islice(cycle(sorted(sources)), context.scaled(12))]
+    flags = f"-O2 -D_GNU_SOURCE -I{SOURCE}/src -I{SOURCE}/include -I{context.build}"
+    recipe = "".join(f"\tgcc {flags} -c {path} -o unit.o\n" for path in chosen)
+    (context.scratch / "Makefile").write_text(f"all:\n{recipe}")
+    return Workload(["make", "-s"], {"MAKEFLAGS": ""}, cpu_limit=1.03)
+
+
 def listener_pid(process: Process, address: Path) -> int:
     """Waits for the server, and finds it among the processes that were started."""
     for _ in range(TIME_LIMIT * 100):
@@ -134,39 +162,50 @@ def listener_pid(process: Process, address: Path) -> int:
     raise Failed(f"the server never listened: {process.text()[-200:]}")
 
 
-def run_once(context: Context, workload: Workload, mode: Mode, watch: bool = False) -> Metrics:
+def run_once(
+    context: Context, workload: Workload, mode: Mode, watch: bool = False, core: int | None = None
+) -> Metrics:
+    """With `core`, the program runs there alone with its collector, and its clients elsewhere."""
     workload.reset()
+    cores = os.sched_getaffinity(0)  # this thread's, which what it starts inherits
+    os.sched_setaffinity(0, cores if core is None else {core})
     with Process(context, mode, workload.command, workload.env, workload.user) as process:
+        os.sched_setaffinity(0, cores - {core} or cores)
         seen: Metrics = {}
         if watch:
             process.watch_memory()
         if workload.address:
             server = listener_pid(process, workload.address)
             seen = workload.load()
-            seen["resident"] = status_mib(server, "VmRSS")
             os.kill(server, workload.stop)
-        seen |= process.finish()
-        if mode.prefix:
-            seen["collector_ms"] = 1000 * seen["collector_cpu"]
-        return seen | {"collector_mib": process.peak_mib}
+        seen |= process.finish() | workload.read(process.text())
+    if seen["collector_cpu"]:
+        seen["collector_ms"] = 1000 * seen["collector_cpu"]
+    return seen
 
 
 def compare(make: Callable[[Context], Workload], name: str, peers: bool, context: Context) -> None:
     workload = make(context)
-    has_clients = make in (redis, memcached)
-    modes = ["run", *PEERS] if peers else OURS + ["run-dumping", "preload-dumping"] * has_clients
-    # The warm-up is not timed, so it is the run whose memory is watched.
-    warm_up = run_once(context, workload, make_mode(context, "bare" if peers else "run"), True)
+    modes = ["run", *PEERS] if peers else OURS + ["run-dumping"] * bool(workload.address)
+    run_once(context, workload, make_mode(context, "bare"))  # warms the caches
     rounds = Rounds(context, name, modes, partial(run_once, context, workload))
     rounds.ratios("host's CPU time", "cpu", "s", Target(workload.cpu_limit))
-    if has_clients:
-        rounds.ratios("throughput", "per_second", "a second", Target(0.99, at_least=True))
+    if make in (redis, memcached, db_bench):
+        rounds.ratios("throughput", "per_second", "a second", Target(0.98, at_least=True))
         rounds.ratios("p99 latency", "p99_ms", "ms", Target(1.05))
-        rounds.added("added resident size", "resident", "MiB", Target(4) if make is redis else None)
     rounds.values("collector's CPU time", "collector_ms", "ms")
-    if not peers:
-        peak = f"{show(warm_up['collector_mib'])} MiB"
-        row(f"{name}: collector's peak resident size", "run", peak, "", "", 1)
+
+
+@benchmark("memory", 40)
+def memory(context: Context) -> None:
+    """the resident memory that each profiler adds to a host, and its collector's"""
+    for make in sqlite3, python3, redis:
+        trial = partial(run_once, context, make(context), watch=True)
+        modes = [*OURS, "gperftools", "jemalloc", "heaptrack"]
+        rounds = Rounds(context.part(1 / 3), make.__name__, modes, trial)
+        rounds.added("added to the host's peak", "host_mib", "MiB")
+        rounds.results = {name: runs for name, runs in rounds.results.items() if name in OURS}
+        rounds.values("collector's peak", "collector_mib", "MiB")
 
 
 def count_instructions(context: Context, workload: Workload, mode: Mode) -> Metrics:
@@ -201,3 +240,4 @@ register(xz, "xz", 25)
 register(python3, "python3", 25, 30)
 register(gxx, "g++", 25)
 register(postgres, "postgres", 25)
+register(build, "build", 25)

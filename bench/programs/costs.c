@@ -6,7 +6,7 @@
 
 #include "stacks.h"
 
-enum { CHUNKS = 9, RING = 1024, MAX_THREADS = 1024 };
+enum { CHUNKS = 9, RING = 1024, MAX_THREADS = 10000 };
 
 static int64_t count, size;
 static pthread_mutex_t mutex = PTHREAD_MUTEX_INITIALIZER;

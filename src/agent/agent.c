@@ -121,7 +121,7 @@ static void entering_sandbox(struct wp_sandbox_effects effects) {
 }
 
 static int read_environment(struct wp_error *error) {
-    wp_options_init(&wp_agent.options);
+    wp_options_init_zeroed(&wp_agent.options);
     const char *path = wp_executable_path(), *name = program_invocation_short_name;
     if (!name || !*name)
         name = strrchr(path, '/') ? strrchr(path, '/') + 1 : path;

@@ -41,7 +41,7 @@ enum {
     MOST_SLEEPS_A_SECOND = 1500,
 };
 
-static _Atomic bool is_forced, is_refused, was_used;
+static _Atomic bool is_forced, is_refused, was_used, is_new_child;
 static _Atomic uint32_t open_clocks, most_clocks;
 
 /* For each record's page: above 0 from before perf maps it until after we have it back. A child
@@ -75,6 +75,9 @@ bool wp_perf_clock_is_too_dear(uint32_t sleeps_a_second) {
 
 bool wp_perf_clock_suits_new_thread(void) {
     static _Atomic uint64_t paid_until;
+    /* Most children exec or end before their first sample. */
+    if (is_new_child && atomic_exchange(&is_new_child, false))
+        return is_forced;
     const uint64_t cost = WP_SECOND / NEW_THREADS_A_SECOND, now = wp_clock(CLOCK_MONOTONIC_COARSE);
     uint64_t until = WP_MAX((uint64_t)paid_until, now) + cost;
     if (until > now + NEW_THREADS_AT_ONCE * cost)
@@ -159,4 +162,5 @@ void wp_perf_clocks_forked(void) {
         page_loans[i] = is_filled ? 0 : PAGE_IS_LOST;
     }
     open_clocks = 0;
+    is_new_child = true;
 }

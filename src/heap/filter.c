@@ -8,19 +8,19 @@ enum {
     SPARSE_UNTIL_BITS = 20,
     LAST_BITS = 26,
     SATURATED = 255,
-    SHIFT_ROOM = 64,
+    SHIFT_ROOM = 32,
 };
 
 _Atomic wp_filter wp_current_filter;
 static _Atomic wp_filter growing_filter;
 
 static unsigned bits_of(wp_filter filter) {
-    return 64 - (unsigned)(filter & 63);
+    return 32 - (unsigned)(filter & 31);
 }
 
 static wp_filter create(void *address, unsigned bits) {
     void *counters = wp_pages_unforked(address, ((size_t)1 << bits) + SHIFT_ROOM);
-    return counters ? (uintptr_t)counters + (64 - bits) : 0;
+    return counters ? (uintptr_t)counters + (32 - bits) : 0;
 }
 
 bool wp_filter_reset(void) {

@@ -14,7 +14,8 @@ typedef uintptr_t wp_filter;
 extern WP_HIDDEN _Atomic wp_filter wp_current_filter;
 
 WP_INLINE _Atomic uint8_t *wp_filter_counter(wp_filter filter, uintptr_t address) {
-    return (_Atomic uint8_t *)(filter + (uintptr_t)(address * WP_HASH_MULTIPLIER >> (filter & 63)));
+    const uint32_t multiplier = WP_HASH_MULTIPLIER >> 32; /* fits in the instruction */
+    return (_Atomic uint8_t *)(filter + ((uint32_t)address * multiplier >> (filter & 31)));
 }
 
 WP_INLINE bool wp_filter_may_hold(const void *block) {

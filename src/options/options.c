@@ -13,13 +13,7 @@ const struct wp_option wp_option_table[] = {
 #define WP_OPTION(name, letter, kind, argument, fallback, min, max, where, help)                   \
     {#name, argument,         fallback, help, min, max, offsetof(struct wp_options, name),         \
      where, WP_OPTION_##kind, letter},
-#include "options/options_record.def"
-
-#include "options/options_net.def"
-
-#include "options/options_files.def"
-#include "options/options_view.def"
-#undef WP_OPTION
+#include "options/options.def"
 };
 const size_t wp_option_count = WP_COUNT(wp_option_table);
 
@@ -33,9 +27,15 @@ int wp_option_apply(struct wp_options *options, const struct wp_option *option, 
     return wp_option_parse(option, value, (char *)options + option->offset, error);
 }
 
+void wp_options_init_zeroed(struct wp_options *options) {
+    for (const struct wp_option *at = wp_option_table; at < wp_option_table + wp_option_count; at++)
+        if (*at->fallback || (at->kind != WP_OPTION_TEXT && at->kind != WP_OPTION_LIST))
+            wp_option_apply(options, at, at->fallback, NULL);
+}
+
 void wp_options_init(struct wp_options *options) {
-    for (size_t i = 0; i < wp_option_count; i++)
-        wp_option_apply(options, &wp_option_table[i], wp_option_table[i].fallback, NULL);
+    memset(options, 0, sizeof *options);
+    wp_options_init_zeroed(options);
 }
 
 /* Not tolower: the host's locale must not matter. */

@@ -89,21 +89,25 @@ typedef int wp_option_SIGNAL;
 typedef char wp_option_TEXT[WP_TEXT_MAX];
 typedef struct wp_list wp_option_LIST;
 
+/* Expands to `yes` for the kinds that hold text, and else to `no`. */
+#define WP_IF_TEXT(kind, yes, no) WP_PICK(WP_HOLDS_##kind(yes), no, )
+#define WP_HOLDS_TEXT(yes) , yes
+#define WP_HOLDS_LIST(yes) , yes
+#define WP_PICK(...) WP_PICK_SECOND(__VA_ARGS__)
+#define WP_PICK_SECOND(first, second, ...) second
+
 /* The words of the CHOICE options that several folders read. */
 enum wp_symbols { WP_SYMBOLS_AUTO, WP_SYMBOLS_NONE, WP_SYMBOLS_NAMES, WP_SYMBOLS_FULL };
 enum wp_unwind_method { WP_UNWIND_CFI, WP_UNWIND_FP, WP_UNWIND_LIBUNWIND };
 enum wp_clock { WP_CLOCK_AUTO, WP_CLOCK_TIMER, WP_CLOCK_PERF };
 
-/* Tens of kilobytes: keep it off a host's stack. */
+/* Tens of kilobytes: keep it off a host's stack. The numbers come before the texts, so that every
+ * process that starts touches one page for them all. */
 struct wp_options { // NOLINT(clang-analyzer-optin.performance.Padding): in the manual's order
-#define WP_OPTION(name, letter, kind, ...) wp_option_##kind name;
-#include "options/options_record.def"
-
-#include "options/options_net.def"
-
-#include "options/options_files.def"
-#include "options/options_view.def"
-#undef WP_OPTION
+#define WP_OPTION(name, letter, kind, ...) WP_IF_TEXT(kind, , wp_option_##kind name;)
+#include "options/options.def"
+#define WP_OPTION(name, letter, kind, ...) WP_IF_TEXT(kind, wp_option_##kind name;, )
+#include "options/options.def"
 };
 
 struct wp_option {
@@ -119,6 +123,8 @@ extern const size_t wp_option_count;
 
 /* Sets every option to its default. */
 void wp_options_init(struct wp_options *options);
+/* The same for memory that is all zeros, which leaves the pages of empty texts untouched. */
+void wp_options_init_zeroed(struct wp_options *options);
 
 /* '-' and '_' are the same in `name`. NULL when no such option applies in `where`. */
 const struct wp_option *wp_option_find(const char *name, size_t length, uint32_t where);

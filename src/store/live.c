@@ -219,7 +219,8 @@ void wp_live_thin(struct wp_store *store, wp_live_visitor *removed, void *contex
 }
 
 void wp_live_clear(struct wp_store *store, wp_live_visitor *removed, void *context) {
-    sweep(store, TOP_RANK + 1, removed, context, NULL);
+    if (store->live_count || store->freed_count) /* or the sweep would fault pages in for nothing */
+        sweep(store, TOP_RANK + 1, removed, context, NULL);
     store->live_floor = 0;
 }
 

@@ -53,7 +53,8 @@ int wp_background_update(struct wp_error *error) {
                     ((number && dumps_here) || wp_background_write_files() ||
                      duties.searches_for_threads || duties.copies_samples || wp_net_thread_is_on());
     if ((result = wp_dump_thread_assign(duties)))
-        return wp_fail(error, -result, "cannot start a thread for dumps: %s", strerror(-result));
+        return wp_fail(error, -result, "cannot start a thread for dumps: %s",
+                       wp_error_text(-result));
     wp_claim_dump_signal(number, dumps_here ? wp_dump_thread_request_dump : wp_link_request_dump);
     return 0;
 }

@@ -55,7 +55,7 @@ int wp_call_end(struct wp_call *call, int result) {
     wp_messages_deliver();
     if (result < 0) {
         if (!call->error.text[0])
-            wp_fail(&call->error, 0, "%s", strerror(-result));
+            wp_fail(&call->error, 0, "%s", wp_error_text(-result));
         keep_error(&call->error);
     }
     wp_tls.inside--;

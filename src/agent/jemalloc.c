@@ -109,8 +109,9 @@ static int take_dump(struct wp_buffer *text, struct wp_error *error) {
     int fd = memfd_create("jemalloc-heap", MFD_CLOEXEC);
     snprintf(path, sizeof path, "/proc/thread-self/fd/%d", fd);
     int code = fd < 0 ? errno : find_mallctl()("prof.dump", NULL, NULL, &argument, sizeof argument);
-    int result = code ? wp_fail(error, code, "jemalloc could not dump its heap: %s", strerror(code))
-                      : wp_file_read(path, LARGEST_DUMP, text, error);
+    int result =
+        code ? wp_fail(error, code, "jemalloc could not dump its heap: %s", wp_error_text(code))
+             : wp_file_read(path, LARGEST_DUMP, text, error);
     if (fd >= 0)
         close(fd);
     return result;

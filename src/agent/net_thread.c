@@ -115,7 +115,7 @@ int wp_net_thread_start(struct wp_error *error) {
     keeper->is_unattended = keeper->is_patient = wp_agent.is_child;
     if ((result = wp_own_thread_start(&keeper->thread, keep, keeper))) {
         free(keeper);
-        return wp_fail(error, -result, "cannot start a thread: %s", strerror(-result));
+        return wp_fail(error, -result, "cannot start a thread: %s", wp_error_text(-result));
     }
     current = keeper;
     /* Looking up a host's name may need that lock too, or a server that is away. */

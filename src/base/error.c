@@ -2,6 +2,9 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <string.h>
+
+const char *strerrordesc_np(int code) __attribute__((weak)); /* from glibc 2.32 */
 
 int wp_fail(struct wp_error *error, int code, const char *format, ...) {
     if (error) {
@@ -13,4 +16,8 @@ int wp_fail(struct wp_error *error, int code, const char *format, ...) {
         *error = fresh;
     }
     return -code;
+}
+
+const char *wp_error_text(int code) {
+    return (strerrordesc_np ? strerrordesc_np(code) : strerror(code)) ?: "Unknown error";
 }

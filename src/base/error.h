@@ -10,3 +10,7 @@ struct wp_error {
 /* Describes a failure and returns -code, for `return wp_fail(error, EINVAL, ...)`.
  * `error` may be NULL, and its present text may be one of the arguments. */
 int wp_fail(struct wp_error *error, int code, const char *format, ...) WP_PRINTF(3);
+
+/* For strerror, which takes the locale's locks. If a thread of ours held them while the host
+ * forked, the child would hang in its next setlocale. */
+const char *wp_error_text(int code);

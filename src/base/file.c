@@ -35,10 +35,12 @@ int wp_file_read(const char *path, size_t limit, struct wp_buffer *out, struct w
     }
     if (fd >= 0)
         close(fd);
+    if (!code || !error)
+        return -code;
     if (code == EFBIG)
         return wp_fail(error, code, "cannot read %s: it is over the limit of %zu bytes", path,
                        limit);
-    return code ? wp_fail(error, code, "cannot read %s: %s", path, strerror(code)) : 0;
+    return wp_fail(error, code, "cannot read %s: %s", path, wp_error_text(code));
 }
 
 /* Waits a moment for a reader, and says whether it is still worth trying. */

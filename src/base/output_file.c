@@ -330,9 +330,10 @@ static int write_regular(const struct target *target, const struct wp_file_terms
 }
 
 static int cannot_write(const char *path, int result, struct wp_error *error) {
-    return !result ? 0
-                   : wp_fail(error, -result, "cannot write %s: %s", path,
-                             result == -ETIMEDOUT ? "nothing is reading it" : strerror(-result));
+    return !result
+               ? 0
+               : wp_fail(error, -result, "cannot write %s: %s", path,
+                         result == -ETIMEDOUT ? "nothing is reading it" : wp_error_text(-result));
 }
 
 static bool is_other_than_a_file(const char *path) {

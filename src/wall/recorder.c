@@ -8,7 +8,7 @@ static int apply(uint32_t types, const struct wp_options *options, struct wp_err
     int result = wp_wall_configure(types, (uint32_t)options->wall_hz);
     return result ? wp_fail(error, -result,
                             "wall and threads need a thread, which could not start: %s",
-                            strerror(-result))
+                            wp_error_text(-result))
                   : 0;
 }
 

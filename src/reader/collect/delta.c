@@ -208,7 +208,7 @@ static void warn_of_account(struct wp_profile *to, const struct wp_page_account 
         wp_profile_add_comment(to,
                                WP_COMMENT_WARNING "Resident pages are [not examined], because "
                                                   "/proc/PID/pagemap cannot be read (%s)%s.",
-                               strerror(-account->problem),
+                               wp_error_text(-account->problem),
                                account->problem == -EACCES || account->problem == -EPERM
                                    ? ": run wickprof as root, or keep the process dumpable"
                                    : "");

@@ -190,7 +190,7 @@ int wp_input_read(const char *path, const struct wp_options *options, struct wp_
     int fd = piped ? STDIN_FILENO : open(path, O_RDONLY | O_CLOEXEC | O_NOCTTY);
     *profile = NULL;
     if (fd < 0)
-        return wp_fail(error, errno, "cannot read %s: %s", path, strerror(errno));
+        return wp_fail(error, errno, "cannot read %s: %s", path, wp_error_text(errno));
     struct wp_parser parser;
     wp_parser_begin(&parser, NULL, 0, error);
     parser.fd = fd;

@@ -50,7 +50,7 @@ void wp_parser_fill(struct wp_parser *parser, size_t size) {
         else if (!got)
             parser->fd = -1;
         else if (errno != EINTR)
-            wp_parser_reject(parser, errno, "%s", strerror(errno));
+            wp_parser_reject(parser, errno, "%s", wp_error_text(errno));
     }
     parser->unread = parser->result ? wp_scan_of("")
                                     : (struct wp_scan){window->data, window->data + window->size};

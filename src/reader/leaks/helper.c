@@ -116,7 +116,7 @@ static int launch_and_ask(struct launch *launch, const struct wp_leak_request *r
     if (!find_helper(launch->path))
         return wp_fail(error, ENOENT, WP_COLLECTOR_FILE " is not installed beside the library");
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
-        return wp_fail(error, errno, "it cannot make a socket: %s", strerror(errno));
+        return wp_fail(error, errno, "it cannot make a socket: %s", wp_error_text(errno));
     launch->our_end = ends[0], launch->socket = ends[1];
     wp_sigmask mask = wp_change_sigmask(SIG_BLOCK, ~(wp_sigmask)0);
     int child = clone(stand_between, launch->stacks[0] + STACK_SIZE, CLONE_VM, launch),
@@ -125,8 +125,9 @@ static int launch_and_ask(struct launch *launch, const struct wp_leak_request *r
     close(ends[1]);
     if (child > 0) /* Yama then admits its descendants too */
         wp_syscall(SYS_prctl, PR_SET_PTRACER, child);
-    int result = child > 0 ? converse(ends[0], request, leaks, error)
-                           : wp_fail(error, code, "it cannot start a process: %s", strerror(code));
+    int result = child > 0
+                     ? converse(ends[0], request, leaks, error)
+                     : wp_fail(error, code, "it cannot start a process: %s", wp_error_text(code));
     close(ends[0]);
     while (child > 0 && wp_syscall(SYS_wait4, child, NULL, __WALL, NULL) == -EINTR) {
     }

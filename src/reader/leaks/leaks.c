@@ -223,7 +223,7 @@ static int explain(int code, struct wp_error *error) {
         return wp_fail(error, code,
                        "it has reserved more addresses than can be searched before Linux 6.7");
     default:
-        return wp_fail(error, code, "%s", strerror(code));
+        return wp_fail(error, code, "%s", wp_error_text(code));
     }
 }
 

@@ -125,7 +125,7 @@ static int read_certificates(struct wp_client *client, struct wp_error *error) {
     char path[PATH_MAX]; /* in full: the program may change folder */
     if (!realpath(client->options->push_ca, path) || access(path, R_OK))
         return wp_fail(error, errno, "push_ca: cannot read %s: %s", client->options->push_ca,
-                       strerror(errno));
+                       wp_error_text(errno));
     SET(client, CURLOPT_CAPATH, (char *)NULL);
     return SET(client, CURLOPT_CAINFO, path) ? out_of_memory(error) : 0;
 }

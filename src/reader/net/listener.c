@@ -47,7 +47,7 @@ static bool is_stale(const struct sockaddr_un *address) {
 }
 
 static int cannot_listen(const char *address, int code, struct wp_error *error) {
-    return wp_fail(error, code, "http: cannot listen on %s: %s", address, strerror(code));
+    return wp_fail(error, code, "http: cannot listen on %s: %s", address, wp_error_text(code));
 }
 
 static int open_unix(struct wp_listener *listener, const char *name, struct wp_error *error) {

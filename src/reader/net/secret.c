@@ -61,7 +61,7 @@ static int read_file(const char *option, const char *path, struct wp_buffer *sec
     int result = wp_file_read(path, MAX_SECRET_SIZE, secret, NULL);
     if (result) /* not the path: it may be a secret that happens to start with @ */
         return wp_fail(error, -result, "%s: cannot read the file named after @: %s", option,
-                       strerror(-result));
+                       wp_error_text(-result));
     while (secret->size && strchr(" \t\r\n", secret->data[secret->size - 1]))
         secret->data[--secret->size] = '\0';
     return check(option, secret, error);

@@ -32,7 +32,7 @@ int wp_task_start(struct wp_task *task, const char *name, void *(*run)(void *), 
     if (code) {
         close(task->stop_fd);
         close(task->wake_fd);
-        return wp_fail(error, code, "cannot start %s: %s", name, strerror(code));
+        return wp_fail(error, code, "cannot start %s: %s", name, wp_error_text(code));
     }
     pthread_setname_np(task->thread, name);
     task->started = true;

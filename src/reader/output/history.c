@@ -92,7 +92,8 @@ size_t wp_past_dumps_trim(struct wp_past_dumps *history, struct wp_age_and_size 
         const char *name = history->names.data + dump->name;
         /* One that stays must not cost newer ones their place. */
         if (unlinkat(dump->folder, name, 0) && errno != ENOENT)
-            wp_fail(&history->failure, errno, "keep: cannot remove %s: %s", name, strerror(errno));
+            wp_fail(&history->failure, errno, "keep: cannot remove %s: %s", name,
+                    wp_error_text(errno));
         history->size -= dump->size;
         left--;
     }

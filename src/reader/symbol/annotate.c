@@ -220,7 +220,7 @@ static void warn_of_file(const struct writer *writer, int problem) {
     const char *cause = writer->doubt        ? writer->doubt
                         : problem == ESTALE  ? "the file there is not the build that ran"
                         : problem == ENOEXEC ? "it is not an ELF file"
-                                             : strerror(problem);
+                                             : wp_error_text(problem);
     if (*id && writer->search->folders.size)
         wp_profile_add_comment(writer->profile,
                                NO_NAMES

@@ -11,7 +11,7 @@ from functools import partial
 from .context import BENCHMARKS, Benchmark, Context, Failed, Metrics
 from .modes import OURS, make_mode
 from .rounds import Target, interval, row, show
-from .workloads import Workload, build, db_bench, gxx, memcached, python3, redis, run_once, sqlite3, xz
+from .workloads import WORKLOADS, Workload, run_once
 
 PAIRS = 16
 SECONDS = 2
@@ -67,7 +67,6 @@ def compare(make: Callable[[Context], Workload], label: str, context: Context) -
             row(f"{label}: collector's CPU time", name, f"{show(interval(collectors)[0])} ms")
 
 
-for maker in sqlite3, python3, xz, gxx, build, redis, memcached, db_bench:
-    title = maker.__name__.replace("xx", "++")
+for title, maker in WORKLOADS.items():
     about = f"{title} beside a bare run on one core, to 0.5%; about a minute for each mode"
     BENCHMARKS[f"overhead-{title}"] = Benchmark(partial(compare, maker, title), 0, about)

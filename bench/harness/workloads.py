@@ -35,6 +35,9 @@ class Workload:
     read: Callable[[str], Metrics] = figures  # what the program says of itself
 
 
+WORKLOADS: dict[str, Callable[[Context], Workload]] = {}
+
+
 def redis(context: Context) -> Workload:
     address = context.scratch / "redis.socket"
 
@@ -226,6 +229,7 @@ def workload_instructions(context: Context) -> None:
 
 
 def register(make: Callable[[Context], Workload], name: str, seconds: int, peers: int = 0) -> None:
+    WORKLOADS[name] = make
     about = f"{name} under wickprof"
     BENCHMARKS[name] = Benchmark(partial(compare, make, name, False), seconds, about)
     about = f"{name} under each peer"

@@ -11,7 +11,6 @@
 #include "cli/common/viewing.h"
 #include "pprof/comments.h"
 #include "pprof/vocabulary.h"
-#include "reader/analysis/own_wrappers.h"
 #include "reader/analysis/verdict.h"
 #include "reader/analysis/warnings.h"
 #include "reader/output/formats.h"
@@ -134,13 +133,9 @@ static int load(struct wp_diff *diff, const struct wp_invocation *invocation,
                 const struct wp_period *period, struct wp_error *error) {
     struct sides sides = {0};
     int result = (period->earlier ? load_earlier : load_two)(invocation, period, &sides, error)
-                     ?: wp_diff_join(diff, sides.before, sides.after, false, error);
-    if (!result) {
-        wp_own_wrappers_copy(diff->profile, sides.before);
-        wp_own_wrappers_copy(diff->profile, sides.after);
-        result = choose_basis(diff, &invocation->options, sides.are_stretches, error)
+                     ?: wp_diff_join(diff, sides.before, sides.after, false, error)
+                     ?: choose_basis(diff, &invocation->options, sides.are_stretches, error)
                      ?: wp_diff_add_doubts(diff, &invocation->options, error);
-    }
     wp_profile_free(sides.before);
     wp_profile_free(sides.after);
     return result;

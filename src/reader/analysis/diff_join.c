@@ -12,6 +12,7 @@
 #include "reader/analysis/label_groups.h"
 #include "reader/analysis/measures.h"
 #include "reader/analysis/memory.h"
+#include "reader/analysis/own_wrappers.h"
 #include "reader/analysis/warnings.h"
 
 struct side {
@@ -211,6 +212,8 @@ static void join(struct wp_diff *diff, struct side *before, struct side *after, 
     warn_of_choices(before);
     add_warnings(to, before, after, live);
     add_warnings(to, after, before, live);
+    wp_own_wrappers_copy(to, before->stacks.profile);
+    wp_own_wrappers_copy(to, after->stacks.profile);
 }
 
 static bool begin_side(struct side *side, const struct wp_profile *from, struct wp_profile *to) {

@@ -2,6 +2,7 @@
 #include "reader/view/top.h"
 
 #include <errno.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <wickprof.h>
 
@@ -107,6 +108,12 @@ Test(live, growth_leaves_out_what_was_there) {
     assert_lacks(text.data, "table");
     after("r", 2);
     assert_contains(text.data, "+2.00 KiB");
+}
+
+Test(live, growth_charges_a_wrapper_to_its_caller) {
+    snprintf(options.wrapper, sizeof options.wrapper, "^leak$");
+    after("r5", 7);
+    assert_line(text.data, "main", "+7.00 KiB +0.7% 100 KiB 107 KiB main server");
 }
 
 Test(live, the_last_reading_outlives_the_process) {

@@ -130,10 +130,10 @@ static struct wp_value_type value_type(struct decoder *decoder, const Pprof__Val
 
 /* 0 for a time that cannot be. */
 static int64_t time_after(const struct wp_profile *profile, uint64_t grains) {
-    const int64_t latest = INT64_MAX / 2;
-    return profile->time_nanos > 0 && profile->time_nanos < latest &&
-                   grains < (uint64_t)(latest - profile->time_nanos) / WP_MOMENT_GRAIN
-               ? profile->time_nanos + (int64_t)grains * WP_MOMENT_GRAIN
+    const int64_t latest = INT64_MAX / 2, start = profile->time_nanos, after = (int64_t)grains;
+    return start > 0 && start < latest && after > -start / WP_MOMENT_GRAIN &&
+                   after < (latest - start) / WP_MOMENT_GRAIN
+               ? start + after * WP_MOMENT_GRAIN
                : 0;
 }
 

@@ -68,15 +68,15 @@ static bool fit_axis(struct encoder *encoder) {
 }
 
 static uint64_t grains_until(const struct wp_profile *profile, int64_t time) {
-    return ((uint64_t)(WP_MAX(time, profile->time_nanos) - profile->time_nanos) +
-            WP_MOMENT_GRAIN / 2) /
-           WP_MOMENT_GRAIN;
+    int64_t after = time - profile->time_nanos;
+    return (uint64_t)(after / WP_MOMENT_GRAIN + after % WP_MOMENT_GRAIN / (WP_MOMENT_GRAIN / 2));
 }
 
 static bool list_levels(struct encoder *encoder) {
     encoder->times.count = 0;
     for (size_t i = 0; i < encoder->axis.levels.count; i++) {
         struct wp_level level = encoder->axis.levels.items[i];
+        level.time = WP_MAX(level.time, encoder->profile->time_nanos);
         if (!wp_vec_push(&encoder->times, grains_until(encoder->profile, level.time)) ||
             !wp_vec_push(&encoder->times, (uint64_t)level.bytes >> 10))
             return false;

@@ -93,12 +93,13 @@ void wp_timeline_settle(struct wp_profile *profile) {
         struct wp_moment *moment = &profile->moments.items[i];
         int64_t value = wp_sample_values(profile, moment->sample)[moment->column];
         struct wp_time_range part = wp_moment_within(moment, span);
-        /* A wait counts whole where it ends, though it may have begun before the span. */
-        bool counts_whole = moment->until <= span.until && moment->value <= value;
-        moment->value = value <= 0 || part.until <= part.from ? 0
-                        : counts_whole                        ? moment->value
-                                                              : wp_moment_part(moment, span);
-        moment->from = part.from, moment->until = part.until;
+        /* A wait counts whole where it ends. It keeps its start, or it would seem many threads'. */
+        if (value <= 0 || part.until <= part.from) {
+            moment->value = 0;
+        } else if (moment->until > span.until || moment->value > value) {
+            moment->value = wp_moment_part(moment, span);
+            moment->from = part.from, moment->until = part.until;
+        }
     }
     for (size_t column = 0; profile->moments.count && column < profile->column_count; column++)
         scale_column(profile, column);

@@ -53,7 +53,7 @@ int64_t wp_moment_part(const struct wp_moment *moment, struct wp_time_range rang
 void wp_moments_relink(struct wp_profile *profile);
 
 /* Keeps what lies in the profile's own span and belongs to a value that is not 0, and scales that
- * to each column's total. */
+ * to each column's total. A moment that its sample counts whole may begin before the span. */
 void wp_timeline_settle(struct wp_profile *profile);
 
 /* A level that is not later than the last one is ignored. */

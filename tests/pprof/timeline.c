@@ -117,6 +117,20 @@ Test(timeline, the_draw_is_fair) {
     wp_profile_free(profile);
 }
 
+Test(timeline, a_wait_from_before_the_start_counts_whole_and_stays_one_thread) {
+    struct wp_profile *profile = begin(START, 2 * WP_SECOND);
+    run(profile, 0, START - 9 * WP_SECOND, 10 * WP_SECOND);
+    wp_timeline_settle(profile);
+    struct wp_profile *copy = stored(profile, &(size_t){0});
+    struct wp_time_range first = {START, START + WP_SECOND / 2};
+    cr_expect_eq(timed_total(copy, first), WP_SECOND / 2);
+    cr_assert_eq(wp_time_cut(&copy, first, NULL), 0);
+    cr_expect_eq(wp_column_total(copy, 0), 9 * WP_SECOND + WP_SECOND / 2);
+    cr_expect_eq(timed_total(copy, first), WP_SECOND / 2);
+    wp_profile_free(copy);
+    wp_profile_free(profile);
+}
+
 Test(timeline, a_merge_keeps_each_part_in_its_time) {
     struct wp_merge merge = {0};
     for (unsigned i = 0; i < 3; i++) {

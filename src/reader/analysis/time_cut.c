@@ -52,10 +52,14 @@ static double variance_of(const struct wp_profile *from, const struct wp_moment 
 static void cut_by_moments(struct cutting *cutting, size_t sample) {
     enum { MUCH_LONGER = 4 };
     struct wp_copy *copy = &cutting->copy;
-    int64_t *values = NULL;
+    int64_t *values = NULL, start = copy->from->time_nanos;
+    /* So that ranges add up, the first has what a wait had lasted before the profile began. */
+    struct wp_time_range range = cutting->range;
+    if (range.from <= start && range.until > start)
+        range.from = 0;
     WP_EACH_MOMENT (moment, copy->from, sample) {
-        int64_t part = wp_moment_part(moment, cutting->range);
-        struct wp_time_range when = wp_moment_within(moment, cutting->range);
+        int64_t part = wp_moment_part(moment, range);
+        struct wp_time_range when = wp_moment_within(moment, range);
         cutting->timed[moment->column] += (double)moment->value;
         if (!part || (!values && !(values = wp_copy_sample(copy, sample))))
             continue;

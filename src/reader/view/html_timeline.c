@@ -10,8 +10,8 @@ static void put_moment(struct wp_buffer *out, const struct wp_profile *profile,
                        struct wp_moment moment) {
     wp_html_number(out, moment.sample);
     wp_html_number(out, moment.column);
-    wp_html_number(out, WP_MAX(moment.from, profile->time_nanos) - profile->time_nanos);
-    wp_html_number(out, WP_MAX(moment.until, profile->time_nanos) - profile->time_nanos);
+    wp_html_number(out, moment.from - profile->time_nanos);
+    wp_html_number(out, moment.until - profile->time_nanos);
     wp_html_number(out, moment.value);
 }
 
@@ -26,11 +26,11 @@ static void put_moments(struct wp_buffer *out, const struct wp_profile *profile)
                 put_moment(out, profile, *moment);
             }
         }
+        int64_t time = stamp ? WP_MAX(stamp->number, profile->time_nanos) : 0;
         for (uint32_t column = 0; stamp && column < profile->column_count; column++)
             if (values[column])
                 put_moment(out, profile,
-                           (struct wp_moment){sample, column, stamp->number, stamp->number,
-                                              .value = values[column]});
+                           (struct wp_moment){sample, column, time, time, .value = values[column]});
     }
     wp_buffer_putc(out, ']');
 }

@@ -224,11 +224,16 @@ void wp_request_finish(struct wp_request *request) {
 static int open_window(struct wp_request *request, struct wp_error *error) {
     if (!(request->cursor = wp_cursor_open()))
         return wp_fail(error, ENOMEM, "out of memory");
-    request->due = (int64_t)wp_now() + request->seconds * WP_SECOND;
+    int64_t asked = (int64_t)wp_now();
     int result = take(request, request->types & WP_GAUGE_TYPES, true, error);
-    if (!result)
-        wp_cursor_advance(request->cursor);
-    return result;
+    if (result)
+        return result;
+    wp_cursor_advance(request->cursor);
+    /* The window opened at some point of that read, which can be slow. */
+    int64_t now = (int64_t)wp_now();
+    int64_t age = (int64_t)wp_clock(CLOCK_REALTIME) - wp_cursor_passed(request->cursor)->time;
+    request->due = now - WP_MIN(WP_MAX(age, 0), now - asked) + request->seconds * WP_SECOND;
+    return 0;
 }
 
 /* These two return false once they have refused the request. */

@@ -3,10 +3,14 @@
 #include <stdlib.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "pprof/timeline.h"
 #include "pprof/vocabulary.h"
 #include "reader/analysis/label_groups.h"
 #include "reader/analysis/locks.h"
+
+/* A shorter wait is only what a busy lock always has. */
+#define NOTABLE_WAIT (100 * WP_MILLISECOND)
 
 static const char *label(const struct wp_profile *profile, size_t sample, const char *key) {
     return wp_label_text(profile, sample, wp_profile_find_string(profile, key));
@@ -77,6 +81,8 @@ void wp_deadlocks_find(struct wp_deadlocks *found, struct wp_stacks *stacks) {
         found->deadlocked += deadlock.count;
         stacks->failed |= !wp_vec_push(&found->list, deadlock);
     }
+    for (size_t i = found->deadlocked; i < count; i++)
+        found->stuck += all[i].is_for_lock && all[i].waited >= NOTABLE_WAIT;
 }
 
 void wp_deadlocks_free(struct wp_deadlocks *found) {

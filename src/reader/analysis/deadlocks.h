@@ -24,6 +24,7 @@ struct wp_deadlocks {
     /* Those in deadlocks, then the others that wait for locks, then the rest. The longest first. */
     WP_VEC(struct wp_waiter) waiters;
     size_t deadlocked;
+    size_t stuck; /* how many of the next have waited long for a lock */
 };
 
 void wp_deadlocks_find(struct wp_deadlocks *found, struct wp_stacks *stacks);

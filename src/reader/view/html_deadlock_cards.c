@@ -2,7 +2,6 @@
 #include <stdio.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "reader/analysis/deadlocks.h"
 #include "reader/analysis/states.h"
 #include "reader/view/html_cards.h"
@@ -66,15 +65,10 @@ static void put_open_waits(struct wp_html *html, const struct wp_measure *measur
     (void)part;
     struct wp_deadlocks found;
     wp_deadlocks_find(&found, html->stacks);
-    size_t shown = WP_MIN(found.list.count, (size_t)MOST_DEADLOCKS), end = found.deadlocked;
+    size_t shown = WP_MIN(found.list.count, (size_t)MOST_DEADLOCKS), count = found.stuck;
     for (size_t i = 0; i < shown; i++)
         put_deadlock(html, measure, &found.list.items[i],
                      i + 1 == shown ? found.list.count - shown : 0);
-    /* A shorter wait is only what a busy lock always has. */
-    while (end < found.waiters.count && found.waiters.items[end].is_for_lock &&
-           found.waiters.items[end].waited >= 100 * WP_MILLISECOND)
-        end++;
-    size_t count = end - found.deadlocked;
     if (count) {
         wp_card_begin(html->out, measure->title, wp_amount((double)count, WP_COUNTS).text,
                       count == 1 ? "thread, for a lock" : "threads, for a lock", "bad", measure,

@@ -1,15 +1,11 @@
 /* The sections for deadlocks, and for other waits that have not ended. */
 #include <string.h>
 
-#include "base/clock.h"
 #include "reader/analysis/deadlocks.h"
 #include "reader/analysis/wrappers.h"
 #include "reader/view/json.h"
 #include "reader/view/report.h"
 #include "reader/view/sections.h"
-
-/* A shorter wait is only what a busy lock always has. */
-#define NOTABLE_WAIT (100 * WP_MILLISECOND)
 
 static void put_thread(struct wp_page *page, const char *name, const char *tid) {
     wp_page_put(page, WP_PLAIN, "%s %s", *name ? name : "thread", tid);
@@ -91,10 +87,6 @@ bool wp_put_deadlocks(struct wp_page *page, struct wp_stacks *stacks) {
     return shown;
 }
 
-static bool is_notable(const struct wp_waiter *waiter) {
-    return waiter->is_for_lock && waiter->waited >= NOTABLE_WAIT;
-}
-
 static void put_holder(struct wp_page *page, struct wp_stacks *stacks,
                        const struct wp_deadlocks *found, const struct wp_waiter *waiter,
                        size_t rank) {
@@ -116,9 +108,7 @@ static bool put_text(struct wp_page *page, struct wp_stacks *stacks,
     struct wp_deadlocks found;
     wp_deadlocks_find(&found, stacks);
     const struct wp_waiter *first = found.waiters.items + found.deadlocked;
-    size_t count = 0, rows = 0;
-    while (found.deadlocked + count < found.waiters.count && is_notable(&first[count]))
-        count++;
+    size_t count = found.stuck, rows = 0;
     if (count) {
         wp_page_section(page, 0, measure->title);
         wp_page_put(page, WP_PLAIN, "  %zu thread%s, for a lock", count, count == 1 ? "" : "s");

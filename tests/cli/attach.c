@@ -79,6 +79,19 @@ Test(attach, it_records_the_threads_that_are_there_and_can_do_so_again) {
     end_host(host);
 }
 
+Test(attach, json_takes_the_place_of_the_summary) {
+    need_program("python3");
+    pid_t host = start_host("attach_host leaking");
+    pid_t command = start_attach("--json -t heap --heap-rate 1 -o out.pb.gz >printed", host);
+    await_samples(command, HAS("alloc_space", "leaking"));
+    assert_lacks(end_attach(command), "Allocated");
+    assert_contains(shell_ok("cat printed").out, "{\"function\":\"leaking\"");
+    shell_ok("wickprof report --json out.pb.gz >reported && python3 -c 'import json; "
+             "a, b = (json.load(open(name)) for name in (\"printed\", \"reported\")); "
+             "assert a == b and a[\"exit_status\"] is None, (a, b)'");
+    end_host(host);
+}
+
 Test(attach, it_covers_children_from_before_and_after) {
     pid_t host = start_host("attach_host branching");
     pid_t command = start_attach("-t cpu -o out.pb.gz", host);

@@ -29,25 +29,40 @@ export function magnitudeOf({values, firstBefore}) {
 
 /** @typedef {{self: Tally, total: Tally, sites: Int32Array}} FunctionSums */
 
+/** @typedef {{values: Float64Array, variances: Float64Array, lastRows: Int32Array}} SideSums */
+
 /**
  * A function counts once in a stack, at its innermost frame. This loop sees every frame of the
- * profile, so it does as little as it can.
- * @param {Rows} rows @returns {Tally} by site
+ * profile, so it does as little as it can, in arrays that fit the processor's cache.
+ * @param {SideSums} sums by site, and `lastRows` by function @param {Rows} rows @param {number} row
  */
-function sumSites(rows) {
+function addStack({values, variances, lastRows}, rows, row) {
   const {starts, functions, sites} = stacks;
+  const value = rows.values[row];
+  const variance = rows.variances.length ? rows.variances[row] : 0;
+  for (let at = rows.ends[row] - 1, start = starts[rows.samples[row]]; at >= start; at--) {
+    const id = functions[at];
+    if (lastRows[id] === row) continue;
+    lastRows[id] = row;
+    values[sites[at]] += value;
+    if (variance) variances[sites[at]] += variance;
+  }
+}
+
+/** @param {Rows} rows @returns {Tally} by site */
+function sumSites(rows) {
   const tally = new Tally(rows, siteCount);
-  const {sums} = tally;
-  const lastRows = new Int32Array(data.functions.length).fill(-1);
-  for (let row = 0; row < rows.count; row++) {
-    const side = row < rows.firstBefore ? 0 : 1;
-    const value = rows.values[row];
-    const variance = rows.variances.length ? rows.variances[row] : 0;
-    for (let at = rows.ends[row] - 1, start = starts[rows.samples[row]]; at >= start; at--) {
-      if (lastRows[functions[at]] === row) continue;
-      lastRows[functions[at]] = row;
-      sums[4 * sites[at] + side] += value;
-      if (variance) sums[4 * sites[at] + side + 2] += variance;
+  const bounds = [0, rows.firstBefore, rows.count];
+  for (let side = 0; side < 2 && bounds[side] < rows.count; side++) {
+    const sums = {
+      values: new Float64Array(siteCount),
+      variances: new Float64Array(siteCount),
+      lastRows: new Int32Array(data.functions.length).fill(-1),
+    };
+    for (let row = bounds[side]; row < bounds[side + 1]; row++) addStack(sums, rows, row);
+    for (let site = 0; site < siteCount; site++) {
+      tally.sums[4 * site + side] = sums.values[site];
+      tally.sums[4 * site + side + 2] = sums.variances[site];
     }
   }
   return tally;

@@ -70,17 +70,15 @@ await withPage(async (page) => {
   assert.match((await rows('locks'))[0], /^1.00 s 100% /);
   await page.travel(-1);
   assert.equal(await page.text('#range'), '3.00 s to 8.00 s');
-  await page.open(file, '#from=1s&until=1.5s');
+  await page.open(file, '#from=1&until=1s500ms');
+  assert.equal(await page.text('#range'), '1.00 s to 1.50 s');
   assert.match(await page.text('#notes'), /coarser than this range/);
   await page.click('#whole-run');
   assert.equal((await totals())[0], 'CPU 10.0 s');
 
   await page.click('#type-cpu');
   await page.click('#by-thread');
-  assert.deepEqual(await page.texts('#lane-titles a'), [
-    'solver 2 max 1.25 cores',
-    'loader 1 max 1.00 cores',
-  ]);
+  assert.deepEqual(await page.texts('#lane-titles a'), ['solver 2 6.00 s', 'loader 1 4.00 s']);
   await page.click('#lane-1');
   assert.equal(await top(), '4.00 s 100% 4.00 s 100% load app.c:2');
   await page.click('#findings a');

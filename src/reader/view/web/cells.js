@@ -16,7 +16,7 @@ export const head = (className, ...children) => element('th', {className}, ...ch
 
 /** The end of a name or a place says the most, so the start is what a narrow cell cuts.
  * @param {string} className @param {string} text @param {string} title */
-const keepingEnd = (className, text, title) =>
+export const keepingEnd = (className, text, title) =>
   element('span', {className: `${className} keep-end`, title}, element('bdi', {}, text));
 
 /** @param {number} id @param {string} [text] @returns {HTMLElement} */

@@ -4,12 +4,14 @@
 import {LOCKS_HUE, hueOf} from './colours.js';
 import {data} from './data.js';
 import {facets, nameOfChoice} from './facets.js';
+import {figure} from './figures.js';
 import {amount} from './format.js';
 import {eachMoment, timedColumns} from './moments.js';
 
 /**
  * @typedef {object} Lane
  * @property {string} title
+ * @property {string} [total] said in place of the greatest height
  * @property {Record<string, string>} view what a click on its title leads to
  * @property {number} hue
  * @property {Float64Array} heights
@@ -121,6 +123,8 @@ export function threadLanes(timeline, slices, scope, column, most) {
     .slice(0, most)
     .map((choice) => ({
       title: nameOfChoice(threadFacet, choice),
+      // One thread's greatest height is mostly the luck of sampling.
+      total: figure(column, totals[choice]),
       view: {thread: nameOfChoice(threadFacet, choice)},
       ...rates(timeline, slices, column, (one) => bySample[one] === choice && passes(one)),
     }));

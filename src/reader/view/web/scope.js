@@ -37,11 +37,19 @@ export const roomForRows = (length, hasErrors) => ({
   variances: new Float64Array(hasErrors ? length : 0),
 });
 
+/** @type {Record<string, number>} */
+const NANOSECONDS_IN = {ns: 1, us: 1e3, ms: 1e6, s: 1e9, m: 60e9, h: 3600e9, d: 86400e9};
+
+/** @param {string} text such as 2.5, 500ms or 1h30m @returns {number} */
+const nanosecondsOf = (text) =>
+  Array.from(text.matchAll(/(-?[\d.]+(?:e-?\d+)?)([a-z]*)/g)).reduce(
+    (sum, [, number, unit]) => sum + Math.round(Number(number) * NANOSECONDS_IN[unit || 's']),
+    0,
+  );
+
 /** @returns {Range | null} */
 function rangeInAddress() {
-  const [from, until] = ['from', 'until'].map((name) =>
-    Math.round(parseFloat(setting(name)) * 1e9),
-  );
+  const [from, until] = ['from', 'until'].map((name) => nanosecondsOf(setting(name)));
   const range = {from: from > 0 ? from : -Infinity, until: until > 0 ? until : Infinity};
   return data.timeline && (from > 0 || until > 0) && range.from < range.until ? range : null;
 }

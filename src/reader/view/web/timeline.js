@@ -4,10 +4,11 @@
 /** @import {Scope} from './scope.js' */
 import {go, setting} from './address.js';
 import {showRange, timeAt} from './brush.js';
+import {keepingEnd} from './cells.js';
 import {isDark} from './colours.js';
 import {data} from './data.js';
 import {byId, element, fill, hideTooltip, link, makeOneStop, penFor} from './dom.js';
-import {showTooltip, span} from './dom.js';
+import {showTooltip} from './dom.js';
 import {amount} from './format.js';
 import {overallLanes, threadFacet, threadLanes} from './lanes.js';
 import {timedColumns} from './moments.js';
@@ -59,14 +60,14 @@ function paintAxis(pen, duration, width, base) {
 }
 
 /** @param {Lane} lane @param {number} position */
-function laneTitle({title, view, top, heights, describe}, position) {
+function laneTitle({title, total, view, top, heights, describe}, position) {
   const peak = heights.reduce((a, b) => Math.max(a, b), 0);
   const isChosen = 'thread' in view && view.thread === setting('thread');
   return link(
     isChosen ? {thread: ''} : {...view, zoom: ''},
     {id: `lane-${position}`, title, ariaCurrent: String(isChosen)},
-    span('text', title),
-    top > 0 && element('small', {className: 'wide'}, `max ${describe(peak)}`),
+    keepingEnd('text', title, title),
+    top > 0 && element('small', {className: 'wide'}, total ?? `max ${describe(peak)}`),
   );
 }
 

@@ -40,11 +40,15 @@ static int begin(struct inquiry *inquiry, struct wp_stacks *stacks,
     for (size_t i = 0; i < inquiry->count; i++)
         wp_label_groups_divide(&inquiry->parts[i], stacks, &inquiry->measures[i],
                                options->group_by);
-    if (inquiry->closeup != &wp_stacks_closeup)
-        return wp_matches_find(&inquiry->matches, stacks,
-                               *options->list ? options->list : options->callers, error);
-    stacks->failed |= !wp_vec_extend_to(&inquiry->matches, 1);
-    return 0;
+    if (inquiry->closeup == &wp_stacks_closeup) {
+        stacks->failed |= !wp_vec_extend_to(&inquiry->matches, 1);
+        return 0;
+    }
+    int result = wp_matches_find(&inquiry->matches, stacks,
+                                 *options->list ? options->list : options->callers, error);
+    if (result && error && *options->types)
+        wp_fail(error, -result, "with -t %s, %s", options->types, error->text);
+    return result;
 }
 
 static void drop_subjects(struct inquiry *inquiry, size_t from) {

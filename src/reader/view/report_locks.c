@@ -18,7 +18,8 @@ enum { LEFT_CELLS = WP_AMOUNT_CELL + WP_SHARE_CELL + COUNT_CELL };
 static void put_title(struct wp_page *page, const struct wp_locks *locks, struct wp_cost sum) {
     if (locks->has_time)
         wp_page_put(page, WP_BOLD, "  %s", wp_amount((double)sum.nanoseconds, WP_NANOSECONDS).text);
-    if (locks->has_count)
+    /* A range can have part of a wait, and round its count to nothing. */
+    if (locks->has_count && (sum.count || !locks->has_time))
         wp_page_put(page, WP_PLAIN, "%s%s wait%s", locks->has_time ? " in " : "  ",
                     wp_amount((double)sum.count, WP_COUNTS).text, sum.count == 1 ? "" : "s");
 }

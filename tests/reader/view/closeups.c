@@ -74,6 +74,7 @@ Test(closeups, a_name_is_taken_as_closely_as_it_can_be) {
     assert_contains(refusal("--list otuput", 1), "did you mean output?");
     assert_contains(refusal("--callers table::Put --json", 1), "did you mean db::Table::put?");
     assert_lacks(refusal("--list zzzzzz", 1), "did you mean");
+    assert_contains(refusal("--list zzzzzz -t cpu", 1), "with -t cpu, no function like");
     assert_contains(report("--focus get_al1"), "did you mean get_all?");
     assert_contains(report("--wrapper otuput"), "did you mean output?");
     assert_contains(refusal("--wrapper '('", 2), "regular expression");

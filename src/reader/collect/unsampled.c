@@ -163,9 +163,11 @@ static bool is_comparable(const struct wp_totals *totals) {
 
 void wp_unsampled_add_reaped(struct wp_totals *totals, uint64_t reaped, bool is_last) {
     int64_t gap = (int64_t)(reaped - totals->cpu_of_ended);
-    /* Many looks give chance many tries. */
-    if (is_comparable(totals) && gap < WP_LARGEST_VALUE &&
-        gap > tolerance(totals, reaped, totals->timers_of_ended, is_last ? 1 : 3)) {
+    /* Many looks give chance many tries. Once one has proved a gap, the last takes all the rest. */
+    int64_t tolerated = is_last && totals->reaped_until
+                            ? 0
+                            : tolerance(totals, reaped, totals->timers_of_ended, is_last ? 1 : 3);
+    if (is_comparable(totals) && gap < WP_LARGEST_VALUE && gap > tolerated) {
         add(totals, NULL, NULL, gap);
         totals->cpu_of_ended = reaped;
         totals->reaped_until = (int64_t)wp_clock(CLOCK_REALTIME);

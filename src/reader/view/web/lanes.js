@@ -114,6 +114,10 @@ export function threadLanes(timeline, slices, scope, column, most) {
   const passes = scope.filterFor(column, threadFacet);
   const {choices, bySample} = threadFacet;
   const totals = new Float64Array(choices.length);
+  // As the menu has them: exact for the whole run, and narrowed by a range.
+  const shown = new Float64Array(choices.length);
+  for (const {count, samples, values} of scope.select(column, threadFacet))
+    for (let row = 0; row < count; row++) shown[bySample[samples[row]]] += values[row];
   eachMoment(column, (sample, _from, _until, value) => {
     if (passes(sample)) totals[bySample[sample]] += value;
   });
@@ -124,7 +128,7 @@ export function threadLanes(timeline, slices, scope, column, most) {
     .map((choice) => ({
       title: nameOfChoice(threadFacet, choice),
       // One thread's greatest height is mostly the luck of sampling.
-      total: figure(column, totals[choice]),
+      total: figure(column, shown[choice]),
       view: {thread: nameOfChoice(threadFacet, choice)},
       ...rates(timeline, slices, column, (one) => bySample[one] === choice && passes(one)),
     }));

@@ -14,6 +14,19 @@ static size_t step_out(struct wp_stacks *stacks, size_t at, size_t depth, unsign
     return at;
 }
 
+/* In a stripped library, one address says no more than another, but an exported function does. */
+static size_t pass_unnamed(const struct wp_stacks *stacks, size_t at, size_t depth,
+                           const struct wp_name *helper) {
+    for (size_t next = at; helper->unnamed && next < depth; next++) {
+        const struct wp_name *caller = wp_site_name(stacks, stacks->stack[next]);
+        if (strcmp(caller->library, helper->library) != 0)
+            break;
+        if (!caller->unnamed)
+            return next;
+    }
+    return at;
+}
+
 static void add_callers(wp_neighbours *callers, struct wp_stacks *stacks,
                         const struct wp_measure *measure, const struct wp_part *part, uint32_t name,
                         size_t steps) {
@@ -23,8 +36,10 @@ static void add_callers(wp_neighbours *callers, struct wp_stacks *stacks,
         size_t at = wp_stacks_skip(stacks, depth, measure->wrapper);
         if (stacks->sites.items[stacks->stack[at]].name != name)
             continue;
-        for (size_t step = 0; step < steps && at < depth; step++)
+        for (size_t step = 0; step < steps && at < depth; step++) {
             at = step_out(stacks, at, depth, measure->wrapper);
+            at = pass_unnamed(stacks, at, depth, &stacks->names.items[name]);
+        }
         if (at == depth)
             continue;
         const struct wp_name *caller = wp_site_name(stacks, stacks->stack[at]);

@@ -129,6 +129,15 @@ Test(closeups, the_summary_shows_who_is_behind_a_helper) {
     assert_lacks(report("-t cpu"), "from");
 }
 
+Test(closeups, a_helper_with_no_name_leads_to_callers_that_have_one) {
+#define UNNAMED ";libdb.so+0x20@libdb.so;libdb.so+0x10@libdb.so"
+    struct wp_profile *p = profile_of("alloc_space");
+    add(p, "main;db_insert@libdb.so" UNNAMED, "", "alloc_space=3e6");
+    add(p, "main;db_sort@libdb.so" UNNAMED, "", "alloc_space=1e6");
+    save(p, "p.pb");
+    assert_line(report(""), "from", "from 75.0% db_insert libdb.so");
+}
+
 Test(closeups, so_do_the_tables_of_locks_and_of_memory) {
     struct wp_profile *p = profile_of("resident_space,inuse_space,block_duration");
     add(p, "main;put@p.c:1;Guard::Guard()", "lock=l,wait=mutex", "block_duration=3e9");

@@ -2,11 +2,12 @@
 
 #include <string.h>
 
+#include "unwind/tables.h"
 #include "unwind/x86_decode.h"
 
 enum {
     PROLOGUE_BYTES = 192,
-    ARGUMENT_BYTES = 64,
+    ARGUMENT_BYTES = WP_REG_LINK < 0 ? 64 : 0, /* that may be pushed after the prologue */
     FARTHEST = 256 << 10,
     LONGEST_FUNCTION = 64 << 10
 };
@@ -68,7 +69,7 @@ static uintptr_t frame_size(const uint8_t *code, size_t size) {
             break;
         is_set |= sets;
     }
-    return below;
+    return is_set ? below : UINTPTR_MAX;
 }
 
 static bool moves_sp_freely(const uint8_t code[4]) {
@@ -76,14 +77,32 @@ static bool moves_sp_freely(const uint8_t code[4]) {
     memcpy(&word, code, sizeof word);
     return (word & 0xffe003ff) == 0xcb2003ff ||                         /* sub sp, sp, xN */
            ((word & 0xfffffc1f) == 0x9100001f && word != 0x910003bf) || /* mov sp, xN */
+           (word & 0xffe0f81f) == 0x0420501f ||                         /* addvl sp */
            (word & 0xff80001f) == 0x9200001f;                           /* and sp, xN, #n */
+}
+
+/* The function that a PLT stub leads to, or `address` if that is no stub. */
+static uintptr_t past_stub(uintptr_t address) {
+    const uint32_t bti_c = 0xd503245f;
+    uint32_t words[3];
+    if (!wp_memory_copy(words, address, sizeof words, true))
+        return address;
+    const uint32_t *stub = words + (words[0] == bti_c);
+    if ((stub[0] & 0x9f00001f) != 0x90000010 || (stub[1] & 0xffc003ff) != 0xf9400211)
+        return address;
+    /* adrp x16, page; ldr x17, [x16, #offset] */
+    intptr_t pages = (intptr_t)((int32_t)(stub[0] << 8) >> 13) * 4 + (stub[0] >> 29 & 3);
+    uintptr_t page = (address + (words[0] == bti_c) * sizeof *words) / 4096 + (uintptr_t)pages, to;
+    return wp_memory_copy(&to, page * 4096 + (stub[1] >> 10 & 0xfff) * sizeof to, sizeof to, true)
+               ? to
+               : 0;
 }
 
 static uintptr_t target_of(const uint8_t code[WP_CALL_BYTES], uintptr_t after) {
     uint32_t word;
     memcpy(&word, code + WP_CALL_BYTES - sizeof word, sizeof word);
     return (word & 0xfc000000) == 0x94000000
-               ? after - sizeof word + (uintptr_t)(intptr_t)((int32_t)(word << 6) >> 4)
+               ? past_stub(after - sizeof word + (uintptr_t)(intptr_t)((int32_t)(word << 6) >> 4))
                : 0;
 }
 
@@ -149,3 +168,85 @@ bool wp_find_frame_pointer(struct wp_walk *walk) {
     }
     return false;
 }
+
+#ifdef __aarch64__
+
+/* Where the function of walk->fde has its own return address while it makes the call that ends at
+ * `after`, from its stack pointer. UINTPTR_MAX if that is unknown. */
+static uintptr_t place_of_link(struct wp_walk *walk, uintptr_t after) {
+    const struct wp_cfi_row *row = &walk->machine.row;
+    uint8_t *code = walk->lookahead.code;
+    size_t size = WP_MIN(after - walk->fde.start, (uintptr_t)PROLOGUE_BYTES);
+    if (!wp_cfi_run(&walk->fde, after - 1, &walk->machine) || row->cfa_expression ||
+        row->how[WP_REG_LINK] != WP_CFI_AT_OFFSET)
+        return UINTPTR_MAX;
+    uintptr_t place = (uintptr_t)(row->cfa_offset + row->value[WP_REG_LINK]);
+    if (row->cfa_register == WP_REG_SP)
+        return place;
+    uintptr_t below = row->cfa_register == WP_REG_FP &&
+                              has_fixed_frame(&walk->fde, code, sizeof walk->lookahead.code) &&
+                              wp_memory_copy(code, walk->fde.start, size, true)
+                          ? frame_size(code, size)
+                          : UINTPTR_MAX;
+    return below == UINTPTR_MAX ? below : below + place;
+}
+
+/* Counts the calls of `leaf` in `function` that fit `place`, and leaves the end of one in `*after`.
+ */
+static size_t count_calls(struct wp_walk *walk, uintptr_t function, uintptr_t leaf, uintptr_t place,
+                          uintptr_t *after) {
+    enum { WORD = 4 };
+    uint8_t code[WP_CALL_BYTES + 256];
+    size_t count = 0;
+    if (!wp_module_find(function, &walk->module) ||
+        !wp_module_entry(&walk->module, function, &walk->fde) || walk->fde.start != function ||
+        walk->fde.end - function > LONGEST_FUNCTION)
+        return 0;
+    for (uintptr_t at = function, size; at < walk->fde.end; at += size) {
+        size = WP_MIN(walk->fde.end - at, sizeof code - WP_CALL_BYTES);
+        if (!wp_memory_copy(code + WP_CALL_BYTES, at, size, true))
+            return 0;
+        for (size_t end = WORD; end <= size; end += WORD)
+            if (target_of(code + end, at + end) == leaf && place_of_link(walk, at + end) == place)
+                *after = at + end, count++;
+    }
+    return count;
+}
+
+/* The caller's own return address is on the stack, and the call before that address names the
+ * caller. It must call the leaf, and have its return address in just that place when it does. */
+bool wp_find_caller_of_leaf(struct wp_walk *walk) {
+    enum { LARGEST_FRAME = 16 << 10 };
+    const struct wp_cfi_row *row = &walk->machine.row;
+    if (row->cfa_expression || row->cfa_register != WP_REG_SP)
+        return false;
+    uintptr_t leaf = walk->fde.start, sp = walk->regs.value[WP_REG_SP] + (uintptr_t)row->cfa_offset;
+    walk->lookahead.code_size = 0;
+    for (uintptr_t place = 0, word, after; place < LARGEST_FRAME; place += sizeof word) {
+        uint8_t call[WP_CALL_BYTES];
+        if (!wp_memory_read(&walk->memory, sp + place, &word))
+            return false;
+        word = wp_code_address(word);
+        if (word % sizeof(uint32_t) || !wp_module_find(word, &walk->module) ||
+            !wp_memory_copy(call, word - WP_CALL_BYTES, sizeof call, true))
+            continue;
+        uintptr_t caller = target_of(call, word);
+        size_t count = caller ? count_calls(walk, caller, leaf, place, &after) : 0;
+        if (!count)
+            continue;
+        walk->regs.pc = after;
+        walk->regs.value[WP_REG_SP] = sp;
+        walk->regs.known = WP_REG_BIT(WP_REG_SP);
+        walk->vague_caller = count > 1 ? caller : 0;
+        return true;
+    }
+    return false;
+}
+
+#else
+
+bool wp_find_caller_of_leaf(struct wp_walk *walk) {
+    return (void)walk, false;
+}
+
+#endif

@@ -142,6 +142,16 @@ static enum step step_by_row_without_sp(struct wp_walk *walk) {
     return row->how[link] == WP_CFI_UNDEFINED || is_return_address(regs->pc) ? step : STEP_FAILED;
 }
 
+/* A sleeper's link register is unknown. Beneath a hook the leaf's caller is the C library's or
+ * ours, and would not be shown, so its frame record will do. gcc puts that at the stack pointer. */
+static enum step step_out_of_leaf(struct wp_walk *walk) {
+    if (!walk->is_in_hook || !WP_RECORDS_FLOAT || walk->machine.row.cfa_offset)
+        return wp_find_caller_of_leaf(walk) ? STEP_CALLED : STEP_FAILED;
+    walk->regs.value[WP_REG_FP] = walk->regs.value[WP_REG_SP];
+    walk->regs.known |= WP_REG_BIT(WP_REG_FP);
+    return STEP_NO_RULE;
+}
+
 /* The caller keeps walk->module, or the table that is registered for generated code, in place. */
 static enum step step_by_entry(struct wp_walk *walk, bool described, uintptr_t address,
                                bool knows_sp) {
@@ -152,6 +162,10 @@ static enum step step_by_entry(struct wp_walk *walk, bool described, uintptr_t a
     if (!wp_cfi_run(&walk->fde, address, &walk->machine))
         return STEP_FAILED;
     const struct wp_cfi_row *row = &walk->machine.row;
+    if (WP_REG_LINK >= 0 && walk->foreign && address == walk->start.pc &&
+        row->how[walk->fde.return_column] == WP_CFI_SAME &&
+        !(walk->regs.known & WP_REG_BIT(walk->fde.return_column)))
+        return step_out_of_leaf(walk);
     if (walk->foreign && !row->cfa_expression && row->cfa_register == WP_REG_FP &&
         !(walk->regs.known & WP_REG_BIT(WP_REG_FP)) && !wp_find_frame_pointer(walk))
         return STEP_FAILED;
@@ -284,6 +298,7 @@ static enum step step_without_rule(struct wp_walk *walk, bool after_call, bool r
 
 bool wp_walk_thoroughly(struct wp_walk *walk, bool records_first) {
     walk->regs = walk->start;
+    walk->vague_caller = 0;
     wp_lookahead_begin(&walk->lookahead, walk->foreign);
     bool trusted = !walk->foreign;
     enum way way = BY_RULE;
@@ -294,6 +309,9 @@ bool wp_walk_thoroughly(struct wp_walk *walk, bool records_first) {
         bool after_call = step != STEP_INTERRUPTED;
         uintptr_t address = walk->regs.pc - (step == STEP_CALLED);
         struct wp_unwind_site site = wp_site_at(walk, address, trusted);
+        if (WP_REG_LINK >= 0 && walk->vague_caller)
+            site.frame = wp_site_at(walk, walk->vague_caller, trusted).frame;
+        walk->vague_caller = 0;
         bool unusual = site.rule.kind == WP_RULE_OTHER;
         if (unusual && after_call && way == BY_RULE && is_planted(walk))
             return true;

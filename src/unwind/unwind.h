@@ -20,6 +20,7 @@ struct wp_walk {
     void *namer_context;
     uint32_t numbering; /* the namer's numbers hold for as long as this stays the same */
     bool foreign;       /* another thread's stack, whose code may be unloaded meanwhile */
+    bool is_in_hook;    /* it is known to sleep beneath one of our hooks */
 
     /* The result: the leaf first, without our own frames, and never empty. A stack that is too deep
      * or was cut short ends with WP_MARK_TRUNCATED. */
@@ -29,6 +30,7 @@ struct wp_walk {
     size_t max_depth;
     uint64_t epoch; /* of the modules and the numbering together */
     struct wp_regs regs, caller;
+    uintptr_t vague_caller; /* the start of the next frame's function, if its call is unknown */
     struct wp_module module;
     struct wp_fde fde;
     struct wp_cfi_machine machine;

@@ -195,6 +195,7 @@ void wp_foreign_walk(struct wp_foreign *process, struct wp_foreign_stack *stack)
     walk->memory =
         (struct wp_memory){.low = sizeof walking->window, .high = sizeof walking->window};
     walk->foreign = true;
+    walk->is_in_hook = stack->is_in_hook;
     walk->max_depth = WP_MIN(stack->max_depth, (size_t)WP_FOREIGN_DEPTH);
     bool is_whole = wp_walk_thoroughly(walk, false);
     stack->depth = walk->depth;

@@ -10,12 +10,15 @@
 
 #include "base/compiler.h"
 
+/* The room is how far the stack pointer is lowered. */
 #if defined __x86_64__ && defined __LP64__
 #define WP_FINISHES_CALLS 1
-#endif
-
-/* How far the stack pointer is lowered. */
 #define WP_UNFINISHED_CALL_ROOM 384
+#elif defined __aarch64__ && defined __LP64__
+#define WP_FINISHES_CALLS 1
+#define WP_UNFINISHED_CALL_ROOM 1536
+#define WP_UNFINISHED_CALL_WAY_BACK 256 /* where in it the frame for rt_sigreturn is */
+#endif
 
 /* The first call's arguments are in the registers. src/heap/call_finisher.c knows these offsets. */
 struct wp_unfinished_call {

@@ -327,7 +327,7 @@ Test(attach, what_is_no_process_is_named) {
 #else
 
 Test(attach, other_platforms_refuse_it) {
-    assert_contains(shell("wickprof attach $$").err, "only on x86-64 with glibc");
+    assert_contains(shell("wickprof attach $$").err, "only on x86-64 and AArch64 with glibc");
 }
 
 #endif

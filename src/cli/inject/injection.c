@@ -16,6 +16,7 @@
 #include "base/task_facts.h"
 #include "cli/common/processes.h"
 #include "cli/inject/host_filters.h"
+#include "cli/inject/processor.h"
 #include "cli/inject/safe_point.h"
 #include "cli/inject/stopped_thread.h"
 #include "reader/leaks/calls.h"
@@ -95,29 +96,19 @@ static bool is_worth_stopping(struct wp_injection *injection, pid_t tid) {
     return wp_call_only_waits(&call) && *place_of(injection, key) != key;
 }
 
-/* A child of vfork or of a bare clone has its parent's record of the thread. */
-static bool is_known_to_c_library(const struct wp_injection *injection,
-                                  const struct wp_stopped_thread *thread, long own_tid) {
-    enum { TID_IN_RECORD = 0x2d0 };
-    int32_t tid;
-    return wp_process_image_read(&injection->target.image,
-                                 thread->registers.fs_base + TID_IN_RECORD, &tid, sizeof tid) &&
-           tid == own_tid;
-}
-
 static int use(struct wp_injection *injection, struct wp_stopped_thread *thread, long own_tid,
                struct wp_error *error) {
     int result = injection->target.has_filters
                      ? wp_host_filters_judge(thread->tid, injection->filters, error)
                      : 0;
-    if (result)
-        wp_stopped_thread_repeat_call(thread);
-    if (result || !thread->is_free || !is_known_to_c_library(injection, thread, own_tid))
+    wp_stopped_thread_mend(thread, !result);
+    const struct wp_registers *registers = &thread->registers;
+    /* A child of vfork or of a bare clone has its parent's record of the thread. */
+    if (result || !thread->is_free || !wp_processor_record_has(thread->tid, registers, own_tid))
         return result;
-    const struct user_regs_struct *registers = &thread->registers;
     bool sleeps = wp_stopped_thread_sleeps(thread);
     enum wp_safety safety = wp_safe_points_judge(injection->points, thread->tid, registers, sleeps);
-    uint64_t key = sleep_key(thread->tid, registers->rsp, registers->rip);
+    uint64_t key = sleep_key(thread->tid, registers->call.stack, registers->call.pc);
     if (safety == WP_UNSAFE && sleeps)
         *place_of(injection, key) = key;
     return safety == WP_SAFE && wp_stopped_thread_send_to_stub(thread);

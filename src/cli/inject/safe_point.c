@@ -11,16 +11,25 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/syscall.h>
-#include <sys/user.h>
 
 #include "base/library.h"
 #include "base/pages.h"
+#include "cli/inject/processor.h"
+#include "unwind/arch.h"
+
+/* On AArch64 no table describes the code that a signal handler returns to. */
+#ifdef __aarch64__
+#define HANDLER_FUNCTIONS(X) X(dwfl_frame_reg)
+#else
+#define HANDLER_FUNCTIONS(X)
+#endif
 
 // clang-format off
 #define DWFL_FUNCTIONS(X) \
     X(elf_version) X(elf_memory) X(dwfl_begin) X(dwfl_end) X(dwfl_report_module) X(dwfl_report_end) \
     X(dwfl_module_info) X(dwfl_module_eh_cfi) X(dwfl_attach_state) X(dwfl_getthread_frames) \
-    X(dwfl_thread_state_registers) X(dwfl_frame_pc)
+    X(dwfl_thread_state_registers) X(dwfl_thread_state_register_pc) X(dwfl_frame_pc) \
+    HANDLER_FUNCTIONS(X)
 // clang-format on
 
 static struct { DWFL_FUNCTIONS(WP_LIBRARY_POINTER) } dw;
@@ -70,7 +79,9 @@ struct wp_safe_points {
     bool has_allocator_inside;
     struct wp_extent plain_calls[WP_COUNT(plain_calls)], raw_call;
 
-    const struct user_regs_struct *registers;
+    const struct wp_registers *registers;
+    uint64_t start[WP_DWARF_REGISTERS], start_pc; /* of libdw's next walk */
+    bool has_left_handler;                        /* so there is to be one */
     struct frame {
         uint64_t pc;
         enum role role;
@@ -121,7 +132,7 @@ static void copy_file(const struct wp_process_image *image, const struct wp_load
     Elf64_Ehdr header = {
         .e_ident = {ELFMAG0, ELFMAG1, ELFMAG2, ELFMAG3, ELFCLASS64, ELFDATA2LSB, EV_CURRENT},
         .e_type = ET_DYN,
-        .e_machine = EM_X86_64,
+        .e_machine = WP_ELF_MACHINE,
         .e_version = EV_CURRENT,
         .e_phoff = sizeof header,
         .e_ehsize = sizeof header,
@@ -169,16 +180,19 @@ static bool give_thread(Dwfl *dwfl, pid_t tid, void *points, void **thread) {
 
 static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *points) {
     (void)dwfl;
-    return wp_process_image_read(((struct wp_safe_points *)points)->image, address, word,
-                                 sizeof *word);
+    if (!wp_process_image_read(((struct wp_safe_points *)points)->image, address, word,
+                               sizeof *word))
+        return false;
+    *word = wp_code_address(*word); /* libdw would take a signed return address as it is */
+    return true;
 }
 
-static bool give_registers(Dwfl_Thread *thread, void *points) {
-    const struct user_regs_struct *r = ((struct wp_safe_points *)points)->registers;
-    const Dwarf_Word values[] = {r->rax, r->rdx, r->rcx, r->rbx, r->rsi, r->rdi,
-                                 r->rbp, r->rsp, r->r8,  r->r9,  r->r10, r->r11,
-                                 r->r12, r->r13, r->r14, r->r15, r->rip};
-    return dw.dwfl_thread_state_registers(thread, 0, WP_COUNT(values), values);
+static bool give_registers(Dwfl_Thread *thread, void *context) {
+    struct wp_safe_points *points = context;
+    for (size_t i = 0; i < WP_COUNT(points->start); i++)
+        points->start[i] = wp_code_address(points->start[i]);
+    dw.dwfl_thread_state_register_pc(thread, points->start_pc);
+    return dw.dwfl_thread_state_registers(thread, 0, WP_COUNT(points->start), points->start);
 }
 
 void wp_safe_points_catch_up(struct wp_safe_points *points) {
@@ -263,10 +277,38 @@ void wp_safe_points_free(struct wp_safe_points *points) {
     free(points);
 }
 
+/* If a handler returns to this frame, the walk must begin again from the signal's context. libdw
+ * would follow the frame pointer, past the function that was interrupted. */
+static bool leave_handler(struct wp_safe_points *points, Dwfl_Frame *state, uint64_t pc) {
+#ifdef __aarch64__
+    uint8_t code[sizeof wp_sigreturn_code];
+    struct user_regs_struct saved;
+    Dwarf_Word sp;
+    if (!wp_process_image_read(points->image, pc, code, sizeof code) ||
+        memcmp(code, wp_sigreturn_code, sizeof code) != 0)
+        return false;
+    points->has_left_handler =
+        !dw.dwfl_frame_reg(state, WP_REG_SP, &sp) &&
+        wp_process_image_read(points->image,
+                              sp + WP_SIGNAL_CONTEXT + offsetof(ucontext_t, uc_mcontext.regs),
+                              &saved, sizeof saved);
+    if (points->has_left_handler) {
+        points->frames[points->depth++] = (struct frame){pc - 1, C_LIBRARY, true};
+        memcpy(points->start, &saved, sizeof points->start);
+        points->start_pc = saved.pc;
+    }
+    return true;
+#else
+    return (void)points, (void)state, (void)pc, false;
+#endif
+}
+
 static int note_frame(Dwfl_Frame *state, void *context) {
     struct wp_safe_points *points = context;
     Dwarf_Addr pc;
     if (!dw.dwfl_frame_pc(state, &pc, NULL) || points->depth == MOST_FRAMES)
+        return DWARF_CB_ABORT;
+    if (leave_handler(points, state, pc))
         return DWARF_CB_ABORT;
     const struct wp_loaded_module *loaded = wp_process_image_module_at(points->image, pc - 1);
     struct module *module = loaded ? &points->modules[loaded - points->image->modules.items] : NULL;
@@ -292,9 +334,9 @@ static size_t skip(const struct wp_safe_points *points, size_t at, enum role rol
 }
 
 /* The C library's own locks wait with a plain FUTEX_WAIT, as a mutex does. */
-static bool is_plain_futex(const struct user_regs_struct *registers) {
-    return registers->orig_rax == SYS_futex &&
-           (registers->rsi & FUTEX_CMD_MASK & 0xff) != FUTEX_WAIT_BITSET;
+static bool is_plain_futex(const struct wp_registers *registers) {
+    return registers->call.number == SYS_futex &&
+           (registers->call.arguments[1] & FUTEX_CMD_MASK & 0xff) != FUTEX_WAIT_BITSET;
 }
 
 /* `entry` is in the function of the C library that the program has called. */
@@ -306,10 +348,10 @@ static bool is_plain_call(const struct wp_safe_points *points, uint64_t entry) {
 }
 
 static bool is_safe_call(const struct wp_safe_points *points, uint64_t entry, bool sleeps) {
-    const struct user_regs_struct *registers = points->registers;
+    const struct wp_registers *registers = points->registers;
     if (sleeps && !is_plain_futex(registers))
         return true;
-    if ((long)registers->orig_rax < 0)
+    if (registers->call.number < 0)
         return false;
     return is_plain_call(points, entry) ||
            (sleeps && entry - points->raw_call.start < points->raw_call.size);
@@ -347,11 +389,18 @@ static bool is_safe(const struct wp_safe_points *points, bool sleeps) {
 }
 
 enum wp_safety wp_safe_points_judge(struct wp_safe_points *points, pid_t tid,
-                                    const struct user_regs_struct *registers, bool sleeps) {
+                                    const struct wp_registers *registers, bool sleeps) {
     points->registers = registers;
     points->depth = 0;
     points->needs_tables = false;
-    if (dw.dwfl_getthread_frames(points->dwfl, tid, note_frame, points))
+    wp_processor_dwarf_registers(registers, points->start);
+    points->start_pc = registers->call.pc;
+    int failure;
+    do {
+        points->has_left_handler = false;
+        failure = dw.dwfl_getthread_frames(points->dwfl, tid, note_frame, points);
+    } while (points->has_left_handler);
+    if (failure)
         return points->needs_tables ? WP_NEEDS_TABLES : WP_UNSAFE;
     return is_safe(points, sleeps) ? WP_SAFE : WP_UNSAFE;
 }

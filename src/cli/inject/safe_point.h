@@ -6,7 +6,7 @@
 #include "base/error.h"
 #include "cli/inject/process_image.h"
 
-struct user_regs_struct;
+struct wp_registers;
 struct wp_safe_points;
 
 enum wp_safety {
@@ -24,5 +24,5 @@ void wp_safe_points_free(struct wp_safe_points *points);
 
 /* `sleeps` says that our stop has interrupted a system call. */
 enum wp_safety wp_safe_points_judge(struct wp_safe_points *points, pid_t tid,
-                                    const struct user_regs_struct *registers, bool sleeps);
+                                    const struct wp_registers *registers, bool sleeps);
 void wp_safe_points_catch_up(struct wp_safe_points *points);

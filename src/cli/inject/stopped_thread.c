@@ -3,37 +3,24 @@
 #if WP_CAN_INJECT
 
 #include <errno.h>
-#include <string.h>
 #include <sys/ptrace.h>
 #include <sys/wait.h>
 #include <unistd.h>
 
 #include "base/clock.h"
 #include "base/syscall.h"
-#include "reader/leaks/calls.h"
+#include "cli/inject/processor.h"
 
 /* How long the thread and we wait for each other. */
 #define PATIENCE (100 * WP_MILLISECOND)
 
-enum { SYSCALL_SIZE = 2, DIRECTION_FLAG = 0x400, SET_IDS_SIGNAL = 33, GET_RSEQ = 0x420f };
+enum { SET_IDS_SIGNAL = 33, GET_RSEQ = 0x420f };
 
 bool wp_stopped_thread_sleeps(const struct wp_stopped_thread *thread) {
-    long code = -(long)thread->registers.rax;
-    return (long)thread->registers.orig_rax >= 0 &&
+    int64_t code = -thread->registers.result;
+    return thread->registers.call.number >= 0 &&
            (code == WP_AGAIN_IF_HANDLER_ALLOWS || code == WP_AGAIN_UNLESS_HANDLED ||
             code == WP_AGAIN_WITH_TIME_LEFT);
-}
-
-void wp_stopped_thread_repeat_call(struct wp_stopped_thread *thread) {
-    if (!wp_stopped_thread_sleeps(thread) ||
-        -(long)thread->registers.rax != WP_AGAIN_WITH_TIME_LEFT)
-        return;
-    thread->registers.rax = (uint64_t)-WP_AGAIN_UNLESS_HANDLED;
-    ptrace(PTRACE_SETREGS, thread->tid, 0, &thread->registers);
-}
-
-static uint64_t frame_address(const struct wp_stopped_thread *thread) {
-    return thread->registers.rsp - WP_RED_ZONE - sizeof(struct wp_stub_frame);
 }
 
 /* It has gone if the process has become another program. */
@@ -46,25 +33,48 @@ static bool has_stub(const struct wp_stopped_thread *thread) {
 static int interrupt(struct wp_stopped_thread *thread) {
     int status = 0;
     thread->is_free = false;
-    ptrace(PTRACE_INTERRUPT, thread->tid, 0, 0);
+    thread->stop = (struct wp_stop){.pid = thread->pid, .tid = thread->tid};
+    wp_stop_watch(&thread->stop);
+    wp_stop_request(&thread->stop);
     /* After an exec it has the first thread's number. */
-    if ((thread->tid = waitpid(-1, &status, __WALL)) < 0 || !WIFSTOPPED(status))
+    if ((thread->tid = thread->stop.tid = waitpid(-1, &status, __WALL)) < 0 || !WIFSTOPPED(status))
         return -ESRCH;
     int event = status >> 16;
     thread->signal = event ? 0 : WSTOPSIG(status);
-    bool is_our_stop = event == PTRACE_EVENT_STOP && WSTOPSIG(status) == SIGTRAP;
-    if (!is_our_stop && !thread->signal)
-        return 0;
-    bool may_divert = has_stub(thread);
-    wp_call_mend(thread->tid, may_divert ? thread->stub->finisher : 0);
-    thread->is_free = is_our_stop && may_divert &&
-                      !ptrace(PTRACE_GETREGS, thread->tid, 0, &thread->registers) &&
-                      thread->registers.rip != thread->stub->finisher;
+    thread->is_our_stop = event == PTRACE_EVENT_STOP && WSTOPSIG(status) == SIGTRAP;
     return 0;
 }
 
 int wp_thread_stop(struct wp_stopped_thread *thread) {
-    return ptrace(PTRACE_SEIZE, thread->tid, 0, PTRACE_O_TRACEEXIT) ? -errno : interrupt(thread);
+    return ptrace(PTRACE_SEIZE, thread->tid, 0, PTRACE_O_TRACEEXIT | PTRACE_O_TRACESYSGOOD)
+               ? -errno
+               : interrupt(thread);
+}
+
+/* Returns whether it is stopped at our request, and has its registers. */
+static bool mend(struct wp_stopped_thread *thread) {
+    if (!thread->is_our_stop && !thread->signal)
+        return false;
+    struct wp_stop *stop = &thread->stop;
+    stop->finisher = has_stub(thread) ? thread->stub->finisher : 0;
+    int signal = wp_stop_expose_call(stop, thread->signal, true);
+    thread->signal = WP_MAX(signal, 0);
+    if (signal < 0)
+        return false;
+    wp_call_mend(thread->tid, stop->finisher);
+    return wp_registers_get(thread->tid, &thread->registers) && thread->is_our_stop && !signal &&
+           stop->finisher;
+}
+
+void wp_stopped_thread_mend(struct wp_stopped_thread *thread, bool may_resume) {
+    struct wp_registers *registers = &thread->registers;
+    thread->stop.may_not_resume = !may_resume;
+    thread->is_free =
+        mend(thread) && registers->call.pc - thread->stub->address >= thread->stub->size;
+    if (may_resume || registers->call.number < 0 || registers->result != -WP_AGAIN_WITH_TIME_LEFT)
+        return;
+    registers->result = -WP_AGAIN_UNLESS_HANDLED;
+    wp_registers_set(thread->tid, registers);
 }
 
 void wp_stopped_thread_release(struct wp_stopped_thread *thread) {
@@ -78,54 +88,38 @@ static bool is_in_restartable_sequence(const struct wp_stopped_thread *thread) {
                   configuration) > 0 &&
            wp_thread_fetch(thread->tid, configuration[0], area, sizeof area) &&
            wp_thread_fetch(thread->tid, area[1], sequence, sizeof sequence) &&
-           thread->registers.rip - sequence[1] < sequence[2];
+           thread->registers.call.pc - sequence[1] < sequence[2];
 }
 
-/* Does in advance what the kernel does with an interrupted call when no handler runs. */
-static void plan_restart(const struct wp_stopped_thread *thread, struct user_regs_struct *back,
-                         struct wp_stub_frame *frame) {
-    long code = -(long)back->rax;
-    bool sleeps = wp_stopped_thread_sleeps(thread);
-    if (!sleeps && ((long)back->orig_rax < 0 || code != WP_AGAIN_ALWAYS))
-        return;
-    back->rax = code == WP_AGAIN_WITH_TIME_LEFT ? SYS_restart_syscall : back->orig_rax;
-    back->rip -= SYSCALL_SIZE;
-    if (!sleeps)
-        return;
+/* For a thread that sleeps: which signals end its call, as the kernel would have it. */
+static void plan_waking(const struct wp_stopped_thread *thread, struct wp_stub_errand *errand) {
     /* A call such as ppoll has a mask of its own, which only /proc shows. We cannot put that back,
      * so a signal that it alone blocks would end the call. */
     uint64_t blocked = wp_thread_figure(thread->pid, thread->tid, "SigBlk:", 16);
-    frame->patience[1] = blocked & ~frame->mask ? 0 : PATIENCE;
-    frame->wakers = ~(frame->mask | blocked);
-    frame->unless_flags = code == WP_AGAIN_IF_HANDLER_ALLOWS ? SA_RESTART : 0;
+    errand->patience[1] = blocked & ~errand->mask ? 0 : PATIENCE;
+    errand->wakers = ~(errand->mask | blocked);
+    errand->unless_flags = thread->registers.result == -WP_AGAIN_IF_HANDLER_ALLOWS ? SA_RESTART : 0;
 }
 
 bool wp_stopped_thread_send_to_stub(struct wp_stopped_thread *thread) {
-    static const char room_for_calls[32];
-    struct wp_stub_frame *frame = &thread->frame;
-    struct user_regs_struct back = thread->registers, next = back;
+    const struct wp_registers *registers = &thread->registers;
+    struct wp_stub_errand *errand = &thread->errand;
     if (is_in_restartable_sequence(thread) ||
-        ptrace(PTRACE_GETSIGMASK, thread->tid, sizeof frame->mask, &frame->mask))
+        ptrace(PTRACE_GETSIGMASK, thread->tid, sizeof errand->mask, &errand->mask))
         return false;
     /* A thread in setuid waits for all others to take its signal, with a lock that we need. */
-    frame->mask_meanwhile = frame->mask | ~(WP_FAULT_SIGNALS | WP_SIGNAL_BIT(SET_IDS_SIGNAL));
-    plan_restart(thread, &back, frame);
-    memcpy(frame->registers, &back, sizeof frame->registers);
-    frame->flags = back.eflags;
-    frame->pc = back.rip;
-    next.rsp = next.rbx = frame_address(thread);
-    next.rip = thread->stub->start_thread;
-    next.orig_rax = (uint64_t)-1;
-    next.eflags &= ~(uint64_t)DIRECTION_FLAG;
+    errand->mask_meanwhile = errand->mask | ~(WP_FAULT_SIGNALS | WP_SIGNAL_BIT(SET_IDS_SIGNAL));
+    bool sleeps = wp_stopped_thread_sleeps(thread);
+    if (sleeps)
+        plan_waking(thread, errand);
+    bool repeats = sleeps || (registers->call.number >= 0 && registers->result == -WP_AGAIN_ALWAYS);
     /* One change of registers, from which the thread finds back by itself. The mask comes after it,
      * so that it is put back even if we are killed in between. */
-    if (!wp_thread_put(thread->tid, next.rsp - sizeof room_for_calls, room_for_calls,
-                       sizeof room_for_calls) ||
-        !wp_thread_put(thread->tid, next.rsp, frame, sizeof *frame) ||
-        ptrace(PTRACE_SETREGS, thread->tid, 0, &next))
-        return false;
-    ptrace(PTRACE_SETSIGMASK, thread->tid, sizeof frame->mask, &frame->mask_meanwhile);
-    return true;
+    thread->errand_at =
+        wp_processor_send(thread->tid, registers, repeats, errand, thread->stub->start_thread);
+    if (thread->errand_at)
+        ptrace(PTRACE_SETSIGMASK, thread->tid, sizeof errand->mask, &errand->mask_meanwhile);
+    return thread->errand_at;
 }
 
 /* Until it waits in the stub, or is stopped for a signal. False if it is slow, or has gone. */
@@ -143,17 +137,18 @@ static bool await_halt(const struct wp_stopped_thread *thread, uint64_t frame) {
 }
 
 void wp_stopped_thread_bring_back(struct wp_stopped_thread *thread) {
-    const struct user_regs_struct asleep = thread->registers;
-    uint64_t frame = frame_address(thread);
-    if (thread->frame.patience[1]) {
+    const struct wp_registers asleep = thread->registers;
+    uint64_t frame = thread->errand_at;
+    if (thread->errand.patience[1]) {
         ptrace(PTRACE_CONT, thread->tid, 0, 0);
         if (!await_halt(thread, frame) || interrupt(thread))
             return; /* our end lets it go */
         /* The mask first: if we are killed in between, the stub goes on as it would without us. */
-        if (thread->is_free && thread->registers.orig_rax == SYS_ppoll &&
-            thread->registers.rsp == frame &&
-            !ptrace(PTRACE_SETSIGMASK, thread->tid, sizeof thread->frame.mask, &thread->frame.mask))
-            ptrace(PTRACE_SETREGS, thread->tid, 0, &asleep);
+        if (mend(thread) && thread->registers.call.number == SYS_ppoll &&
+            thread->registers.call.stack == frame &&
+            !ptrace(PTRACE_SETSIGMASK, thread->tid, sizeof thread->errand.mask,
+                    &thread->errand.mask))
+            wp_processor_put_back(thread->tid, &asleep, frame);
     }
     wp_stopped_thread_release(thread);
 }

@@ -6,28 +6,33 @@
 
 #if WP_CAN_INJECT
 
-#include <sys/user.h>
+#include "reader/leaks/stop.h"
 
 struct wp_stopped_thread {
     /* For the caller to fill in. */
     pid_t pid, tid;
     const struct wp_stub *stub;
 
-    struct user_regs_struct registers;
-    bool is_free;               /* it may be sent to the stub */
-    int signal;                 /* which it was about to get */
-    struct wp_stub_frame frame; /* once it has been sent there */
+    struct wp_stop stop;
+    bool is_our_stop;
+    struct wp_registers registers;
+    bool is_free; /* it may be sent to the stub */
+    int signal;   /* which it was about to get */
+
+    /* Once it has been sent there. */
+    struct wp_stub_errand errand;
+    uint64_t errand_at;
 };
 
-/* Returns 0 or a negative errno. A call that the stop has ended early will go on. */
+/* Returns 0 or a negative errno. */
 int wp_thread_stop(struct wp_stopped_thread *thread);
+/* Must follow, so that a call that the stop has ended early goes on. Without `may_resume` a sleep
+ * begins again, since a filter may kill the thread for restart_syscall. */
+void wp_stopped_thread_mend(struct wp_stopped_thread *thread, bool may_resume);
 void wp_stopped_thread_release(struct wp_stopped_thread *thread);
 
 /* Whether it was asleep in a system call. */
 bool wp_stopped_thread_sleeps(const struct wp_stopped_thread *thread);
-
-/* Has it go on with the call that it made, since a filter may kill it for restart_syscall. */
-void wp_stopped_thread_repeat_call(struct wp_stopped_thread *thread);
 
 /* Once released, it starts our thread and goes on as before. False if it cannot now. */
 bool wp_stopped_thread_send_to_stub(struct wp_stopped_thread *thread);

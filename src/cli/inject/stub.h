@@ -6,8 +6,9 @@
 #include "base/error.h"
 #include "cli/inject/process_image.h"
 #include "store/handover.h"
+#include "store/unfinished_call.h"
 
-#if defined(__x86_64__) && !defined(__ILP32__) && defined(__GLIBC__) && defined(HAVE_LIBDW)
+#if defined(WP_FINISHES_CALLS) && defined(__GLIBC__) && defined(HAVE_LIBDW)
 #define WP_CAN_INJECT 1
 #else
 #define WP_CAN_INJECT 0
@@ -31,30 +32,26 @@ struct wp_stub_data {
     uint64_t mark;
     uint64_t gate; /* 12 bytes of the host's that nothing else uses */
     uint64_t errno_location, pthread_create, pthread_detach, register_atfork, dlopen, dlsym,
-        dlerror;
+        dlerror, pthread_self;
     char token[WP_STUB_TOKEN_LENGTH];
     char door[32]; /* a sockaddr_un */
 };
 
 struct wp_stub {
-    uint64_t address;
+    uint64_t address, size;
     struct wp_stub_data data;
     uint64_t start_thread; /* where a thread may be sent */
     uint64_t finisher;     /* as in store/unfinished_call.h */
 };
 
-/* What such a thread has on its stack, at %rbx. The red zone follows. */
-struct wp_stub_frame {
+/* What such a thread has at its stack pointer. The processor's way back follows. */
+struct wp_stub_errand {
     uint64_t mask, mask_meanwhile;
     uint64_t wakers;       /* signals whose handlers end the call that it was in, with EINTR */
     uint64_t unless_flags; /* unless they have one of these flags */
     uint64_t patience[2];  /* a timespec: how long it waits for the tracer. Then it is scratch */
     uint64_t scratch[2];
-    uint64_t registers[15]; /* as in user_regs_struct, from r15 to rdi */
-    uint64_t flags, pc;
 };
-
-enum { WP_RED_ZONE = 128 };
 
 /* Finds room for it and the functions that it calls, and changes nothing. */
 int wp_stub_plan(struct wp_stub *stub, const struct wp_process_image *image, pid_t pid,

@@ -59,13 +59,12 @@ long wp_thread_status(pid_t pid, pid_t tid, const char *key) {
 
 #if WP_CAN_INJECT
 
-#include <cpuid.h>
+#include "cli/inject/processor.h"
 
 static int check_machine(struct wp_error *error) {
-    unsigned a, b, c = 0, d;
-    __get_cpuid(1, &a, &b, &c, &d);
-    if (!(c & bit_OSXSAVE))
-        return wp_fail(error, ENOTSUP, "attaching needs a processor with XSAVE; " USE_RUN);
+    const char *lack = wp_processor_lack();
+    if (lack)
+        return wp_fail(error, ENOTSUP, "attaching needs a processor with %s; " USE_RUN, lack);
     if (wp_syscall(SYS_close_range, ~0u, ~0u, 0))
         return wp_fail(error, ENOTSUP, "attaching needs close_range, from Linux 5.9; " USE_RUN);
     return wp_safe_points_load(error);
@@ -131,7 +130,8 @@ static bool is_for_this_processor(pid_t pid) {
     bool is_known = fd >= 0 && read(fd, &header, sizeof header) == sizeof header;
     if (fd >= 0)
         close(fd);
-    return !is_known || (header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == EM_X86_64);
+    return !is_known ||
+           (header.e_ident[EI_CLASS] == ELFCLASS64 && header.e_machine == WP_ELF_MACHINE);
 }
 
 static int read_program(struct wp_target *target, struct wp_error *error) {
@@ -142,9 +142,9 @@ static int read_program(struct wp_target *target, struct wp_error *error) {
     if (result && result != -ENOEXEC)
         return wp_fail(error, -result, "its memory cannot be read: %s", strerror(-result));
     if (!is_for_this_processor(target->pid))
-        return wp_fail(
-            error, ENOTSUP,
-            "it is not an x86-64 program; start it under a wickprof that is built for it");
+        return wp_fail(error, ENOTSUP,
+                       "it is not an " WP_PROCESSOR_NAME
+                       " program; start it under a wickprof that is built for it");
     if (!result && !image->loader)
         return wp_fail(error, ENOTSUP,
                        "it is statically linked, or was started by naming the loader; "
@@ -208,7 +208,7 @@ int wp_target_open(struct wp_target *target, pid_t pid, struct wp_error *error) 
 int wp_target_open(struct wp_target *target, pid_t pid, struct wp_error *error) {
     *target = (struct wp_target){.pid = pid, .image.memory = -1};
     return wp_fail(error, ENOTSUP,
-                   "attaching works only on x86-64 with glibc, in a wickprof that "
+                   "attaching works only on x86-64 and AArch64 with glibc, in a wickprof that "
                    "is built with libdw; " USE_RUN);
 }
 

@@ -6,17 +6,15 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <sys/ptrace.h>
 #include <sys/socket.h>
 #include <sys/stat.h>
 #include <sys/syscall.h>
 #include <sys/sysmacros.h>
 #include <sys/uio.h>
-#include <sys/user.h>
 #include <sys/xattr.h>
 
 #include "base/file.h"
-#include "store/unfinished_call.h"
+#include "reader/leaks/registers.h"
 
 static uint64_t number_in(const char *path, const char *key, int base) {
     struct wp_buffer text = {0};
@@ -86,18 +84,20 @@ bool wp_call_only_waits(const struct wp_call_state *call) {
     case SYS_readv:
     case SYS_accept:
     case SYS_accept4:
+#ifdef SYS_poll /* newer processors have only their successors */
     case SYS_poll:
-    case SYS_ppoll:
     case SYS_select:
-    case SYS_pselect6:
     case SYS_epoll_wait:
+    case SYS_pause:
+#endif
+    case SYS_ppoll:
+    case SYS_pselect6:
     case SYS_epoll_pwait:
     case EPOLL_PWAIT2:
     case SYS_futex:
     case SYS_nanosleep:
     case SYS_clock_nanosleep:
     case SYS_restart_syscall:
-    case SYS_pause:
     case SYS_rt_sigsuspend:
     case SYS_rt_sigtimedwait:
     case SYS_wait4:
@@ -167,9 +167,7 @@ static bool is_endless(pid_t tid, uint64_t fd) {
 }
 
 /* Advances an address and a size past what is done. False if nothing is left. */
-typedef __typeof__((struct user_regs_struct){0}.rsi) register_value; /* musl has its own */
-
-static bool advance(register_value *address, register_value *size, uint64_t done) {
+static bool advance(uint64_t *address, uint64_t *size, uint64_t done) {
     if (done >= *size)
         return false;
     *size -= done;
@@ -196,54 +194,55 @@ static bool split_vector(pid_t tid, uint64_t vector, uint64_t count,
     return true;
 }
 
-static bool plan_message(pid_t tid, struct user_regs_struct *registers,
-                         struct wp_unfinished_call *frame, uint64_t frame_at) {
+static bool plan_message(pid_t tid, struct wp_call_state *call, struct wp_unfinished_call *frame) {
+    uint64_t *arguments = call->arguments;
     struct msghdr message;
     /* The kernel has written over the size of the room for control data, which the rest may bring.
      */
-    if (!wp_thread_fetch(tid, registers->rsi, &message, sizeof message) ||
-        (registers->orig_rax == SYS_recvmsg && message.msg_control) ||
+    if (!wp_thread_fetch(tid, arguments[1], &message, sizeof message) ||
+        (call->number == SYS_recvmsg && message.msg_control) ||
         !split_vector(tid, (uintptr_t)message.msg_iov, message.msg_iovlen, frame))
         return false;
-    frame->messages[0].msg_iov = (void *)(frame_at + offsetof(struct wp_unfinished_call, part));
+    frame->messages[0].msg_iov = (void *)(call->stack + offsetof(struct wp_unfinished_call, part));
     frame->messages[0].msg_iovlen = 1;
     frame->messages[1].msg_iov = (void *)frame->second[0];
     frame->messages[1].msg_iovlen = (__typeof__(message.msg_iovlen))frame->second[1];
-    registers->rsi = frame_at + offsetof(struct wp_unfinished_call, messages);
-    frame->second[0] = registers->rsi + sizeof message;
-    frame->second[1] = registers->rdx;
+    arguments[1] = call->stack + offsetof(struct wp_unfinished_call, messages);
+    frame->second[0] = arguments[1] + sizeof message;
+    frame->second[1] = arguments[2];
     return true;
 }
 
-/* Sets the arguments of the call that moves the rest. False if this one was not cut short. */
-static bool plan_rest(pid_t tid, struct user_regs_struct *r, struct wp_unfinished_call *frame,
-                      uint64_t frame_at) {
-    switch (r->orig_rax) {
+/* Sets the arguments of the call that moves the rest. False if this one was not cut short. The
+ * frame will be at the call's stack pointer. */
+static bool plan_rest(pid_t tid, struct wp_call_state *call, struct wp_unfinished_call *frame) {
+    uint64_t *a = call->arguments, fd = a[0];
+    switch (call->number) {
     case SYS_write:
-        return advance(&r->rsi, &r->rdx, frame->done) && blocks(tid, r->rdi, 0);
+        return advance(&a[1], &a[2], frame->done) && blocks(tid, fd, 0);
     case SYS_sendto:
-        return advance(&r->rsi, &r->rdx, frame->done) && blocks(tid, r->rdi, r->r10);
+        return advance(&a[1], &a[2], frame->done) && blocks(tid, fd, a[3]);
     case SYS_recvfrom:
-        return (r->r10 & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
-               advance(&r->rsi, &r->rdx, frame->done) && blocks(tid, r->rdi, r->r10) &&
-               is_stream_socket(tid, r->rdi);
+        return (a[3] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL &&
+               advance(&a[1], &a[2], frame->done) && blocks(tid, fd, a[3]) &&
+               is_stream_socket(tid, fd);
     case SYS_read:
-        return advance(&r->rsi, &r->rdx, frame->done) && is_endless(tid, r->rdi);
+        return advance(&a[1], &a[2], frame->done) && is_endless(tid, fd);
     case SYS_getrandom:
-        return advance(&r->rdi, &r->rsi, frame->done);
+        return advance(&a[0], &a[1], frame->done);
     case SYS_sendfile:
-        return advance(NULL, &r->r10, frame->done) && blocks(tid, r->rdi, 0) &&
-               (is_stream_socket(tid, r->rdi) || is_regular(tid, r->rdi));
+        return advance(NULL, &a[3], frame->done) && blocks(tid, fd, 0) &&
+               (is_stream_socket(tid, fd) || is_regular(tid, fd));
     case SYS_recvmsg:
-        return (r->rdx & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && blocks(tid, r->rdi, r->rdx) &&
-               is_stream_socket(tid, r->rdi) && plan_message(tid, r, frame, frame_at);
+        return (a[2] & (MSG_WAITALL | MSG_PEEK)) == MSG_WAITALL && blocks(tid, fd, a[2]) &&
+               is_stream_socket(tid, fd) && plan_message(tid, call, frame);
     case SYS_sendmsg:
-        return blocks(tid, r->rdi, r->rdx) && plan_message(tid, r, frame, frame_at);
+        return blocks(tid, fd, a[2]) && plan_message(tid, call, frame);
     case SYS_writev:
-        if (!blocks(tid, r->rdi, 0) || !split_vector(tid, r->rsi, r->rdx, frame))
+        if (!blocks(tid, fd, 0) || !split_vector(tid, a[1], a[2], frame))
             return false;
-        r->rsi = frame_at + offsetof(struct wp_unfinished_call, part);
-        r->rdx = 1;
+        a[1] = call->stack + offsetof(struct wp_unfinished_call, part);
+        a[2] = 1;
         return true;
     default:
         return false;
@@ -251,71 +250,76 @@ static bool plan_rest(pid_t tid, struct user_regs_struct *r, struct wp_unfinishe
 }
 
 /* Makes it look as if the thread had been stopped in the library's call for the rest. */
-static bool divert(pid_t tid, struct user_regs_struct *r, uint64_t finisher) {
-    struct wp_unfinished_call frame = {.done = r->rax,
-                                       .number = r->orig_rax,
-                                       .saved = {r->rdi, r->rsi, r->rdx, r->r10},
-                                       .return_to = r->rip};
+static bool divert(pid_t tid, struct wp_registers *registers, uint64_t finisher) {
+    struct wp_call_state *call = &registers->call;
+    struct wp_unfinished_call frame = {.done = (uint64_t)registers->result,
+                                       .number = (uint64_t)call->number,
+                                       .return_to = call->pc};
+    memcpy(frame.saved, call->arguments, sizeof frame.saved);
     _Static_assert(sizeof frame + RED_ZONE <= WP_UNFINISHED_CALL_ROOM, "it spares the red zone");
-    r->rsp -= WP_UNFINISHED_CALL_ROOM;
-    r->rip = finisher;
-    return finisher && plan_rest(tid, r, &frame, r->rsp) &&
-           wp_thread_put(tid, r->rsp, &frame, sizeof frame);
+    call->stack -= WP_UNFINISHED_CALL_ROOM;
+    call->pc = finisher;
+    return finisher && plan_rest(tid, call, &frame) &&
+           wp_thread_put(tid, call->stack, &frame, sizeof frame) &&
+           wp_registers_leave_way_back(tid, registers, call->stack);
+}
+
+bool wp_call_plan_mending(pid_t tid, struct wp_registers *registers, uint64_t finisher) {
+    int64_t result = registers->result;
+    /* A close that fails has closed all the same. */
+    bool needs_it =
+        (result == -EINTR && registers->call.number != SYS_close) ||
+        (result > 0 && divert(tid, registers, finisher)) ||
+        /* The kernel would make the call for the rest again after some handlers, but not the whole.
+         */
+        (result == -WP_AGAIN_IF_HANDLER_ALLOWS && registers->call.pc == finisher);
+    registers->result = -WP_AGAIN_UNLESS_HANDLED;
+    return needs_it;
 }
 
 /* False if it was not in a call. */
-static bool get_call(pid_t tid, struct user_regs_struct *registers) {
-    return !ptrace(PTRACE_GETREGS, tid, NULL, registers) && (long long)registers->orig_rax >= 0;
+static bool get_call(pid_t tid, struct wp_registers *registers) {
+    return wp_registers_get(tid, registers) && registers->call.number >= 0;
 }
 
-static void set_result(pid_t tid, struct user_regs_struct *registers, long long code) {
-    registers->rax = (unsigned long long)-code;
-    ptrace(PTRACE_SETREGS, tid, NULL, registers);
+static void set_result(pid_t tid, struct wp_registers *registers, int64_t code) {
+    registers->result = -code;
+    wp_registers_set(tid, registers);
 }
 
 void wp_call_mend(pid_t tid, uint64_t finisher) {
-    struct user_regs_struct registers;
-    if (!get_call(tid, &registers))
-        return;
-    long long result = (long long)registers.rax;
-    /* A close that fails has closed all the same. */
-    if ((result == -EINTR && registers.orig_rax != SYS_close) ||
-        (result > 0 && divert(tid, &registers, finisher)) ||
-        /* The kernel would make the call for the rest again after some handlers, but not the whole.
-         */
-        (result == -WP_AGAIN_IF_HANDLER_ALLOWS && registers.rip == finisher))
-        set_result(tid, &registers, WP_AGAIN_UNLESS_HANDLED);
+    struct wp_registers registers;
+    if (get_call(tid, &registers) && wp_call_plan_mending(tid, &registers, finisher))
+        wp_registers_set(tid, &registers);
 }
 
-static const uint64_t sampling_signals = 1u << (SIGPROF - 1) | 1u << (SIGVTALRM - 1);
-
 static bool has_own_signal(pid_t pid, pid_t tid) {
-    uint64_t pending = (wp_thread_figure(pid, tid, "SigPnd:", 16) & ~sampling_signals) |
+    uint64_t pending = (wp_thread_figure(pid, tid, "SigPnd:", 16) & ~WP_SAMPLING_SIGNALS) |
                        wp_thread_figure(pid, tid, "ShdPnd:", 16);
     return pending & ~wp_thread_figure(pid, tid, "SigBlk:", 16);
 }
 
 int wp_call_shield(pid_t pid, pid_t tid, int signal) {
-    struct user_regs_struct registers;
-    long long code = get_call(tid, &registers) ? -(long long)registers.rax : 0;
+    struct wp_registers registers;
+    int64_t code = get_call(tid, &registers) ? -registers.result : 0;
     if (code != WP_AGAIN_UNLESS_HANDLED && code != WP_AGAIN_WITH_TIME_LEFT)
         return 0;
     uint64_t due = signal ? UINT64_C(1) << (signal - 1) : wp_thread_figure(pid, tid, "SigPnd:", 16);
-    if (!(due & sampling_signals) || has_own_signal(pid, tid))
+    if (!(due & WP_SAMPLING_SIGNALS) || has_own_signal(pid, tid))
         return 0;
     set_result(tid, &registers, WP_AGAIN_ALWAYS);
     return (int)code;
 }
 
 void wp_call_review_shield(pid_t pid, pid_t tid, int shield) {
-    struct user_regs_struct registers;
+    struct wp_registers registers;
     if (shield && has_own_signal(pid, tid) && get_call(tid, &registers))
         set_result(tid, &registers, shield);
 }
 
 uint64_t wp_thread_pointer(pid_t tid) {
-    struct user_regs_struct registers;
-    return ptrace(PTRACE_GETREGS, tid, NULL, &registers) ? 0 : registers.fs_base;
+    struct wp_registers registers;
+    return wp_registers_get(tid, &registers) ? registers.thread_pointer : 0;
 }
 
 #else

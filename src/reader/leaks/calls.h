@@ -1,11 +1,12 @@
 /* What a ptrace stop does to a thread's system call, and how that is undone. Ordinary code.
  *
  * The kernel resumes most calls. Others fail with EINTR, and a transfer that has begun returns what
- * it has moved so far. On x86-64 we mend both in the thread's registers, in one step that outlasts
- * us.
+ * it has moved so far. On x86-64 and AArch64 we mend both in the thread's registers, in one step
+ * that outlasts us.
  */
 #pragma once
 
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <sys/types.h>
@@ -23,6 +24,8 @@ enum {
     WP_AGAIN_UNLESS_HANDLED,
     WP_AGAIN_WITH_TIME_LEFT = 516
 };
+
+#define WP_SAMPLING_SIGNALS (UINT64_C(1) << (SIGPROF - 1) | UINT64_C(1) << (SIGVTALRM - 1))
 
 /* False if the thread is running, or gone. */
 bool wp_call_read(pid_t pid, pid_t tid, struct wp_call_state *call);

@@ -97,22 +97,25 @@ static int interrupt_new(struct wp_pause *pause, bool is_first, struct wp_error 
     DIR *threads = open_threads(pause->pid);
     int result = threads ? 0 : -errno;
     for (pid_t tid; !result && (tid = next_thread(threads));) {
-        struct wp_paused_thread thread = {.tid = tid};
+        struct wp_paused_thread thread = {tid, .stop = {pause->pid, tid, pause->finisher}};
         if (known && bsearch(&thread, pause->threads.items, known, sizeof thread, by_tid))
             continue;
         if (is_first && will_need_mending(pause->pid, tid))
             continue;
         if (!wp_vec_reserve(&pause->threads, 1)) {
             result = -ENOMEM;
-        } else if (!ptrace(PTRACE_SEIZE, tid, NULL, NULL)) {
-            pause->began = pause->began ?: wp_now();
-            ptrace(PTRACE_INTERRUPT, tid, NULL, NULL);
+        } else if (!ptrace(PTRACE_SEIZE, tid, NULL, (void *)PTRACE_O_TRACESYSGOOD)) {
+            wp_stop_watch(&thread.stop);
             pause->threads.items[pause->threads.count++] = thread;
         } else if (!has_ended(pause->pid, tid)) {
             result = explain_refusal(pause, tid, error);
         }
     }
     close_threads(threads);
+    for (size_t i = known; i < pause->threads.count; i++) {
+        wp_stop_request(&pause->threads.items[i].stop);
+        pause->began = pause->began ?: wp_now();
+    }
     return result;
 }
 
@@ -122,8 +125,12 @@ static bool has_stopped(const struct wp_pause *pause, struct wp_paused_thread *t
     siginfo_t why;
     if (ptrace(PTRACE_GETSIGINFO, thread->tid, NULL, &why))
         return false;
+    bool is_ours = why.si_code >> 8 == EVENT_STOP ||
+                   (why.si_signo == SIGTRAP && why.si_code == WP_STOP_AT_CALL);
+    int signal = wp_stop_expose_call(&thread->stop, is_ours ? 0 : why.si_signo, false);
+    if (signal < 0)
+        return false;
     wp_call_mend(thread->tid, pause->finisher);
-    int signal = why.si_code >> 8 == EVENT_STOP ? 0 : why.si_signo;
     thread->shield = wp_call_shield(pause->pid, thread->tid, signal);
     if (!signal)
         return true;
@@ -156,7 +163,7 @@ static bool locate(const struct wp_pause *pause, struct wp_paused_thread *thread
     struct wp_call_state call;
     if (!wp_call_read(pause->pid, thread->tid, &call))
         return false;
-    thread->is_in_call = call.number >= 0;
+    thread->is_in_call = call.number >= 0 || wp_stop_ended_sleep(&thread->stop, &call);
     thread->stack = call.stack;
     thread->record = wp_thread_pointer(thread->tid);
     return true;

@@ -8,10 +8,12 @@
 
 #include "base/error.h"
 #include "base/vec.h"
+#include "reader/leaks/stop.h"
 #include "store/layout.h"
 
 struct wp_paused_thread {
     pid_t tid;
+    struct wp_stop stop;
     bool is_stopped, is_in_call;
     int shield;      /* see calls.h */
     uint64_t stack;  /* its stack pointer */

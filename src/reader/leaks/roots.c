@@ -11,16 +11,38 @@
 
 enum { RED_ZONE = 128, WORD = sizeof(uintptr_t) };
 
-/* glibc keeps a thread's record at the top of its stack. On x86-64 it begins with its own address,
- * and further on has the stack's start and size. Returns that part of the area, or an empty one. */
+#ifdef __aarch64__
+
+/* The thread pointer is just past the record, whose size depends on glibc's release. */
+enum { RECORD_SEARCHED = 16 << 10, RECORD_ALIGNMENT = 16, FARTHEST_THREAD_POINTER = 4096 };
+
+/* It points to its own first block of thread-specific data, from just after that. */
+static bool is_record(struct wp_leak_scan *scan, uint64_t address, uint64_t end) {
+    enum { BLOCK = 0x110, BLOCK_SIZE = 512 };
+    return address + BLOCK + BLOCK_SIZE < end &&
+           wp_leak_scan_word(scan, address + BLOCK + BLOCK_SIZE) == address + BLOCK;
+}
+
+#else
+
+enum { RECORD_SEARCHED = WP_SCAN_PAGE, RECORD_ALIGNMENT = 64, FARTHEST_THREAD_POINTER = 0 };
+
+/* On x86-64 it begins with its own address. */
+static bool is_record(struct wp_leak_scan *scan, uint64_t address, uint64_t end) {
+    enum { SELF = 2 * WORD };
+    return address + SELF < end && wp_leak_scan_word(scan, address) == address &&
+           wp_leak_scan_word(scan, address + SELF) == address;
+}
+
+#endif
+
+/* glibc keeps a thread's record at the top of its stack, with the stack's start and size in it.
+ * Returns the part of the area below the record, or an empty one. */
 static struct wp_block find_thread_stack(struct wp_leak_scan *scan, const struct wp_area *area) {
-    enum { ALIGNMENT = 64, SELF = 2 * WORD };
-    uint64_t page = area->end - WP_SCAN_PAGE;
-    if (wp_leak_scan_next_written(scan, page, area->end) != page)
-        return (struct wp_block){0};
-    for (uint64_t record = page; record < area->end; record += ALIGNMENT) {
-        if (wp_leak_scan_word(scan, record) != record ||
-            wp_leak_scan_word(scan, record + SELF) != record)
+    uint64_t record = area->end - WP_MIN(area->end - area->start, (uint64_t)RECORD_SEARCHED);
+    for (record = wp_leak_scan_next_written(scan, record, area->end); record < area->end;
+         record += RECORD_ALIGNMENT) {
+        if (!is_record(scan, record, area->end))
             continue;
         for (uint64_t at = record; at + WORD < area->end; at += WORD) {
             uint64_t start = wp_leak_scan_word(scan, at);
@@ -39,7 +61,8 @@ static uint64_t dead_until(const struct wp_pause *pause, struct wp_block stack, 
     for (size_t i = 0; i < pause->threads.count; i++) {
         const struct wp_paused_thread *thread = &pause->threads.items[i];
         bool is_on_it = thread->stack - stack.start < stack.end - stack.start;
-        if (is_first ? thread->tid == pause->pid : thread->record == stack.end)
+        if (is_first ? thread->tid == pause->pid
+                     : thread->record - stack.end <= FARTHEST_THREAD_POINTER)
             end = is_on_it ? thread->stack - RED_ZONE : 0;
         else if (is_on_it || (!is_first && !thread->record))
             return 0;

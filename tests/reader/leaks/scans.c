@@ -6,6 +6,8 @@
 
 #include "support/recording.h"
 
+#include "store/unfinished_call.h"
+
 TestSuite(scans, .init = enter_with_programs, .fini = leave_scratch);
 
 #define LEAKED "unreachable_space"
@@ -96,7 +98,7 @@ Test(scans, a_busy_program_is_never_accused) {
     }
 }
 
-#ifdef __x86_64__
+#ifdef WP_FINISHES_CALLS
 Test(scans, no_call_ends_early_and_no_signal_is_lost) {
     pid_t started = start("%s leaky calls wait", PROFILED(.options = "heap_rate=4096")),
           pid = await_ready();

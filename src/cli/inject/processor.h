@@ -22,6 +22,9 @@ const char *wp_processor_lack(void);
 void wp_processor_dwarf_registers(const struct wp_registers *registers,
                                   uint64_t values[static WP_DWARF_REGISTERS]);
 
+/* Whether it is in a system call, or has only just left one. */
+bool wp_processor_is_in_call(pid_t tid, const struct wp_registers *registers);
+
 /* Whether glibc's record of the thread has this tid. */
 bool wp_processor_record_has(pid_t tid, const struct wp_registers *registers, long own_tid);
 

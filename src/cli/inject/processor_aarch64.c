@@ -139,6 +139,10 @@ void wp_processor_dwarf_registers(const struct wp_registers *registers,
     memcpy(values, &registers->all, WP_DWARF_REGISTERS * sizeof *values); /* x0 to x30, and sp */
 }
 
+bool wp_processor_is_in_call(pid_t tid, const struct wp_registers *registers) {
+    return wp_is_call_instruction(tid, registers->call.pc - WP_CALL_INSTRUCTION_SIZE);
+}
+
 /* The record ends at the thread pointer, and its size depends on glibc's release. */
 bool wp_processor_record_has(pid_t tid, const struct wp_registers *registers, long own_tid) {
     enum { TID_IN_RECORD = 0xd0, SMALLEST = 0x600, LARGEST = 0xa00, ALIGNMENT = 16 };

@@ -145,6 +145,10 @@ void wp_processor_dwarf_registers(const struct wp_registers *registers,
     memcpy(values, ordered, sizeof ordered);
 }
 
+bool wp_processor_is_in_call(pid_t tid, const struct wp_registers *registers) {
+    return (void)tid, registers->call.number >= 0;
+}
+
 bool wp_processor_record_has(pid_t tid, const struct wp_registers *registers, long own_tid) {
     enum { TID_IN_RECORD = 0x2d0 };
     int32_t recorded;

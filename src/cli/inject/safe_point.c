@@ -80,6 +80,7 @@ struct wp_safe_points {
     struct wp_extent plain_calls[WP_COUNT(plain_calls)], raw_call;
 
     const struct wp_registers *registers;
+    pid_t tid;
     uint64_t start[WP_DWARF_REGISTERS], start_pc; /* of libdw's next walk */
     bool has_left_handler;                        /* so there is to be one */
     struct frame {
@@ -351,7 +352,7 @@ static bool is_safe_call(const struct wp_safe_points *points, uint64_t entry, bo
     const struct wp_registers *registers = points->registers;
     if (sleeps && !is_plain_futex(registers))
         return true;
-    if (registers->call.number < 0)
+    if (!wp_processor_is_in_call(points->tid, registers))
         return false;
     return is_plain_call(points, entry) ||
            (sleeps && entry - points->raw_call.start < points->raw_call.size);
@@ -390,6 +391,7 @@ static bool is_safe(const struct wp_safe_points *points, bool sleeps) {
 
 enum wp_safety wp_safe_points_judge(struct wp_safe_points *points, pid_t tid,
                                     const struct wp_registers *registers, bool sleeps) {
+    points->tid = tid;
     points->registers = registers;
     points->depth = 0;
     points->needs_tables = false;

@@ -33,7 +33,8 @@ static bool has_stub(const struct wp_stopped_thread *thread) {
 static int interrupt(struct wp_stopped_thread *thread) {
     int status = 0;
     thread->is_free = false;
-    thread->stop = (struct wp_stop){.pid = thread->pid, .tid = thread->tid};
+    thread->stop =
+        (struct wp_stop){.pid = thread->pid, .tid = thread->tid, .avoids_transfers = true};
     wp_stop_watch(&thread->stop);
     wp_stop_request(&thread->stop);
     /* After an exec it has the first thread's number. */

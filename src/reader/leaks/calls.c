@@ -304,7 +304,12 @@ int wp_call_shield(pid_t pid, pid_t tid, int signal) {
     int64_t code = get_call(tid, &registers) ? -registers.result : 0;
     if (code != WP_AGAIN_UNLESS_HANDLED && code != WP_AGAIN_WITH_TIME_LEFT)
         return 0;
+#ifdef __aarch64__
+    /* It is stopped at the call's exit, and the kernel has yet to look at its timers. */
+    uint64_t due = signal ? 0 : WP_SAMPLING_SIGNALS;
+#else
     uint64_t due = signal ? UINT64_C(1) << (signal - 1) : wp_thread_figure(pid, tid, "SigPnd:", 16);
+#endif
     if (!(due & WP_SAMPLING_SIGNALS) || has_own_signal(pid, tid))
         return 0;
     set_result(tid, &registers, WP_AGAIN_ALWAYS);

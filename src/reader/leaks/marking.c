@@ -5,7 +5,24 @@
 
 #include "reader/leaks/allocators.h"
 
-enum { WORD = sizeof(uintptr_t), CHUNK_HEADER = 16, STACK_POINTER_AT = 160 };
+enum { WORD = sizeof(uintptr_t), CHUNK_HEADER = 16 };
+
+/* Of a ucontext_t. */
+#ifdef __aarch64__
+enum { STACK_POINTER_AT = 432 };
+
+static bool looks_like_context(struct wp_leak_scan *scan, uint64_t at) {
+    enum { VECTORS_AT = 464 };
+    return wp_leak_scan_word(scan, at + VECTORS_AT) == UINT64_C(0x21046508001); /* size and magic */
+}
+#else
+enum { STACK_POINTER_AT = 160 };
+
+static bool looks_like_context(struct wp_leak_scan *scan, uint64_t at) {
+    enum { FLOAT_POINTER_AT = 224, LARGEST = 1024 };
+    return wp_leak_scan_word(scan, at + FLOAT_POINTER_AT) - at < LARGEST;
+}
+#endif
 
 bool wp_marking_lacks(const struct wp_marking *marking, const struct wp_snapshot_block *sample) {
     const struct wp_heap_span *span = wp_spans_find(marking->spans, sample->address);
@@ -25,13 +42,12 @@ static void mark(struct wp_marking *marking, const struct wp_heap_span *span, ui
 }
 
 /* A coroutine or a signal handler may run on an array in the thread's own stack, above frames that
- * are still in use. Their stack pointer is then in a ucontext_t, known by a pointer into itself. */
+ * are still in use. Their stack pointer is then in a ucontext_t. */
 static bool has_context(struct wp_marking *marking, const struct wp_heap_span *stack, uint64_t at) {
-    enum { FLOAT_POINTER_AT = 224, LARGEST = 1024 };
     return at % WORD == 0 && wp_leak_scan_area(marking->scan, at) &&
            wp_leak_scan_word(marking->scan, at + STACK_POINTER_AT) - stack->start <
                stack->end - stack->start &&
-           wp_leak_scan_word(marking->scan, at + FLOAT_POINTER_AT) - at < LARGEST;
+           looks_like_context(marking->scan, at);
 }
 
 /* `source` is where the word was, or 0. */

@@ -21,6 +21,11 @@ bool wp_register_set_put(pid_t tid, uintptr_t set, const void *bytes, size_t siz
     return !ptrace(PTRACE_SETREGSET, tid, (void *)set, &(struct iovec){(void *)bytes, size});
 }
 
+bool wp_is_call_instruction(pid_t tid, uint64_t address) {
+    uint32_t word;
+    return wp_thread_fetch(tid, address, &word, sizeof word) && word == 0xd4000001;
+}
+
 bool wp_registers_get(pid_t tid, struct wp_registers *registers) {
     struct user_regs_struct r;
     int number;

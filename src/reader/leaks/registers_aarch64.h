@@ -28,6 +28,8 @@ enum { WP_RETURN_FRAME_LEAST = offsetof(struct wp_return_frame, more) + 16 };
 size_t wp_return_frame_fill(struct wp_return_frame *frame, pid_t tid,
                             const struct user_regs_struct *general);
 
+bool wp_is_call_instruction(pid_t tid, uint64_t address);
+
 /* `set` is one of NT_*. */
 bool wp_register_set_get(pid_t tid, uintptr_t set, void *bytes, size_t size);
 bool wp_register_set_put(pid_t tid, uintptr_t set, const void *bytes, size_t size);

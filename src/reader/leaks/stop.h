@@ -11,8 +11,9 @@ enum { WP_STOP_AT_CALL = SIGTRAP | 0x80 };
 
 struct wp_stop {
     pid_t pid, tid;
-    uint64_t finisher;   /* see store/unfinished_call.h */
-    bool may_not_resume; /* a filter may kill it for restart_syscall */
+    uint64_t finisher;     /* see store/unfinished_call.h */
+    bool avoids_transfers; /* it is of no use while it sleeps in one */
+    bool may_not_resume;   /* a filter may kill it for restart_syscall */
 
     /* From just before it, where the processor needs them. */
     uint64_t blocked, ran;

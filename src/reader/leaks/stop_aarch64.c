@@ -41,10 +41,18 @@ void wp_stop_watch(struct wp_stop *stop) {
  * just restored the mask, we wait until the thread has run on. */
 void wp_stop_request(struct wp_stop *stop) {
     const uint64_t limit = wp_now() + 100 * WP_MILLISECOND;
-    stop->sleep = (struct wp_call_state){0};
-    while (!wp_call_read(stop->pid, stop->tid, &stop->sleep) && stop->ran &&
-           time_on_core(stop) == stop->ran && wp_now() < limit)
-        usleep(100);
+    for (;; wp_stop_watch(stop)) {
+        stop->sleep = (struct wp_call_state){0};
+        while (!wp_call_read(stop->pid, stop->tid, &stop->sleep) && stop->ran &&
+               time_on_core(stop) == stop->ran && wp_now() < limit)
+            usleep(100);
+        if (stop->sleep.pc || wp_now() > limit ||
+            !(stop->blocked & ~wp_thread_figure(stop->pid, stop->tid, "SigBlk:", 16)))
+            break;
+    }
+    while (stop->avoids_transfers && wp_call_read(stop->pid, stop->tid, &stop->sleep) &&
+           !wp_call_only_waits(&stop->sleep) && wp_now() < limit)
+        stop->sleep = (struct wp_call_state){0};
     ptrace(PTRACE_INTERRUPT, stop->tid, NULL, NULL);
 }
 
@@ -54,11 +62,6 @@ static bool may_come_from_handler(const struct wp_stop *stop, const struct wp_ca
         return false;
     ptrace(PTRACE_GETSIGMASK, stop->tid, sizeof own, &own);
     return stop->blocked & ~own & ~wp_thread_figure(stop->pid, stop->tid, "SigBlk:", 16);
-}
-
-static bool is_call_instruction(pid_t tid, uint64_t address) {
-    uint32_t word;
-    return wp_thread_fetch(tid, address, &word, sizeof word) && word == 0xd4000001;
 }
 
 /* The kernel still has the last call's first argument. Since Linux 5.3 it tells a tracer, if the
@@ -91,7 +94,7 @@ static bool recall(const struct wp_stop *stop, struct wp_registers *registers) {
 /* Puts a thread whose call was cut short in front of the call that goes on with it. */
 static bool rewind_call(const struct wp_stop *stop, struct wp_registers registers) {
     return (registers.result == -EINTR || registers.result > 0) &&
-           is_call_instruction(stop->tid, registers.call.pc - WP_CALL_INSTRUCTION_SIZE) &&
+           wp_is_call_instruction(stop->tid, registers.call.pc - WP_CALL_INSTRUCTION_SIZE) &&
            !may_come_from_handler(stop, &registers.call) && recall(stop, &registers) &&
            wp_call_plan_mending(stop->tid, &registers, stop->finisher) &&
            wp_registers_set(stop->tid, &registers);
@@ -100,7 +103,7 @@ static bool rewind_call(const struct wp_stop *stop, struct wp_registers register
 static bool is_about_to_wait(pid_t tid, const struct wp_registers *registers) {
     struct wp_call_state call = registers->call;
     call.number = (long)registers->all.regs[NUMBER];
-    return wp_call_only_waits(&call) && is_call_instruction(tid, call.pc);
+    return wp_call_only_waits(&call) && wp_is_call_instruction(tid, call.pc);
 }
 
 /* Lets it go on to its next stop. It polls, because a wait would take the exit status from

@@ -22,6 +22,9 @@ const char *wp_processor_lack(void);
 void wp_processor_dwarf_registers(const struct wp_registers *registers,
                                   uint64_t values[static WP_DWARF_REGISTERS]);
 
+/* An address without its pointer authentication code. */
+uint64_t wp_processor_unsigned(uint64_t word);
+
 /* Whether it is in a system call, or has only just left one. */
 bool wp_processor_is_in_call(pid_t tid, const struct wp_registers *registers);
 

@@ -139,6 +139,12 @@ void wp_processor_dwarf_registers(const struct wp_registers *registers,
     memcpy(values, &registers->all, WP_DWARF_REGISTERS * sizeof *values); /* x0 to x30, and sp */
 }
 
+uint64_t wp_processor_unsigned(uint64_t word) {
+    register uint64_t link __asm__("x30") = word;
+    __asm__("hint 7" : "+r"(link)); /* xpaclri */
+    return link;
+}
+
 bool wp_processor_is_in_call(pid_t tid, const struct wp_registers *registers) {
     return wp_is_call_instruction(tid, registers->call.pc - WP_CALL_INSTRUCTION_SIZE);
 }

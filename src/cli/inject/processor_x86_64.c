@@ -145,6 +145,10 @@ void wp_processor_dwarf_registers(const struct wp_registers *registers,
     memcpy(values, ordered, sizeof ordered);
 }
 
+uint64_t wp_processor_unsigned(uint64_t word) {
+    return word;
+}
+
 bool wp_processor_is_in_call(pid_t tid, const struct wp_registers *registers) {
     return (void)tid, registers->call.number >= 0;
 }

@@ -15,7 +15,6 @@
 #include "base/library.h"
 #include "base/pages.h"
 #include "cli/inject/processor.h"
-#include "unwind/arch.h"
 
 /* On AArch64 no table describes the code that a signal handler returns to. */
 #ifdef __aarch64__
@@ -184,14 +183,14 @@ static bool read_word(Dwfl *dwfl, Dwarf_Addr address, Dwarf_Word *word, void *po
     if (!wp_process_image_read(((struct wp_safe_points *)points)->image, address, word,
                                sizeof *word))
         return false;
-    *word = wp_code_address(*word); /* libdw would take a signed return address as it is */
+    *word = wp_processor_unsigned(*word); /* libdw would take a signed return address as it is */
     return true;
 }
 
 static bool give_registers(Dwfl_Thread *thread, void *context) {
     struct wp_safe_points *points = context;
     for (size_t i = 0; i < WP_COUNT(points->start); i++)
-        points->start[i] = wp_code_address(points->start[i]);
+        points->start[i] = wp_processor_unsigned(points->start[i]);
     dw.dwfl_thread_state_register_pc(thread, points->start_pc);
     return dw.dwfl_thread_state_registers(thread, 0, WP_COUNT(points->start), points->start);
 }
@@ -282,16 +281,18 @@ void wp_safe_points_free(struct wp_safe_points *points) {
  * would follow the frame pointer, past the function that was interrupted. */
 static bool leave_handler(struct wp_safe_points *points, Dwfl_Frame *state, uint64_t pc) {
 #ifdef __aarch64__
-    uint8_t code[sizeof wp_sigreturn_code];
+    enum { SP = 31 };
+    static const uint32_t returns[] = {0xd2801168, 0xd4000001}; /* mov x8, #139; svc #0 */
+    uint32_t code[WP_COUNT(returns)];
     struct user_regs_struct saved;
     Dwarf_Word sp;
     if (!wp_process_image_read(points->image, pc, code, sizeof code) ||
-        memcmp(code, wp_sigreturn_code, sizeof code) != 0)
+        memcmp(code, returns, sizeof code) != 0)
         return false;
     points->has_left_handler =
-        !dw.dwfl_frame_reg(state, WP_REG_SP, &sp) &&
+        !dw.dwfl_frame_reg(state, SP, &sp) &&
         wp_process_image_read(points->image,
-                              sp + WP_SIGNAL_CONTEXT + offsetof(ucontext_t, uc_mcontext.regs),
+                              sp + sizeof(siginfo_t) + offsetof(ucontext_t, uc_mcontext.regs),
                               &saved, sizeof saved);
     if (points->has_left_handler) {
         points->frames[points->depth++] = (struct frame){pc - 1, C_LIBRARY, true};

@@ -97,7 +97,8 @@ static int interrupt_new(struct wp_pause *pause, bool is_first, struct wp_error 
     DIR *threads = open_threads(pause->pid);
     int result = threads ? 0 : -errno;
     for (pid_t tid; !result && (tid = next_thread(threads));) {
-        struct wp_paused_thread thread = {tid, .stop = {pause->pid, tid, pause->finisher}};
+        struct wp_paused_thread thread = {tid,
+                                          .stop = {pause->pid, tid, .finisher = pause->finisher}};
         if (known && bsearch(&thread, pause->threads.items, known, sizeof thread, by_tid))
             continue;
         if (is_first && will_need_mending(pause->pid, tid))

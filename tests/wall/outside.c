@@ -35,7 +35,7 @@ Test(outside, idle_threads_come_after_the_sleep_that_matters) {
     cr_assert(table && strstr(table, "load_config") &&
                   strstr(table, "load_config") < strstr(table, "await_job"),
               "%s", report);
-    assert_lacks(report, "nanosleep.c");
+    assert_lacks(table, "nanosleep.c"); /* a CPU sample may fall there */
     assert_lacks(report, "no samples");
     assert_lacks(report, "Lock contention");
     cr_assert_leq(count_lines(report), 41);

@@ -170,7 +170,10 @@ void wp_flame_write(const struct wp_flame *flame, struct wp_buffer *warnings,
     if (flame->pruned)
         wp_warn(warnings, "The narrowest or deepest frames are left out: the HTML page has them.");
     wrap_warnings(warnings, (size_t)((double)flame->options->width / NOTE_GLYPH));
-    struct picture picture = {flame, out, .names = {flame}, .top = HEADER,
+    struct picture picture = {.flame = flame,
+                              .out = out,
+                              .names = {.flame = flame},
+                              .top = HEADER,
                               .palette = wp_palette_of(flame->options, flame->measure.topic)};
     WP_EACH_WARNING(warning, warnings) {
         picture.top += NOTE;

@@ -98,14 +98,15 @@ static WP_NOINLINE int record(const struct wp_acquisition *acquisition, uint32_t
     if (unmarked)
         wp_unmarked_waits++;
     uint64_t limit = pace && start ? start + SAMPLED_PART : 0;
+    uint64_t weighted_until = limit ? start + wp_pace_weighted_part(weight) : 0;
     struct entry entry = {0};
     if (types & WICK_MUTEX)
-        entry = enter_ledger(acquisition->lock, weight, start & time_mask, limit);
+        entry = enter_ledger(acquisition->lock, weight, start & time_mask, weighted_until);
 
     int result = limit ? call_until(acquisition, limit) : acquisition->call(acquisition);
 
     uint64_t end = start ? wp_now() : 0;
-    uint64_t weighted = (limit ? WP_MIN(end, limit) : end) - start;
+    uint64_t weighted = (limit ? WP_MIN(end, weighted_until) : end) - start;
     uint64_t time = end - start + (weight - 1) * weighted;
     if (limit)
         wp_pace_waited(pace, weighted, weight);

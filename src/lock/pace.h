@@ -49,6 +49,13 @@ WP_INLINE uint32_t wp_pace_time_weight(const struct wp_pace *pace, uint32_t stri
     return 1 + (uint32_t)WP_MIN(WP_MAX(weight, (int64_t)0), (int64_t)MAX_WEIGHT);
 }
 
+/* How much of a drawn wait is multiplied by its weight. A large weight expects a brief wait, and if
+ * the thread lost its core just then, it would make seconds that nobody waited. */
+WP_INLINE uint64_t wp_pace_weighted_part(uint32_t weight) {
+    const uint64_t most_added = 20 * WP_MILLISECOND;
+    return WP_MIN(WP_PACE_COST, most_added / weight);
+}
+
 /* `weight` is 0 for a wait that was not drawn. */
 WP_INLINE void wp_pace_waited(struct wp_pace *pace, uint64_t time, uint32_t weight) {
     pace->unrecorded += (int64_t)time * (1 - (int64_t)weight);

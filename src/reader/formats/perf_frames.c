@@ -29,7 +29,8 @@ static struct wp_scan base_name(struct wp_scan file) {
 static const char *annotation(struct wp_scan file) {
     struct wp_scan name = base_name(file);
     if (wp_scan_starts(name, "vmlinux") || wp_scan_ends(name, ".ko") ||
-        (wp_scan_starts(file, "[") && !wp_scan_is(file, WP_FRAME_UNKNOWN)))
+        (wp_scan_starts(file, "[") && !wp_scan_is(file, WP_FRAME_UNKNOWN) &&
+         !wp_scan_is(file, "[vdso]")))
         return "_[k]";
     if ((wp_scan_starts(file, "/tmp/perf-") && wp_scan_ends(file, ".map")) ||
         (wp_scan_starts(name, "jitted-") && wp_scan_ends(name, ".so")))

@@ -107,8 +107,8 @@ static bool put_text(struct wp_page *page, struct wp_stacks *stacks,
     (void)options;
     struct wp_deadlocks found;
     wp_deadlocks_find(&found, stacks);
-    const struct wp_waiter *first = found.waiters.items + found.deadlocked;
     size_t count = found.stuck, rows = 0;
+    const struct wp_waiter *first = count ? found.waiters.items + found.deadlocked : NULL;
     if (count) {
         wp_page_section(page, 0, measure->title);
         wp_page_put(page, WP_PLAIN, "  %zu thread%s, for a lock", count, count == 1 ? "" : "s");

@@ -93,7 +93,7 @@ def db_bench(context: Context) -> Workload:
     more = ["--compression_type=none", f"--num={context.scaled(50_000)}", f"--db={folder}"]
 
     def read(text: str) -> Metrics:
-        rates = [float(rate) for rate in re.findall(r"(\d+) ops/sec", text)]
+        rates = [float(rate) for rate in re.findall(r"op (\d+) ops/sec", text)]
         tails = [float(micros) / 1000 for micros in re.findall(r"P99: (\S+)", text)]
         return {"per_second": harmonic_mean(rates), "p99_ms": fmean(tails)}
 

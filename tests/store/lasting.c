@@ -16,8 +16,9 @@ Test(lasting, a_store_that_has_filled_sees_again) {
                   PROFILED(.way = way,
                            .options = "types=cpu,alloc_objects,mutex heap_rate=1 max_memory=4M"));
         pid_t host = marked_pid("full");
-        /* A segment that is taken back is a hole in the store again. */
-        wait_until("awk '/wickprof-store/ { s = 1 } s && /^Rss/ { exit $2 > 1000 }' /proc/%d/smaps",
+        /* A segment that is taken back is a hole in the store again. They go one at a time, 76 KiB
+         * each from 1,260, and labels get no room until five have gone. */
+        wait_until("awk '/wickprof-store/ { s = 1 } s && /^Rss/ { exit $2 > 750 }' /proc/%d/smaps",
                    host);
         shell_ok("touch go");
         cr_assert_eq(finish(pid).status, 0);

@@ -176,11 +176,10 @@ static bool review_clock(struct wp_store *store, struct wp_thread *thread) {
         return false;
     if (cpu->has_perf)
         return cpu->prefers_ticks = !cpu->has_kept_step && verdict.has_fair_ticks &&
-                                    wp_perf_clock_is_too_dear(verdict.sleeps_a_second);
+                                    wp_perf_clock_is_too_dear(verdict.sleep_rate);
     store->in_lockstep += recording ? verdict.in_lockstep : 0;
     cpu->has_kept_step |= verdict.in_lockstep != 0;
-    cpu->prefers_ticks =
-        !cpu->has_kept_step && wp_perf_clock_is_too_dear(2 * verdict.sleeps_a_second);
+    cpu->prefers_ticks = !cpu->has_kept_step && wp_perf_clock_is_too_dear(2 * verdict.sleep_rate);
     return !cpu->prefers_ticks && wp_perf_clock_is_available(thread->signal);
 }
 

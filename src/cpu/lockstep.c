@@ -48,11 +48,10 @@ struct wp_tick_verdict wp_lockstep_note(struct wp_tick_pattern *pattern, uint64_
     bool holds = loop && loop == pattern->loop;
     struct wp_tick_verdict verdict = {
         .in_lockstep = holds ? (2 - pattern->held) * WP_TICK_WINDOW : 0,
-        .sleeps_a_second =
-            (uint32_t)((used.sleeps - pattern->sleeps) * WP_SECOND / (elapsed + tick)),
+        .sleep_rate = (used.sleeps - pattern->sleeps) * WP_SECOND / (cpu_time + 1),
         .is_known = true,
         .has_fair_ticks =
-            !is_always_found && used.tick_time - pattern->tick_time > cpu_time * 3 / 5,
+            !loop && !is_always_found && used.tick_time - pattern->tick_time > cpu_time * 3 / 5,
     };
     pattern->loop = loop;
     pattern->held = holds;

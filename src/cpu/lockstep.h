@@ -14,9 +14,10 @@ struct wp_thread_usage {
 /* What a window of samples shows. The others give zeros. */
 struct wp_tick_verdict {
     uint32_t in_lockstep; /* how many more of the thread's samples are known to be */
-    uint32_t sleeps_a_second;
+    uint64_t sleep_rate;  /* for each second that it runs */
     bool is_known;
-    bool has_fair_ticks; /* about as many found it running as its CPU time would have it */
+    /* It has no loop, and about as many found it running as its CPU time would have it. */
+    bool has_fair_ticks;
 };
 
 /* Notes a sample. `usage` is called only at the end of a window. */

@@ -396,7 +396,7 @@ static void follow_beats(struct wp_store_reader *reader) {
 }
 
 struct wp_growth wp_collector_watch(struct wp_collector *collector) {
-    enum { LEAST_AT_RISK = 64 << 20, STEPS = 10 };
+    enum { LEAST_AT_RISK = 64 << 20, STEPS = 10, CREEP = 256 };
     struct wp_totals *totals = &enter(collector)->totals;
     struct wp_growth growth = {0};
     uint64_t sum = 0;
@@ -413,7 +413,8 @@ struct wp_growth wp_collector_watch(struct wp_collector *collector) {
         store->account_above = WP_MAX((uint64_t)store->account_above, above);
         bool is_watched = (store->types_ever & WICK_RESIDENT_SPACE) && !store->ending;
         growth.is_watched |= is_watched;
-        growth.is_growing |= is_watched && (!before || reader->size > before);
+        /* One that only creeps up is watched closely enough at the pace for a level one. */
+        growth.is_growing |= is_watched && (!before || reader->size > before + before / CREEP);
         sum += reader->size;
     }
     if (sum)

@@ -18,7 +18,7 @@ from harness.context import BENCHMARKS, Context, Failed  # noqa: E402
 from harness.family import adopt_orphans  # noqa: E402
 from harness.rounds import HEADER, row  # noqa: E402
 
-for part in "workloads", "overhead", "operations", "scaling", "accuracy":
+for part in "workloads", "overhead", "turns", "operations", "scaling", "accuracy":
     importlib.import_module(f"harness.{part}")
 
 

@@ -17,7 +17,7 @@ def dump(context: Context, mode: Mode, stacks: int, libraries: int = 0, watch: b
         if not (copy := context.scratch / f"lib{number}.so").exists():
             shutil.copy(context.program("library.so"), copy)
     command = [context.program("dumps"), stacks, libraries, "dump.pb.gz"]
-    mode = mode.having(heap_rate=1, symbols="names", max_memory="1G")
+    mode = mode.having(heap_rate=1, symbols="names", max_memory="1G", collector_memory="8G")
     with Process(context, mode, command + [context.wickprof] * (mode.name == "run")) as process:
         if watch:
             process.watch_memory()

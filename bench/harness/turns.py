@@ -80,10 +80,10 @@ def work(make: Maker, sides: list[tuple[Context, str]]) -> list[Metrics]:
                     seconds[side] += time.monotonic() - began
         for process in processes:
             process.finish()
-        return [
-            job.read(process.text()) | {"per_second": 1 / taken}
-            for job, process, taken in zip(jobs, processes, seconds)
-        ]
+    return [
+        job.read(process.text()) | {"per_second": 1 / taken}
+        for job, process, taken in zip(jobs, processes, seconds)
+    ]
 
 
 def compare(life: Life, make: Maker, context: Context) -> None:
@@ -91,8 +91,8 @@ def compare(life: Life, make: Maker, context: Context) -> None:
     if any(name.startswith("preload") for name in names):
         raise Failed("a preload's collector cannot be stopped with its program")
     sides = [(replace(context, scratch=context.scratch / str(n)), s) for n, s in enumerate(names)]
-    for side, _ in sides:
-        side.scratch.mkdir()
+    for own, _ in sides:
+        own.scratch.mkdir()
     lives = [life(make, sides) for _ in range(context.rounds or LIVES)]
     for measure, key, target in (
         ("throughput", "per_second", Target(0.98, at_least=True)),

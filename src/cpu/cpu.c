@@ -2,8 +2,8 @@
 
 #include "base/clock.h"
 #include "base/random.h"
+#include "cpu/clock_choice.h"
 #include "cpu/kernel_time.h"
-#include "cpu/lockstep.h"
 #include "cpu/perf_clock.h"
 #include "cpu/timers.h"
 #include "host/sample.h"
@@ -59,7 +59,7 @@ static uint32_t start(struct wp_thread *thread, int32_t tid, int signal) {
      * visitor cannot be sure of that for another thread, nor of its mask. */
     bool knows_record =
         wp_process_is_visited ? thread == wp_tls.thread : thread->state == WP_THREAD_LIVE;
-    bool tries_perf = knows_record && !thread->cpu.prefers_ticks &&
+    bool tries_perf = knows_record && !thread->cpu.choice.prefers_ticks &&
                       wp_perf_clock_is_available(signal) &&
                       (thread->cpu.is_settled || wp_perf_clock_suits_new_thread());
     uint32_t timer = tries_perf ? start_with_perf(thread, tid, signal) : WP_TIMER_NONE;
@@ -163,24 +163,26 @@ static uint64_t weigh_user_time(struct wp_thread *thread) {
 }
 
 static uint64_t weigh_ticks(struct wp_thread *thread, int missed) {
+    struct wp_clock_choice *choice = &thread->cpu.choice;
+    uint64_t time = WP_MAX(period, tick) * (1 + (uint32_t)missed);
     thread->cpu.may_get_perf = false;
-    return WP_MAX(period, tick) * (1 + (uint32_t)missed);
+    bool was_missed = choice->prefers_ticks && wp_clock_choice_was_missed(choice, missed ? time : 0,
+                                                                          wp_own_tick_time(), tick);
+    return was_missed ? 0 : time;
 }
 
-/* A thread that sleeps very often does without perf's clock, for as long as the ticks are fair to
- * it. Returns whether it should change clocks. */
+/* Returns whether it should change clocks. */
 static bool review_clock(struct wp_store *store, struct wp_thread *thread) {
     struct wp_cpu_state *cpu = &thread->cpu;
     struct wp_tick_verdict verdict = wp_lockstep_note(&cpu->pattern, wp_now(), tick, wp_own_usage);
     if (!verdict.is_known)
         return false;
-    if (cpu->has_perf)
-        return cpu->prefers_ticks = !cpu->has_kept_step && verdict.has_fair_ticks &&
-                                    wp_perf_clock_is_too_dear(verdict.sleep_rate);
-    store->in_lockstep += recording ? verdict.in_lockstep : 0;
-    cpu->has_kept_step |= verdict.in_lockstep != 0;
-    cpu->prefers_ticks = !cpu->has_kept_step && wp_perf_clock_is_too_dear(2 * verdict.sleep_rate);
-    return !cpu->prefers_ticks && wp_perf_clock_is_available(thread->signal);
+    if (!cpu->has_perf && recording)
+        store->in_lockstep += verdict.in_lockstep;
+    bool can_have_perf = cpu->has_perf || wp_perf_clock_is_available(thread->signal);
+    if ((can_have_perf || cpu->choice.prefers_ticks) && !wp_perf_clocks_are_forced())
+        wp_clock_choice_review(&cpu->choice, &verdict);
+    return can_have_perf && cpu->has_perf == cpu->choice.prefers_ticks;
 }
 
 static void take(const siginfo_t *info, const ucontext_t *context) {
@@ -198,6 +200,7 @@ static void take(const siginfo_t *info, const ucontext_t *context) {
     if (!thread)
         return;
     bool is_probe = timed && thread->cpu.has_perf;
+    bool preferred_ticks = thread->cpu.choice.prefers_ticks;
     uint64_t time = is_probe ? wp_kernel_time_probe(thread, perf_rates())
                     : timed  ? weigh_ticks(thread, info->si_overrun)
                              : weigh_user_time(thread);
@@ -206,9 +209,10 @@ static void take(const siginfo_t *info, const ucontext_t *context) {
     if (counter)
         wp_sample_add_over(store, thread, counter, 1, time, time);
     store->cpu_counted += time;
-    bool settles = !is_probe && !thread->cpu.is_settled && !thread->cpu.prefers_ticks &&
+    bool settles = !is_probe && !thread->cpu.is_settled && !thread->cpu.choice.prefers_ticks &&
                    (!timed || wp_perf_clock_is_available(thread->signal));
-    bool changes = time && review_clock(store, thread);
+    bool changes =
+        time ? review_clock(store, thread) : preferred_ticks != thread->cpu.choice.prefers_ticks;
     if ((settles || changes) && (uint32_t)thread->timer >= WP_TIMER_FIRST_ID) {
         disarm(thread);
         arm_as(thread, true);

@@ -3,11 +3,14 @@
 #include "base/clock.h"
 #include "base/usage.h"
 
-enum { LONGEST_LOOP = 64, MOST_PLACES = 4 };
+enum { LONGEST_LOOP = 64, MOST_PLACES = 4, LEAST_TICKS_OF_REST = 12 };
+
+uint64_t wp_own_tick_time(void) {
+    return wp_cpu_clock(wp_thread_clock(0) & ~3);
+}
 
 struct wp_thread_usage wp_own_usage(void) {
-    return (struct wp_thread_usage){wp_cpu_clock(wp_thread_clock(0)),
-                                    wp_cpu_clock(wp_thread_clock(0) & ~3),
+    return (struct wp_thread_usage){wp_cpu_clock(wp_thread_clock(0)), wp_own_tick_time(),
                                     (uint64_t)wp_kernel_usage(RUSAGE_THREAD).sleeps};
 }
 
@@ -28,6 +31,15 @@ static uint64_t find_loop(const uint32_t ticks[WP_TICK_WINDOW]) {
     return 0;
 }
 
+/* A loop as short as a tick shows in another way: ticks find it running far too often or, if it
+ * runs most of the time, hardly ever find it resting. */
+static bool is_always_found(uint64_t tick_time, uint64_t cpu_time, uint64_t elapsed,
+                            uint64_t tick) {
+    uint64_t rest = elapsed - WP_MIN(cpu_time, elapsed);
+    return tick_time > cpu_time * 8 / 5 ||
+           (rest >= LEAST_TICKS_OF_REST * tick && tick_time > elapsed - rest / 4);
+}
+
 struct wp_tick_verdict wp_lockstep_note(struct wp_tick_pattern *pattern, uint64_t now,
                                         uint64_t tick, struct wp_thread_usage (*usage)(void)) {
     enum { EVERY_TICK = 1 };
@@ -37,24 +49,26 @@ struct wp_tick_verdict wp_lockstep_note(struct wp_tick_pattern *pattern, uint64_
         return (struct wp_tick_verdict){0};
     pattern->count = 0;
     struct wp_thread_usage used = usage();
-    uint64_t cpu_time = used.cpu_time - pattern->cpu_time;
-    uint64_t elapsed = (uint64_t)(pattern->ticks[WP_TICK_WINDOW - 1] - pattern->ticks[0]) * tick;
+    uint64_t cpu_time = used.cpu_time - pattern->cpu_time, sleeps = used.sleeps - pattern->sleeps;
+    uint64_t tick_time = used.tick_time - pattern->tick_time;
+    uint64_t elapsed = now - (pattern->ended ?: pattern->origin);
     /* The samples of a thread that never rests are regular too, because the timer is. */
-    bool rests = used.sleeps - pattern->sleeps >= WP_TICK_WINDOW / 2 && elapsed > cpu_time * 5 / 4;
-    /* A loop as short as a tick shows in another way: ticks find it running far too often. */
-    bool is_always_found = used.tick_time - pattern->tick_time > cpu_time * 8 / 5;
-    uint64_t loop = !rests ? 0 : find_loop(pattern->ticks) ?: is_always_found ? EVERY_TICK : 0;
+    bool rests = sleeps >= WP_TICK_WINDOW / 2 && elapsed > cpu_time * 5 / 4;
+    bool is_favoured = is_always_found(tick_time, cpu_time, elapsed, tick);
+    uint64_t loop = !rests ? 0 : find_loop(pattern->ticks) ?: is_favoured ? EVERY_TICK : 0;
     /* One that drifts has other places in the next window, and is sampled fairly in the end. */
     bool holds = loop && loop == pattern->loop;
     struct wp_tick_verdict verdict = {
         .in_lockstep = holds ? (2 - pattern->held) * WP_TICK_WINDOW : 0,
-        .sleep_rate = (used.sleeps - pattern->sleeps) * WP_SECOND / (cpu_time + 1),
+        .sleeps = sleeps,
+        .cpu_time = cpu_time,
+        .elapsed = elapsed,
         .is_known = true,
-        .has_fair_ticks =
-            !loop && !is_always_found && used.tick_time - pattern->tick_time > cpu_time * 3 / 5,
+        .has_fair_ticks = !loop && !is_favoured && tick_time > cpu_time * 3 / 5,
     };
     pattern->loop = loop;
     pattern->held = holds;
+    pattern->ended = now;
     pattern->cpu_time = used.cpu_time;
     pattern->tick_time = used.tick_time;
     pattern->sleeps = used.sleeps;

@@ -14,7 +14,7 @@ struct wp_thread_usage {
 /* What a window of samples shows. The others give zeros. */
 struct wp_tick_verdict {
     uint32_t in_lockstep; /* how many more of the thread's samples are known to be */
-    uint64_t sleep_rate;  /* for each second that it runs */
+    uint64_t sleeps, cpu_time, elapsed;
     bool is_known;
     /* It has no loop, and about as many found it running as its CPU time would have it. */
     bool has_fair_ticks;
@@ -25,3 +25,4 @@ struct wp_tick_verdict wp_lockstep_note(struct wp_tick_pattern *pattern, uint64_
                                         uint64_t tick, struct wp_thread_usage (*usage)(void));
 
 struct wp_thread_usage wp_own_usage(void);
+uint64_t wp_own_tick_time(void);

@@ -38,7 +38,6 @@ enum {
     PART_OF_LOCKED_MEMORY = 4, /* each clock's page counts against the limit */
     NEW_THREADS_AT_ONCE = 64,
     NEW_THREADS_A_SECOND = 100,
-    HIGHEST_SLEEP_RATE = 3000, /* where the clock takes about 1% of the thread's time */
 };
 
 static _Atomic bool is_forced, is_refused, was_used, is_new_child;
@@ -69,8 +68,8 @@ bool wp_perf_clocks_are_refused(void) {
     return is_refused;
 }
 
-bool wp_perf_clock_is_too_dear(uint64_t sleep_rate) {
-    return !is_forced && sleep_rate > HIGHEST_SLEEP_RATE;
+bool wp_perf_clocks_are_forced(void) {
+    return is_forced;
 }
 
 bool wp_perf_clock_suits_new_thread(void) {

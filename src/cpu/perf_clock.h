@@ -14,9 +14,8 @@ bool wp_perf_clock_is_available(int signal);
 /* Whether the kernel has refused one for good. */
 bool wp_perf_clocks_are_refused(void);
 
-/* It makes each switch of threads a few microseconds slower. The rate is for each second that the
- * thread runs, since a pool spreads its sleeps over many threads. */
-bool wp_perf_clock_is_too_dear(uint64_t sleep_rate);
+/* Whether the user has asked for them, whatever they cost. */
+bool wp_perf_clocks_are_forced(void);
 
 /* False for most of the threads of a program that starts very many. */
 bool wp_perf_clock_suits_new_thread(void);

@@ -68,20 +68,28 @@ struct wp_tick_pattern {
     uint64_t origin;
     uint32_t ticks[WP_TICK_WINDOW], count;
     bool held;
-    uint64_t loop, cpu_time, tick_time, sleeps; /* of the window before */
+    uint64_t loop, ended, cpu_time, tick_time, sleeps; /* of the window before */
+};
+
+/* See cpu/clock_choice.h. */
+struct wp_clock_choice {
+    bool prefers_ticks;
+    uint32_t fair_windows; /* in a row */
+    uint32_t doubt;        /* how many more of those it needs, since the ticks have failed it */
+    uint64_t process_sleeps, tick_time; /* when it last looked */
 };
 
 /* How a thread is sampled. Times are on its own clocks. */
 struct wp_cpu_state {
     _Atomic bool has_perf;
-    bool may_get_perf; /* it has perf's clock, or had it a moment ago */
-    bool is_settled;   /* its first sample is behind it, and it has the clock that it keeps */
-    bool prefers_ticks, has_kept_step;
+    bool may_get_perf;     /* it has perf's clock, or had it a moment ago */
+    bool is_settled;       /* its first sample is behind it, and it has the clock that it keeps */
     int64_t counted_until; /* its samples stand for this much */
     uint64_t perf_period, perf_from;
     uint64_t next_probe;
     int64_t system_time;
     struct wp_tick_pattern pattern;
+    struct wp_clock_choice choice;
 };
 
 enum { WP_LABEL_VALUE_SIZE = 256 };

@@ -187,7 +187,7 @@ void wp_threads_forked(void) {
         self->counted = true;
         self->tls = self->lends_tls ? &wp_tls : NULL;
         self->cpu.pattern = (struct wp_tick_pattern){0};
-        self->cpu.prefers_ticks = false;
+        self->cpu.choice = (struct wp_clock_choice){0};
         self->running_stack = 0;
         self->woken = (struct wp_wake_memory){0};
         wp_tls.tid = wp_gettid();

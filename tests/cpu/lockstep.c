@@ -41,6 +41,7 @@ Test(lockstep, a_loop_at_a_multiple_or_a_part_of_the_tick_is_found) {
     cr_assert_gt(share_in_lockstep(40000, 9000, 0), 0.9);
     cr_assert_gt(share_in_lockstep(8000, 1000, 0), 0.9);
     cr_assert_gt(share_in_lockstep(1000, 300, 0), 0.9);
+    cr_assert_gt(share_in_lockstep(4000, 2700, 0), 0.9);
 }
 
 Test(lockstep, a_thread_that_drifts_or_wakes_at_random_or_never_rests_is_not) {
@@ -50,28 +51,25 @@ Test(lockstep, a_thread_that_drifts_or_wakes_at_random_or_never_rests_is_not) {
     cr_assert_eq(share_in_lockstep(20000, 20000, 0), 0);
 }
 
-/* The verdict on a thread with perf's clock, which samples it at any moment. In every `round` it
- * works for `work`, broken by `sleeps` short sleeps. */
-static struct wp_tick_verdict under_perf(uint64_t round, uint64_t work, uint64_t sleeps) {
-    enum { NANOSECONDS = 1000, PERF_PERIOD = 10382 };
+/* Whether ticks would be fair to a thread with perf's clock, which samples it at any moment. In
+ * every `round` it works for `work`, and the ticks find it running for `found` of that round. */
+static bool is_fair_under_perf(uint64_t round, uint64_t work, uint64_t found) {
+    enum { PERF_PERIOD = 10382 };
     struct wp_tick_pattern pattern = {0};
     struct wp_tick_verdict verdict = {0};
-    for (uint64_t ran = PERF_PERIOD; !verdict.is_known; ran += PERF_PERIOD) {
-        used = (struct wp_thread_usage){ran * NANOSECONDS, ran * NANOSECONDS, ran / work * sleeps};
-        verdict = wp_lockstep_note(&pattern, (ran / work * round + ran % work) * NANOSECONDS,
-                                   (uint64_t)TICK * NANOSECONDS, usage);
+    for (uint64_t ran = PERF_PERIOD, windows = 0; windows < 2; ran += PERF_PERIOD) {
+        used = (struct wp_thread_usage){ran, ran * found / work, ran / 100};
+        verdict = wp_lockstep_note(&pattern, ran / work * round + ran % work, TICK, usage);
+        windows += verdict.is_known;
     }
-    return verdict;
+    return verdict.has_fair_ticks;
 }
 
-Test(lockstep, a_thread_of_a_pool_has_the_rate_of_sleeps_that_one_busy_thread_would) {
-    struct wp_tick_verdict alone = under_perf(110, 100, 1), in_pool = under_perf(3170, 100, 1);
-    cr_assert_float_eq((double)alone.sleep_rate, 10000, 200);
-    cr_assert_eq(in_pool.sleep_rate, alone.sleep_rate);
-    cr_assert(alone.has_fair_ticks && in_pool.has_fair_ticks);
-}
-
-Test(lockstep, a_paced_loop_that_sleeps_often_is_seen_before_it_is_given_to_the_ticks) {
-    cr_assert_not(under_perf(20000, 4000, 40).has_fair_ticks);
-    cr_assert_not(under_perf(40000, 9000, 90).has_fair_ticks);
+Test(lockstep, a_paced_loop_is_seen_before_it_is_given_to_the_ticks) {
+    cr_assert(is_fair_under_perf(3170, 100, 100));
+    cr_assert(is_fair_under_perf(130, 100, 100));
+    cr_assert_not(is_fair_under_perf(20000, 4000, 4000));
+    cr_assert_not(is_fair_under_perf(40000, 9000, 8000));
+    cr_assert_not(is_fair_under_perf(4000, 600, 0));
+    cr_assert_not(is_fair_under_perf(4000, 2700, 4000));
 }

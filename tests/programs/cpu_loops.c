@@ -19,8 +19,8 @@ UNTIL(first, 0)
 UNTIL(second, 1)
 
 /* Every tick of a kernel that ticks 250 times a second, or 100, finds it at one place. */
-static void paced(void) {
-    for (int64_t start = now(), round = 0; round < 50 || spent[0] + spent[1] < 200 * MS; round++) {
+static void paced(int64_t work) {
+    for (int64_t start = now(), round = 0; round < 50 || spent[0] + spent[1] < work; round++) {
         int64_t began = start + round * 20 * MS;
         struct timespec next = to_timespec(began + 20 * MS);
         first(began + 2 * MS);
@@ -29,6 +29,15 @@ static void paced(void) {
     }
     truth("cpu", "first", spent[0]);
     truth("cpu", "second", spent[1]);
+}
+
+/* It sleeps so often that it is given the timer, unless the machine is too busy to wake it. */
+static void serve_and_then_pace(void) {
+    while (thread_cpu() < 800 * MS) {
+        burn(MS / 10);
+        nap(MS / 10 + rand() % (MS / 10));
+    }
+    paced(1000 * MS);
 }
 
 SITE void fault(void) {
@@ -85,7 +94,9 @@ static void *work_deafly(void *unused) {
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     if (!strcmp(argv[1], "paced"))
-        paced();
+        paced(200 * MS);
+    else if (!strcmp(argv[1], "turning"))
+        serve_and_then_pace();
     else if (!strcmp(argv[1], "faults"))
         faults();
     else if (!strcmp(argv[1], "notified"))

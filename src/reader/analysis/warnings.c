@@ -373,7 +373,8 @@ static void warn_of_unsampled(struct wp_buffer *out, struct wp_stacks *stacks,
     else
         wp_warn(out,
                 "%s of cpu is " WP_FRAME_UNSAMPLED ", as in starting and ending processes and "
-                "threads, or in programs that take no preload: try --driver perf.",
+                "threads, in programs that take no preload, or in a loop that the kernel's ticks "
+                "miss: try --driver perf.",
                 wp_percent(unsampled, all).text);
 }
 

@@ -39,6 +39,7 @@ def prepare(make: Callable[[Context], Workload], context: Context, scale: float)
 def compare(make: Callable[[Context], Workload], label: str, context: Context) -> None:
     usual = run_pair(prepare(make, context, 1), ("bare", "bare"))[0]["cpu"]
     sides = prepare(make, context, context.scale * SECONDS / usual)
+    target, failures = Target(sides[0][1].cpu_limit), []
     for name in ["bare", *(context.modes or OURS)]:
         logs, bases, collectors = [], [], []
         try:
@@ -52,8 +53,11 @@ def compare(make: Callable[[Context], Workload], label: str, context: Context) -
                 collectors.append(1000 * result["collector_cpu"])
         except Failed as problem:
             row(label, name, f"failed: {problem}")
+            failures += [name] * (name in OURS)
             continue
         mean, low, high = map(math.exp, interval(logs))
+        if name == "bare":
+            target.note_control(low, high)
         row(
             f"{label}: host's CPU time",
             "bare (the control)" if name == "bare" else name,
@@ -61,10 +65,12 @@ def compare(make: Callable[[Context], Workload], label: str, context: Context) -
             f"{low:.4f} to {high:.4f}",
             f"{show(interval(bases)[0])} s",
             len(logs),
-            Target(sides[0][1].cpu_limit).judge(low, high) if name in OURS else "",
+            target.judge(low, high) if name in OURS else "",
         )
         if any(collectors):
             row(f"{label}: collector's CPU time", name, f"{show(interval(collectors)[0])} ms")
+    if failures:
+        raise Failed(f"there is no figure for {' or '.join(failures)}")
 
 
 for title, maker in WORKLOADS.items():

@@ -22,12 +22,18 @@ T_VALUES = 12.706, 4.303, 3.182, 2.776, 2.571, 2.447, 2.365, 2.306, 2.262, 2.228
 class Target:
     limit: float
     at_least: bool = False
+    has_bad_control: bool = False
+
+    def note_control(self, low: float, high: float) -> None:
+        self.has_bad_control = not low <= 1 <= high
 
     def judge(self, low: float, high: float) -> str:
         sign = -1 if self.at_least else 1
         best, worst = sorted((sign * low, sign * high))
         limit = sign * self.limit
         verdict = "met" if worst <= limit else "**missed**" if best > limit else "unclear"
+        if self.has_bad_control:
+            verdict = "not judged, as the control is off"
         return f"{'≥' if self.at_least else '≤'} {self.limit:g}: {verdict}"
 
 

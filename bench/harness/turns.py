@@ -21,7 +21,7 @@ from .workloads import Workload, db_bench, listener_pid, memcached, redis
 LIVES = 8
 BURSTS = 25
 BURST_SCALE = 0.2
-WARMING_SCALE = 6  # past the first checkpoint, which reads debug information once
+WARMING_SCALE = 6  # until debug information is read, and each thread has chosen its clock
 JOB_SCALE = 4
 TURN = 0.2
 
@@ -50,16 +50,20 @@ def serve(make: Maker, sides: list[tuple[Context, str]]) -> list[Metrics]:
     bursts = [sized(make, context, BURST_SCALE) for context, _ in sides]
     seen: list[list[Metrics]] = [[] for _ in sides]
     with ExitStack() as stack:
-        servers = []
+        servers, pids = [], []
         for (context, name), burst in zip(sides, bursts):
             servers.append(start(stack, context, name, burst))
             with turn_of(servers[-1]):
-                listener_pid(servers[-1], burst.address or context.scratch)
+                pids.append(listener_pid(servers[-1], burst.address or context.scratch))
                 sized(make, context, WARMING_SCALE).load()
         for _ in range(BURSTS):
             for side in random.sample(range(len(sides)), len(sides)):
                 with turn_of(servers[side]):
                     seen[side].append(bursts[side].load())
+        for server, pid, burst in zip(servers, pids, bursts):
+            os.killpg(server.child.pid, signal.SIGCONT)
+            os.kill(pid, burst.stop)
+            server.finish()
     return [{key: geometric_mean(one[key] for one in own) for key in own[0]} for own in seen]
 
 
@@ -101,6 +105,8 @@ def compare(life: Life, make: Maker, context: Context) -> None:
         for side, name in list(enumerate(names))[1:]:
             logs = [math.log(results[side][key] / results[0][key]) for results in lives]
             mean, low, high = map(math.exp, interval(logs))
+            if name == "bare":
+                target.note_control(low, high)
             row(
                 f"{make.__name__} in turns: {measure}",
                 "bare (the control)" if name == "bare" else name,
@@ -113,5 +119,5 @@ def compare(life: Life, make: Maker, context: Context) -> None:
 
 
 for way, maker in (serve, redis), (serve, memcached), (work, db_bench):
-    about = f"throughput and latency of {maker.__name__} once it is warm; about five minutes"
+    about = f"throughput and latency of {maker.__name__} on every core; about five minutes"
     BENCHMARKS[f"turns-{maker.__name__}"] = Benchmark(partial(compare, way, maker), 0, about)

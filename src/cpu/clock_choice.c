@@ -37,8 +37,10 @@ void wp_clock_choice_review(struct wp_clock_choice *choice, const struct wp_tick
     bool perf_is_dear = window->sleeps * second > THREAD_SLEEP_RATE * window->cpu_time &&
                         all_sleeps * second > PROCESS_SLEEP_RATE * window->elapsed;
     choice->doubt -= choice->prefers_ticks && choice->doubt;
-    choice->fair_windows = perf_is_dear ? choice->fair_windows + 1 : 0;
-    choice->prefers_ticks = choice->fair_windows >= LEAST_FAIR_WINDOWS + choice->doubt;
+    /* It can have one to spare, for a pause between two bursts of work. */
+    uint32_t needed = LEAST_FAIR_WINDOWS + choice->doubt, have = choice->fair_windows;
+    choice->fair_windows = perf_is_dear ? WP_MIN(have + 1, needed + 1) : have - !!have;
+    choice->prefers_ticks = choice->fair_windows >= needed;
 }
 
 bool wp_clock_choice_was_missed(struct wp_clock_choice *choice, uint64_t time, uint64_t tick_time,

@@ -74,7 +74,7 @@ struct wp_tick_pattern {
 /* See cpu/clock_choice.h. */
 struct wp_clock_choice {
     bool prefers_ticks;
-    uint32_t fair_windows; /* in a row */
+    uint32_t fair_windows; /* since the last unfair one */
     uint32_t doubt;        /* how many more of those it needs, since the ticks have failed it */
     uint64_t process_sleeps, tick_time; /* when it last looked */
 };

@@ -38,6 +38,17 @@ Test(clock_choice, a_thread_that_seldom_sleeps_keeps_perf_however_many_there_are
     cr_assert_eq(windows_until_ticks(pool, 8, window(500, 300)), NEVER);
 }
 
+Test(clock_choice, one_quiet_window_does_not_end_it_but_two_do) {
+    struct wp_clock_choice thread = {0};
+    struct wp_tick_verdict busy = window(2000, 500), quiet = window(2000, 60000);
+    windows_until_ticks(&thread, 1, busy);
+    wp_clock_choice_review(&thread, &busy);
+    wp_clock_choice_review(&thread, &quiet);
+    cr_assert(thread.prefers_ticks);
+    wp_clock_choice_review(&thread, &quiet);
+    cr_assert_not(thread.prefers_ticks);
+}
+
 Test(clock_choice, one_unfair_window_ends_it_and_the_next_try_comes_later_each_time) {
     struct wp_clock_choice thread = {0};
     struct wp_tick_verdict fair = window(2000, 500), unfair = fair;

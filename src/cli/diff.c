@@ -11,6 +11,7 @@
 #include "cli/common/viewing.h"
 #include "pprof/comments.h"
 #include "pprof/vocabulary.h"
+#include "reader/analysis/early_waits.h"
 #include "reader/analysis/verdict.h"
 #include "reader/analysis/warnings.h"
 #include "reader/output/formats.h"
@@ -132,8 +133,12 @@ static int choose_basis(struct wp_diff *diff, const struct wp_options *options, 
 static int load(struct wp_diff *diff, const struct wp_invocation *invocation,
                 const struct wp_period *period, struct wp_error *error) {
     struct sides sides = {0};
-    int result = (period->earlier ? load_earlier : load_two)(invocation, period, &sides, error)
-                     ?: wp_diff_join(diff, sides.before, sides.after, false, error)
+    int result = (period->earlier ? load_earlier : load_two)(invocation, period, &sides, error);
+    if (!result) {
+        wp_doubt_early_waits(sides.before);
+        wp_doubt_early_waits(sides.after);
+    }
+    result = result ?: wp_diff_join(diff, sides.before, sides.after, false, error)
                      ?: choose_basis(diff, &invocation->options, sides.are_stretches, error)
                      ?: wp_diff_add_doubts(diff, &invocation->options, error);
     wp_profile_free(sides.before);

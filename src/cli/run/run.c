@@ -109,7 +109,8 @@ static void step(struct run *run, uint64_t limit) {
         wp_publishing_dump(&run->publishing, run->wants_dump);
         run->wants_dump = false;
     }
-    wp_publishing_dump_if_due(&run->publishing);
+    if (!run->child.has_ended || run->tree.members.count) /* or the last one follows at once */
+        wp_publishing_dump_if_due(&run->publishing);
 }
 
 static bool await_newcomers(struct run *run) {

@@ -95,16 +95,19 @@ static bool load(struct wp_portion *portion, struct wp_copy *copy, size_t sample
 static void note_heap(struct wp_history_sum *sum, const struct wp_dump *dump,
                       const struct wp_profile *profile, uint32_t ended_key) {
     int column = wp_profile_find_column(profile, wp_type_info[WP_INUSE_SPACE].name);
-    int64_t running = 0;
+    int64_t running = 0, ended = 0;
     if (column < 0 || !dump->added)
         return;
     for (size_t sample = 0; sample < profile->samples.count; sample++)
-        if (!ended_key || !wp_sample_label(profile, sample, ended_key))
-            wp_add(&running, wp_sample_values(profile, sample)[column]);
+        wp_add(ended_key && wp_sample_label(profile, sample, ended_key) ? &ended : &running,
+               wp_sample_values(profile, sample)[column]);
     if (running > sum->peak_heap)
         sum->peak_heap = running, sum->peak_time = dump->outline.end;
-    if (dump->last & wp_outline_column_bit(profile, (size_t)column))
-        wp_add(&sum->last_heap, wp_column_total(profile, (size_t)column));
+    uint64_t bit = wp_outline_column_bit(profile, (size_t)column);
+    if (dump->added & bit) /* a delta has it only once, and need not be the last */
+        wp_add(&sum->last_heap, ended);
+    if (dump->last & bit)
+        wp_add(&sum->last_heap, running);
 }
 
 /* A program that tidies up before it exits would seem never to have had a heap. */

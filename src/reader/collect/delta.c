@@ -519,6 +519,8 @@ struct wp_profile *wp_delta_make(struct wp_totals *totals, struct wp_cursor *cur
     /* Neither the time that naming takes nor our own after the last process belongs to a profile.
      */
     bool is_over = (types & WP_READ_ENDED) && !totals->readers.count && totals->last_ending;
+    if (!is_over && totals->last_ending) /* a history takes the dump that ends last as the last */
+        totals->last_ending = WP_MAX(totals->last_ending, totals->read_time + 1);
     uint64_t now = WP_MAX(is_over ? totals->last_ending : totals->read_time,
                           (uint64_t)wp_cursor_passed(cursor)->time + 1);
     struct extraction x = {

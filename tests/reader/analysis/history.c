@@ -5,6 +5,7 @@
 
 #include "base/output_file.h"
 #include "pprof/codec.h"
+#include "pprof/timeline.h"
 #include "reader/view/fixture.h"
 
 #define SECOND (1000 * MS)
@@ -108,6 +109,43 @@ Test(history, a_heap_that_was_freed_is_pointed_out) {
                     "400 B at its largest: see that with --until '2026-03-14 12:04:00.000 UTC'");
     assert_totals("h --until " ON_THE_DAY "12:04:00.000 UTC'", "15 400 / 240");
     assert_lacks(shell_ok("wickprof report h -t cpu").out, "warning");
+}
+
+Test(history, a_heap_that_ended_before_the_last_delta_was_not_freed) {
+    store_minutes("h", 1, false);
+    struct wp_profile *ending = dump(1, 240, 250);
+    add(ending, "main;work", APP ",ended=exit", "inuse_space=400");
+    store(ending, "h", 12);
+    store_work("h", 13, dump(1, 250, 251), 0, 0);
+    assert_lacks(shell_ok("wickprof convert h -o all.pb.gz").err, "at its largest");
+}
+
+/* A thread waits all along, as main does in a join, and that ends with the second half. */
+Test(history, a_wait_that_began_in_the_earlier_range_is_no_growth) {
+    for (int began = 0; began <= 60; began += 60) {
+        for (int i = 0; i < 2; i++) {
+            struct wp_profile *profile = profile_of("block_duration");
+            profile->time_nanos = (NOON + 60 * i) * SECOND;
+            profile->duration_nanos = 60 * SECOND;
+            profile->columns_with_errors = 1;
+            wp_profile_add_comment(profile, "dropped_samples=0");
+            wp_profile_add_comment(profile, "run=1");
+            add(profile, "main;work", APP, "block_duration=10e9");
+            wp_moment_add(
+                profile, wp_sample_values(profile, 0),
+                (struct wp_time_range){profile->time_nanos, profile->time_nanos + 60 * SECOND},
+                10 * SECOND);
+            if (i) {
+                add(profile, "main;join", APP, "block_duration=%de9", 120 - began);
+                wp_moment_add(
+                    profile, wp_sample_values(profile, 1),
+                    (struct wp_time_range){(NOON + began) * SECOND, (NOON + 120) * SECOND},
+                    (120 - began) * SECOND);
+            }
+            store(profile, "h", i);
+        }
+        cr_assert_eq(shell("wickprof diff h --earlier 1m --fail-over 20").status, began ? 1 : 0);
+    }
 }
 
 Test(history, overlapping_dumps_and_copies_count_once) {

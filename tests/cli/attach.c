@@ -79,6 +79,17 @@ Test(attach, it_records_the_threads_that_are_there_and_can_do_so_again) {
     end_host(host);
 }
 
+Test(attach, what_the_host_uses_afterwards_is_not_counted) {
+    need_program("python3");
+    pid_t host = start_host("attach_host computing");
+    shell_ok("wickprof attach --seconds 200ms --json -o out.pb.gz %d >at_once && "
+             "wickprof report --json out.pb.gz >later && python3 -c \"import json; "
+             "a, b = (json.load(open(name))['elapsed'] for name in ('at_once', 'later')); "
+             "assert a and a == b, (a, b)\"",
+             host);
+    end_host(host);
+}
+
 Test(attach, json_takes_the_place_of_the_summary) {
     need_program("python3");
     pid_t host = start_host("attach_host leaking");

@@ -166,6 +166,7 @@ static void take_last_look(struct attach *attach) {
         wp_collector_scan_last(attach->tree.collector, attach->tree.members.items[i].reader);
     source->read(source, NULL, WP_READ_ADDRESSES, &profile, NULL);
     wp_profile_free(profile);
+    wp_collector_note_leaving(attach->tree.collector);
 }
 
 /* The stores are ours alone now. The reads that are to come should still look at the processes. */

@@ -40,6 +40,7 @@ struct driver {
     pthread_mutex_t lock;
     pthread_cond_t changed;
     bool started, finishing, finished, has_ending;
+    int64_t stopped_at; /* a tool can take a second to end */
     int wait_status;
     int start_result;
     struct wp_error start_error;
@@ -76,7 +77,8 @@ static void take_samples(struct driver *driver) {
         driver->round_limit = LONGEST_ROUND;
     if (!result)
         result = wp_driver_total_add(&driver->total, part, &error);
-    driver->total.until = (int64_t)wp_clock(CLOCK_REALTIME);
+    driver->total.until =
+        WP_MAX(driver->stopped_at ?: (int64_t)wp_clock(CLOCK_REALTIME), driver->total.until);
     pthread_mutex_unlock(&driver->lock);
     if (result && result != -ENODATA)
         wp_log(WP_LOG_WARNING, "some of %s's samples are lost: %s", wp_tool_name(driver->tool),
@@ -126,6 +128,7 @@ static void *work(void *argument) {
     struct driver *driver = argument;
     int result = begin_round(driver, &driver->start_error);
     pthread_mutex_lock(&driver->lock);
+    driver->total.began = driver->total.until = (int64_t)wp_clock(CLOCK_REALTIME);
     driver->start_result = result;
     driver->started = true;
     while (!result && !driver->finishing) {
@@ -219,6 +222,7 @@ void wp_driver_source_finish(struct wp_source *source) {
     struct driver *driver = (struct driver *)source;
     pthread_mutex_lock(&driver->lock);
     driver->finishing = true;
+    driver->stopped_at = (int64_t)wp_clock(CLOCK_REALTIME);
     eventfd_write(driver->wake, 1);
     pthread_mutex_unlock(&driver->lock);
     if (driver->started)

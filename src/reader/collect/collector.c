@@ -577,3 +577,8 @@ void wp_collector_note_attaching(struct wp_collector *collector) {
     wp_profile_add_comment(enter(collector)->totals.all, WP_COMMENT_ATTACHED "=1");
     leave(collector);
 }
+
+void wp_collector_note_leaving(struct wp_collector *collector) {
+    enter(collector)->totals.has_left = true;
+    leave(collector);
+}

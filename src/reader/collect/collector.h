@@ -127,5 +127,8 @@ void wp_collector_set_frame_callback(struct wp_collector *collector, wick_frame_
 /* Profiles from now on say that recording began in processes that were running already. */
 void wp_collector_note_attaching(struct wp_collector *collector);
 
+/* The recording is over, so what the processes use from now on is not counted. */
+void wp_collector_note_leaving(struct wp_collector *collector);
+
 /* Profiles from now on say that the program ended with this status, as waitpid gives it. */
 void wp_collector_note_ending(struct wp_collector *collector, int wait_status);

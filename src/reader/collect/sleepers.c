@@ -165,7 +165,7 @@ static bool unfold(struct round *round) {
 static void count_wait_for_core(struct round *round, const struct wp_seen_thread *thread,
                                 uint64_t time, uint64_t from) {
     struct wp_store_reader *reader = round->reader;
-    reader->totals->figures[WP_FIGURE_CORE_WAIT] += time;
+    reader->totals->figures[WP_FIGURE_CORE_WAIT] += reader->totals->has_left ? 0 : time;
     if (!time || !counts_wall(reader) || !unfold(round))
         return;
     uint32_t location = wp_marker_location(reader->totals->all, WP_MARK_NO_CORE), sample;

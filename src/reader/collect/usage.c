@@ -11,7 +11,7 @@ static uint64_t *seen_of(struct wp_store_reader *reader) {
 }
 
 static void advance(struct wp_store_reader *reader, const uint64_t used[WP_USAGES]) {
-    for (size_t i = 0; i < WP_USAGES; i++) {
+    for (size_t i = 0; i < WP_USAGES && !reader->totals->has_left; i++) {
         uint64_t now = WP_MAX((uint64_t)wp_bounded(used[i]), seen_of(reader)[i]);
         reader->totals->figures[WP_FIGURE_USED + i] += now - seen_of(reader)[i];
         seen_of(reader)[i] = now;

@@ -28,7 +28,8 @@ static bool is_reserved(const char *key) {
     static const char *const ours[] = {"",          "program",       "pid",           "thread",
                                        "tid",       "lock",          "wait",          "state",
                                        "ended",     "span_id",       "waited",        "trace_id",
-                                       "timestamp", "process_title", "process_input", "before_end"};
+                                       "timestamp", "process_title", "process_input", "before_end",
+                                       "holder",    "holder_tid",    "deadlock",      "heap_age"};
     for (size_t i = 0; i < WP_COUNT(ours); i++)
         if (!strcmp(key, ours[i]))
             return true;

@@ -151,8 +151,8 @@ static int read_program(struct wp_target *target, struct wp_error *error) {
                        "link it dynamically, and start it directly");
     if (result || !wp_process_image_definer(image, "gnu_get_libc_version"))
         return wp_fail(error, ENOTSUP,
-                       "it uses another C library than glibc; start it under a wickprof "
-                       "that is built for that");
+                       "it uses another C library than glibc; start it under `wickprof run` from "
+                       "the archive, which has a recorder for musl, or add --driver perf");
     if (wp_process_image_definer(image, "__sanitizer_set_report_path") ||
         wp_process_image_definer(image, "_vgnU_freeres"))
         return wp_fail(error, ENOTSUP, "it runs under a sanitizer or Valgrind; " USE_RUN);

@@ -82,7 +82,7 @@ Test(cpu, the_perf_clock_is_the_default_and_keeps_step_with_no_loop) {
 }
 
 /* Up to two windows of 96 ms go to one function, a fifth of its time. Chance adds 3%. */
-Test(cpu, a_thread_with_the_timer_gets_the_perf_clock_back_when_it_begins_to_keep_step) {
+Test(cpu, the_perf_clock_returns_to_a_thread_that_begins_to_keep_step) {
     need_perf_clock();
     struct recording run = RECORD("cpu_loops turning", .options = "hz=1000");
     assert_truth(&run, 0.4);

@@ -10,7 +10,7 @@ from functools import partial
 
 from .context import BENCHMARKS, Benchmark, Context, Failed, Metrics
 from .modes import OURS, make_mode
-from .rounds import Target, interval, row, show
+from .rounds import Target, controlled_row, interval, row, show
 from .workloads import WORKLOADS, Workload, run_once
 
 PAIRS = 16
@@ -53,20 +53,11 @@ def compare(make: Callable[[Context], Workload], label: str, context: Context) -
                 collectors.append(1000 * result["collector_cpu"])
         except Failed as problem:
             row(label, name, f"failed: {problem}")
-            failures += [name] * (name in OURS)
+            if name in OURS:
+                failures.append(name)
             continue
-        mean, low, high = map(math.exp, interval(logs))
-        if name == "bare":
-            target.note_control(low, high)
-        row(
-            f"{label}: host's CPU time",
-            "bare (the control)" if name == "bare" else name,
-            f"{mean:.4f}×",
-            f"{low:.4f} to {high:.4f}",
-            f"{show(interval(bases)[0])} s",
-            len(logs),
-            target.judge(low, high) if name in OURS else "",
-        )
+        base_time = f"{show(interval(bases)[0])} s"
+        controlled_row(f"{label}: host's CPU time", name, logs, base_time, target, digits=4)
         if any(collectors):
             row(f"{label}: collector's CPU time", name, f"{show(interval(collectors)[0])} ms")
     if failures:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 
 from .context import Context, Failed, Metrics
-from .modes import Mode, make_mode
+from .modes import OURS, Mode, make_mode
 
 HEADER = (
     "| Measure | Mode | Result | 95% interval | Baseline | Rounds | Target |\n" + "|---" * 7 + "|"
@@ -23,9 +23,6 @@ class Target:
     limit: float
     at_least: bool = False
     has_bad_control: bool = False
-
-    def note_control(self, low: float, high: float) -> None:
-        self.has_bad_control = not low <= 1 <= high
 
     def judge(self, low: float, high: float) -> str:
         sign = -1 if self.at_least else 1
@@ -54,6 +51,24 @@ def show(value: float) -> str:
 def row(*cells: object) -> None:
     texts = [" ".join(str(cell).replace("|", "/").split()) for cell in cells]
     print("| " + " | ".join(texts + [""] * (7 - len(texts))) + " |", flush=True)
+
+
+def controlled_row(
+    measure: str, name: str, logs: Sequence[float], baseline: str, target: Target, digits: int
+) -> None:
+    """A mode's ratio to its baseline. The first is for "bare", which is the others' control."""
+    mean, low, high = map(math.exp, interval(logs))
+    if name == "bare":
+        target.has_bad_control = not low <= 1 <= high
+    row(
+        measure,
+        "bare (the control)" if name == "bare" else name,
+        f"{mean:.{digits}f}×",
+        f"{low:.{digits}f} to {high:.{digits}f}",
+        baseline,
+        len(logs),
+        target.judge(low, high) if name in OURS else "",
+    )
 
 
 class Rounds:

@@ -15,7 +15,7 @@ from statistics import fmean, geometric_mean
 from .context import BENCHMARKS, Benchmark, Context, Failed, Metrics
 from .modes import make_mode
 from .process import Process
-from .rounds import Target, interval, row, show
+from .rounds import Target, controlled_row, show
 from .workloads import Workload, db_bench, listener_pid, memcached, redis
 
 LIVES = 8
@@ -102,20 +102,11 @@ def compare(life: Life, make: Maker, context: Context) -> None:
         ("throughput", "per_second", Target(0.98, at_least=True)),
         ("p99 latency", "p99_ms", Target(1.05)),
     ):
+        label = f"{make.__name__} in turns: {measure}"
+        baseline = show(fmean(results[0][key] for results in lives))
         for side, name in list(enumerate(names))[1:]:
             logs = [math.log(results[side][key] / results[0][key]) for results in lives]
-            mean, low, high = map(math.exp, interval(logs))
-            if name == "bare":
-                target.note_control(low, high)
-            row(
-                f"{make.__name__} in turns: {measure}",
-                "bare (the control)" if name == "bare" else name,
-                f"{mean:.3f}×",
-                f"{low:.3f} to {high:.3f}",
-                show(fmean(results[0][key] for results in lives)),
-                len(logs),
-                target.judge(low, high) if name == "run" else "",
-            )
+            controlled_row(label, name, logs, baseline, target, digits=3)
 
 
 for way, maker in (serve, redis), (serve, memcached), (work, db_bench):

@@ -29,7 +29,7 @@ struct extraction {
     int64_t *taken;                /* by events; NULL if there are none */
     bool *edited;                  /* by location */
     struct wp_wake_verdict *wakes; /* by sample; may be NULL */
-    int64_t first_timestamp;       /* what has none came before it */
+    int64_t first_timestamp;       /* what has none came before it, as a rule */
 };
 
 /* Where a value of the totals goes in the new profile, or -1. */
@@ -307,17 +307,39 @@ static void add_remains(struct extraction *x) {
         wp_profile_add_comment(x->copy.to, "ended_heaps_left_out=%" PRIu64, left_out);
 }
 
-/* The moments of what is left of a sample, which events may have taken a part of. */
-static void add_moments(struct extraction *x, uint32_t sample, size_t type, const int64_t *sum) {
-    int64_t left = x->left[(size_t)sample * WP_TYPE_COUNT + type];
-    int64_t taken = x->taken ? x->taken[(size_t)sample * WP_TYPE_COUNT + type] : 0;
-    bool has_timestamps = taken && x->first_timestamp != INT64_MAX;
-    double share = has_timestamps ? 1 : (double)left / (double)(left + taken);
-    struct wp_time_range span = {0, has_timestamps ? x->first_timestamp : INT64_MAX};
+static bool is_new_moment(const struct extraction *x, const struct wp_moment *moment, size_t type) {
+    return moment->column == type && moment->until > x->since->time;
+}
+
+static double timed_within(const struct extraction *x, uint32_t sample, size_t type,
+                           struct wp_time_range span) {
+    double sum = 0;
     WP_EACH_MOMENT (moment, x->totals->all, sample)
-        if (moment->column == type && moment->until > x->since->time)
-            wp_moment_add(x->copy.to, sum, wp_moment_within(moment, span),
-                          wp_whole((double)wp_moment_part(moment, span) * share));
+        sum += is_new_moment(x, moment, type) ? (double)wp_moment_part(moment, span) : 0;
+    return sum;
+}
+
+/* The moments of what is left of a sample, which events may have taken a part of. Moments are
+ * coarser than timestamps, so they say when the rest came but never how much it is. */
+static void add_moments(struct extraction *x, uint32_t sample, size_t type, const int64_t *sum) {
+    double left = (double)x->left[(size_t)sample * WP_TYPE_COUNT + type];
+    double taken = x->taken ? (double)x->taken[(size_t)sample * WP_TYPE_COUNT + type] : 0;
+    struct wp_time_range span = WP_ALL_TIME, before_timestamps = {0, x->first_timestamp};
+    double share = 1, due = 0;
+    if (taken > 0) {
+        double all = timed_within(x, sample, type, span);
+        double early = timed_within(x, sample, type, before_timestamps);
+        span = early > 0 ? before_timestamps : span;
+        share = left / (left + taken) * (early > 0 ? all / early : 1);
+    }
+    WP_EACH_MOMENT (moment, x->totals->all, sample) {
+        if (!is_new_moment(x, moment, type))
+            continue;
+        due += (double)wp_moment_part(moment, span) * share;
+        int64_t part = wp_whole(due);
+        wp_moment_add(x->copy.to, sum, wp_moment_within(moment, span), part);
+        due -= (double)part;
+    }
 }
 
 static void add_samples(struct extraction *x) {

@@ -130,8 +130,8 @@ Test(contents, timestamps_are_bounded_and_keep_the_totals) {
     cr_assert_gt(figure(comments_of(timed), "lost_timestamps"), 0);
 }
 
-Test(contents, a_time_range_cuts_a_real_recording) {
-    shell_ok("%s acts leak nap=1000 stacks=7", PROFILED(.options = "heap_rate=1 timestamps=1000"));
+static void assert_cut_in_the_nap(const char *options) {
+    shell_ok("%s acts leak nap=1000 stacks=7", PROFILED(.options = options));
     /* The nap is in the middle of all but the time to start and to end. */
     long middle = load_profile("out.pb.gz")->duration_nanos / 2;
     shell_ok("wickprof convert out.pb.gz --until %ldns -o early.pb.gz && wickprof convert "
@@ -139,6 +139,15 @@ Test(contents, a_time_range_cuts_a_real_recording) {
              middle, middle);
     assert_sum(load_profile("early.pb.gz"), "alloc_objects", 100, 100, .function = "main");
     assert_sum(load_profile("late.pb.gz"), "alloc_objects", 7, 7, .function = "main");
+}
+
+Test(contents, a_time_range_cuts_a_real_recording) {
+    assert_cut_in_the_nap("heap_rate=1 timestamps=1000");
+}
+
+Test(contents, a_time_range_counts_samples_that_lost_their_timestamps_once) {
+    assert_cut_in_the_nap("heap_rate=1 timestamps=20");
+    assert_cut_in_the_nap("heap_rate=1 timestamps=4");
 }
 
 Test(contents, go_tool_pprof_reads_every_type) {

@@ -5,13 +5,6 @@
 #include "cpu/timers.h"
 #include "host/process.h"
 
-/* A thread's clocks that move a tick at a time, as the low bits of a clock's id. */
-enum ticking_clock { ALL_TICKS, USER_TICKS };
-
-static clockid_t clock_of(int32_t tid, enum ticking_clock which) {
-    return (wp_thread_clock(tid) & ~3) | (clockid_t)which;
-}
-
 static uint64_t stride_of(struct wp_cpu_rates rates) {
     return WP_MAX((rates.period + rates.tick / 2) / rates.tick, (uint64_t)1) * rates.tick;
 }
@@ -29,9 +22,9 @@ static void await_probe(struct wp_cpu_state *cpu, uint32_t timer, uint64_t now,
 uint32_t wp_kernel_time_start(struct wp_thread *thread, int32_t tid, int signal,
                               struct wp_cpu_rates rates) {
     struct wp_cpu_state *cpu = &thread->cpu;
-    uint32_t timer = wp_timer_create(thread, clock_of(tid, ALL_TICKS), tid, signal);
-    uint64_t now = wp_cpu_clock(clock_of(tid, ALL_TICKS));
-    cpu->system_time = (int64_t)(now - wp_cpu_clock(clock_of(tid, USER_TICKS)));
+    uint32_t timer = wp_timer_create(thread, wp_ticking_clock(tid, WP_ALL_TICKS), tid, signal);
+    uint64_t now = wp_cpu_clock(wp_ticking_clock(tid, WP_ALL_TICKS));
+    cpu->system_time = (int64_t)(now - wp_cpu_clock(wp_ticking_clock(tid, WP_USER_TICKS)));
     cpu->next_probe =
         now + (1 + wp_random(wp_thread_random()) % (stride_of(rates) / rates.tick)) * rates.tick;
     await_probe(cpu, timer, now, rates);
@@ -52,8 +45,10 @@ static uint64_t corrected(struct wp_thread *thread, int64_t weight, int64_t peri
 
 uint64_t wp_kernel_time_probe(struct wp_thread *thread, struct wp_cpu_rates rates) {
     struct wp_cpu_state *cpu = &thread->cpu;
-    uint64_t now = wp_cpu_clock(clock_of(thread->tid, ALL_TICKS)), stride = stride_of(rates);
-    int64_t system_time = (int64_t)(now - wp_cpu_clock(clock_of(thread->tid, USER_TICKS)));
+    uint64_t now = wp_cpu_clock(wp_ticking_clock(thread->tid, WP_ALL_TICKS)),
+             stride = stride_of(rates);
+    int64_t system_time =
+        (int64_t)(now - wp_cpu_clock(wp_ticking_clock(thread->tid, WP_USER_TICKS)));
     int64_t grown = system_time - cpu->system_time;
     cpu->system_time = system_time;
     uint64_t probes = 0;

@@ -6,7 +6,7 @@
 enum { LONGEST_LOOP = 64, MOST_PLACES = 4, LEAST_TICKS_OF_REST = 12 };
 
 uint64_t wp_own_tick_time(void) {
-    return wp_cpu_clock(wp_thread_clock(0) & ~3);
+    return wp_cpu_clock(wp_ticking_clock(0, WP_ALL_TICKS));
 }
 
 struct wp_thread_usage wp_own_usage(void) {

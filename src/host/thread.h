@@ -193,6 +193,13 @@ WP_INLINE clockid_t wp_thread_clock(int32_t tid) {
     return (clockid_t)(~(uint32_t)tid << 3 | 6);
 }
 
+/* A thread's clocks that move a tick at a time, as the low bits of a clock's id. */
+enum wp_ticks { WP_ALL_TICKS, WP_USER_TICKS };
+
+WP_INLINE clockid_t wp_ticking_clock(int32_t tid, enum wp_ticks which) {
+    return (wp_thread_clock(tid) & ~3) | (clockid_t)which;
+}
+
 /* Lifecycle, in thread_life.c. */
 
 /* Never key 0: some hosts use a key that is still zero, and expect it to hold nothing. */

@@ -238,7 +238,7 @@ static void read_moments(struct decoder *decoder, const Pprof__Sample *from, int
                                      time_after(profile, numbers[1] + WP_MAX(numbers[2], 1u))};
         int64_t unused[WP_MAX_COLUMNS] = {0};
         if (numbers[0] < profile->column_count && when.from && when.from < when.until &&
-            wp_totals_add(&decoder->timed, unused, numbers[0], (int64_t)numbers[3]))
+            wp_sizes_add(&decoder->timed, unused, numbers[0], (int64_t)numbers[3]))
             wp_moment_add(profile, &values[numbers[0]], when, (int64_t)numbers[3]);
     }
     wp_timeline_thin(profile, WP_MOST_MOMENTS, 2);
@@ -272,7 +272,7 @@ static void read_sample(struct decoder *decoder, const void *message) {
     if (!allocated(decoder, values))
         return;
     for (size_t i = 0; i < from->n_value; i++)
-        if (!wp_totals_add(&decoder->totals, values, i, from->value[i]))
+        if (!wp_sizes_add(&decoder->totals, values, i, from->value[i]))
             reject(decoder, EOVERFLOW, "the values add up to more than 63 bits");
     if (from->n_variance)
         read_variances(profile, from, values);

@@ -22,8 +22,8 @@ struct wp_sizes {
 };
 
 /* Adds to values[column], or returns false when the column's total would not fit. */
-WP_INLINE bool wp_totals_add(struct wp_sizes *totals, int64_t *values, size_t column,
-                             int64_t value) {
+WP_INLINE bool wp_sizes_add(struct wp_sizes *totals, int64_t *values, size_t column,
+                            int64_t value) {
     uint64_t magnitude = value < 0 ? -(uint64_t)value : (uint64_t)value;
     if (magnitude > INT64_MAX - totals->magnitudes[column])
         return false;

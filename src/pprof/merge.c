@@ -265,7 +265,7 @@ static int merge_samples(struct wp_merge *merge, struct wp_copy *copy, const str
         int64_t *values = wp_copy_store(copy), value;
         for (size_t j = 0; values && j < from->column_count; j++) {
             if (__builtin_mul_overflow(taken[j], routes[j].factor, &value) ||
-                !wp_totals_add(&merge->totals, values, routes[j].column, value))
+                !wp_sizes_add(&merge->totals, values, routes[j].column, value))
                 return too_large(error);
             if (value > 0)
                 wp_copy_moments(copy, i, j, &values[routes[j].column], (double)routes[j].factor);

@@ -1,5 +1,5 @@
 /* The labels, frames and comments that wickprof's own profiles carry. They are stored in users'
- * files, so they never change. */
+ * files, so they never change. host/labels.c lists the keys that users may not set. */
 #pragma once
 
 /* Text labels, ids included: Pyroscope drops numeric ones. A bounded one may read WP_OTHER. */
@@ -38,10 +38,8 @@
 #define WP_LABEL_TRACE "trace_id" /* 32 hex digits */
 
 /* Numeric labels, in nanoseconds. */
-#define WP_LABEL_TIMESTAMP                                                                         \
-    "timestamp"                  /* since the epoch; samples without it have no known time         \
-                                  */
-#define WP_LABEL_WAITED "waited" /* on threads samples: how long the wait has lasted */
+#define WP_LABEL_TIMESTAMP "timestamp" /* since the epoch */
+#define WP_LABEL_WAITED "waited"       /* on threads samples: how long the wait has lasted */
 /* In a merge, on the gauges of an ended process whose pid another had: when its dump began. */
 #define WP_LABEL_DUMP_START "dump_start"
 

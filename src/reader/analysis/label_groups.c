@@ -78,7 +78,7 @@ void wp_put_label(struct wp_buffer *out, const struct wp_profile *profile, size_
 static void put_dump_start(struct wp_buffer *out, const struct wp_profile *profile, size_t sample) {
     uint32_t key = wp_profile_find_string(profile, WP_LABEL_DUMP_START);
     const struct wp_label *start = key ? wp_sample_label(profile, sample, key) : NULL;
-    if (start)
+    if (start && !start->text) /* a user's label of that name is text */
         wp_buffer_printf(out, ", after %s", wp_precise_instant_text(start->number).text);
 }
 

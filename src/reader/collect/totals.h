@@ -136,6 +136,7 @@ struct wp_totals {
     uint64_t next_look, cost_of_look, first_look;
     bool has_new_deadlock, has_had_reader, knows_core_wait;
     bool has_left; /* the processes run on, but their time is no longer ours to count */
+    bool has_watched;
     uint64_t size_at_checkpoint, kills_for_memory;
     WP_VEC(struct wp_remains) remains;
     uint64_t remains_made, remains_delivered;

@@ -159,7 +159,7 @@ int64_t *wp_parser_add(struct wp_parser *parser, const int64_t *values,
     if (!wp_parser_allocated(parser, sums))
         return NULL;
     for (size_t i = 0; i < parser->profile->column_count; i++)
-        if (!wp_totals_add(&parser->totals, sums, i, values[i]))
+        if (!wp_sizes_add(&parser->totals, sums, i, values[i]))
             wp_parser_reject(parser, EOVERFLOW, "the values add up to more than 63 bits");
     return parser->result ? NULL : sums;
 }

@@ -38,13 +38,21 @@ static struct wp_channel *set_of(const void *address) {
     return channels + ((uintptr_t)address * WP_HASH_MULTIPLIER >> (64 - SET_BITS)) * WAYS;
 }
 
-struct wp_channel *wp_channel_find(const void *address) {
+WP_INLINE struct wp_channel *find(const void *address, bool counts_ended_waits) {
     struct wp_channel *set = set_of(address);
     for (struct wp_channel *channel = set; channel < set + WAYS; channel++)
         if (atomic_load_explicit(&channel->address, memory_order_relaxed) == (uintptr_t)address &&
-            wp_balance_waiters(channel->balance))
+            (wp_balance_waiters(channel->balance) || (counts_ended_waits && channel->waits)))
             return channel;
     return NULL;
+}
+
+struct wp_channel *wp_channel_find(const void *address) {
+    return find(address, false);
+}
+
+struct wp_channel *wp_channel_find_owed(const void *address) {
+    return find(address, true);
 }
 
 /* Takes over the one that has been idle for longest. */

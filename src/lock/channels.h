@@ -53,6 +53,8 @@ bool wp_channels_reset(void);
 
 /* The address's channel if anybody waits on it, else NULL. */
 struct wp_channel *wp_channel_find(const void *address);
+/* Also if its waiters have gone, and no waker has been charged with them. */
+struct wp_channel *wp_channel_find_owed(const void *address);
 
 /* Enters `count` waiters. NULL when the table has no room. */
 struct wp_channel *wp_channel_join(const void *address, uint32_t count, uint64_t now);

@@ -73,7 +73,9 @@ struct wp_channel *wp_wakers_wake(enum wp_wait_kind kind, const void *address) {
     struct wp_subject subject = {.wait = kind, .lock = (uintptr_t)address};
     if (wp_tls.thread)
         note_if_lock(wp_tls.thread, subject);
-    struct wp_channel *channel = wp_channel_find(address);
+    /* We hear of this wake only afterwards, when the woken may have had the core and gone. */
+    bool is_late = kind == WP_WAIT_ONCE;
+    struct wp_channel *channel = is_late ? wp_channel_find_owed(address) : wp_channel_find(address);
     struct wp_thread *thread = channel ? wp_thread_self() : NULL;
     if (!thread)
         return NULL;
@@ -81,7 +83,7 @@ struct wp_channel *wp_wakers_wake(enum wp_wait_kind kind, const void *address) {
     wp_handle waker = 0, origin = 0;
     if (wp_balance_owed(balance, now) >= WORTH_A_STACK * wp_pace_stride(&thread->wake_pace, now)) {
         wp_pace_recorded(&thread->wake_pace, now);
-        uint32_t waiters = WP_MAX(wp_balance_waiters(balance), 1u);
+        uint32_t waiters = WP_MAX(wp_balance_waiters(balance) + (is_late ? channel->waits : 0), 1u);
         uint64_t owed = wp_balance_settle(&channel->balance, now);
         uint64_t relayed = relayed_part(thread, subject, waiters, owed, now);
         origin = waker = charge(thread, subject, atomic_exchange(&channel->waits, 0),

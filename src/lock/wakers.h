@@ -9,7 +9,8 @@
 #include "host/thread.h"
 #include "lock/channels.h"
 
-/* Just before the caller wakes those who sleep on the address. Returns their channel, or NULL. */
+/* Just before the caller wakes those who sleep on the address, or just after for pthread_once.
+ * Returns their channel, or NULL. */
 struct wp_channel *wp_wakers_wake(enum wp_wait_kind kind, const void *address);
 
 /* For a waiter that has been woken, `kept_out` nanoseconds before `now`. */

@@ -263,6 +263,22 @@ static bool is_planted(struct wp_walk *walk) {
     return planted;
 }
 
+/* The loader calls libraries' constructors from its first instructions, which have no table. */
+static bool is_start_of_process(struct wp_walk *walk, uintptr_t address) {
+    enum { LONGEST_START = 80 };
+    if (!wp_modules_pin())
+        return false;
+    const ElfW(Phdr) *first =
+        wp_module_find(address, &walk->module) ? wp_module_header(&walk->module, PT_LOAD) : NULL;
+    uintptr_t entry = 0;
+    bool is_read =
+        first && !first->p_offset &&
+        wp_memory_copy(&entry, walk->module.bias + first->p_vaddr + offsetof(ElfW(Ehdr), e_entry),
+                       sizeof entry, false);
+    wp_modules_unpin();
+    return is_read && entry && address - walk->module.bias - entry < LONGEST_START;
+}
+
 /* How the walk came to the frame that it is at. */
 enum way {
     BY_RULE,
@@ -326,6 +342,8 @@ bool wp_walk_thoroughly(struct wp_walk *walk, bool records_first) {
         step = by_rule ? step_by_rule(walk, address, trusted, knows_sp) : STEP_NO_RULE;
         if (step == STEP_NO_RULE) {
             step = step_without_rule(walk, after_call, by_rule, &way);
+            if (step == STEP_FAILED && after_call && is_start_of_process(walk, address))
+                step = STEP_LAST;
             trusted = false;
         } else {
             way = BY_RULE;

@@ -43,6 +43,10 @@ Test(wakers, whoever_initializes_holds_up_those_who_wait_for_it) {
     check("handoffs once");
 }
 
+Test(wakers, so_it_does_if_they_run_first_when_it_is_done) {
+    check("handoffs overtaken");
+}
+
 Test(wakers, a_slow_holder_of_a_futex_pays_for_the_whole_queue) {
     assert_none(check("handoffs futex"), "wake_duration", 0);
     struct recording alone =

@@ -1,4 +1,5 @@
 /* handoffs WAY: threads wait for each other in one way, and say who truly was to blame. */
+#include <sched.h>
 #include <semaphore.h>
 #include <stdatomic.h>
 #include <sys/mman.h>
@@ -97,8 +98,21 @@ SITE void back_up(void) {
 
 static void *use_tables(void *unused);
 
+static bool is_overtaken;
+
+static void keep_to_this_core(void) {
+    cpu_set_t cores;
+    CPU_ZERO(&cores);
+    CPU_SET(sched_getcpu(), &cores);
+    CHECK(!sched_setaffinity(0, sizeof cores, &cores));
+}
+
 static void build_tables(void) {
+    if (is_overtaken)
+        keep_to_this_core();
     start_victims(use_tables);
+    if (is_overtaken)
+        CHECK(!pthread_setschedparam(pthread_self(), SCHED_IDLE, &(struct sched_param){0}));
     hold();
 }
 
@@ -237,7 +251,8 @@ int main(int argc, char **argv) {
     } else if (!strcmp(argv[1], "readers")) {
         back_up();
         join_victims();
-    } else if (!strcmp(argv[1], "once")) {
+    } else if (!strcmp(argv[1], "once") || !strcmp(argv[1], "overtaken")) {
+        is_overtaken = !strcmp(argv[1], "overtaken");
         initialize();
         join_victims();
         truth("mutex_duration", "initialize", waited);

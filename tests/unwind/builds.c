@@ -50,6 +50,18 @@ Test(builds, a_coroutines_stack_is_whole) {
     assert_none(profile, "alloc_objects", .function = "task", .root = "[truncated]");
 }
 
+Test(builds, so_is_a_librarys_constructors) {
+    shell_ok(
+        "echo '#include <stdlib.h>\nvoid *volatile kept;\n__attribute__((constructor)) static "
+        "void prepare(void) { kept = malloc(1); }' >late.c && echo 'int main(void) {}' >app.c");
+    /* It needs our library, so that its constructor runs after ours. */
+    shell_ok("cc -shared -fPIC late.c -Wl,--no-as-needed \"$LIB\" -o liblate.so && cc app.c "
+             "-Wl,--no-as-needed,--allow-shlib-undefined ./liblate.so -o app");
+    struct wp_profile *profile = RECORD("./app", .options = HEAP).profile;
+    assert_sum(profile, "alloc_objects", 1, 1, .leaf = "prepare");
+    assert_none(profile, "alloc_objects", .function = "prepare", .root = "[truncated]");
+}
+
 #ifdef __x86_64__
 
 Test(builds, with_no_way_out_the_stack_is_cut_and_the_file_is_named) {

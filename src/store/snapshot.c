@@ -62,6 +62,7 @@ bool wp_snapshot_counter(const struct wp_snapshot *snapshot, wp_ref ref,
 
 bool wp_snapshot_each(const struct wp_snapshot *snapshot, uint32_t segment, enum wp_entry_kind kind,
                       void (*visit)(wp_ref ref, void *context), void *context) {
+    enum { FETCHED_AHEAD = 16 };
     struct wp_segment_bounds bounds = wp_filled_bounds(snapshot, segment);
     if (bounds.end == bounds.start)
         return true;
@@ -74,8 +75,11 @@ bool wp_snapshot_each(const struct wp_snapshot *snapshot, uint32_t segment, enum
     bool ok = true;
     for (size_t i = 0; ok && i < WP_TRIE_ROOTS; i++)
         ok = wp_vec_push(&pending, (wp_ref)tries->of[kind].roots[i]);
-    while (ok && pending.count) {
-        wp_ref ref = pending.items[--pending.count];
+    /* Level by level, so that the entries to come can be fetched meanwhile. */
+    for (size_t next = 0; ok && next < pending.count; next++) {
+        if (next + FETCHED_AHEAD < pending.count)
+            __builtin_prefetch((const char *)snapshot->store + pending.items[next + FETCHED_AHEAD]);
+        wp_ref ref = pending.items[next];
         const struct wp_entry *entry =
             ref ? wp_entry_within(snapshot, ref, wp_filled_bounds(snapshot, segment)) : NULL;
         if (!entry)
@@ -86,8 +90,11 @@ bool wp_snapshot_each(const struct wp_snapshot *snapshot, uint32_t segment, enum
         if (!ok || (seen.items[word] & bit))
             continue;
         seen.items[word] |= bit;
-        for (size_t i = 0; i < WP_COUNT(entry->children); i++)
-            pending.items[pending.count++] = entry->children[i];
+        for (size_t i = 0; i < WP_COUNT(entry->children); i++) {
+            wp_ref child = entry->children[i];
+            pending.items[pending.count] = child;
+            pending.count += child != 0;
+        }
     }
     for (size_t word = 0; ok && word < seen.count; word++)
         for (uint64_t bits = seen.items[word]; bits; bits &= bits - 1)

@@ -115,6 +115,7 @@ struct wp_store_reader {
     WP_VEC(struct wp_read_counter) counters;
     WP_VEC(struct wp_read_module) modules;
     struct wp_id_map counter_positions, module_positions, lock_names;
+    uint32_t last_counter_found;        /* its position; only a guess at the next */
     struct wp_frame_cache *frame_cache; /* only during a refresh */
 };
 

@@ -6,7 +6,7 @@ import shutil
 from .context import Context, Failed, Metrics, benchmark
 from .modes import Mode
 from .operations import cost
-from .process import Process, Profile
+from .process import Process, Profile, output_of
 from .rounds import Rounds, Target
 
 WAYS = ["run", "preload"]
@@ -17,7 +17,7 @@ def dump(context: Context, mode: Mode, stacks: int, libraries: int = 0, watch: b
         if not (copy := context.scratch / f"lib{number}.so").exists():
             shutil.copy(context.program("library.so"), copy)
     command = [context.program("dumps"), stacks, libraries, "dump.pb.gz"]
-    mode = mode.having(heap_rate=1, symbols="names", max_memory="1G", collector_memory="8G")
+    mode = mode.having(heap_rate=1, symbols="names", max_memory="1G", collector_memory="32G")
     with Process(context, mode, command + [context.wickprof] * (mode.name == "run")) as process:
         if watch:
             process.watch_memory()
@@ -90,6 +90,9 @@ def many_stacks(context: Context) -> None:
             return times | {"dump_us": 1000 * times["dump_ms"] / stacks}
 
         rounds = Rounds(context.part(1 / 3), f"{stacks:,} stacks", ["run"], trial, baselines=False)
+        report = [context.wickprof, "report", "-t", "alloc_objects", "dump.pb.gz"]
+        if rounds.results and "[pruned]" in output_of(report, context.scratch):
+            raise Failed(f"the dump of {stacks:,} stacks has folded some")
         rounds.values("recording a new one", "record_ns", "ns")
         rounds.values("dump, for each", "dump_us", "µs")
         watched = lambda mode: dump(context, mode, stacks, watch=True)

@@ -133,6 +133,17 @@ Test(supervised, dump_speaks_to_no_collector_but_its_targets) {
     cr_assert_eq(finish(other).status, 0);
 }
 
+Test(supervised, dump_waits_for_a_collector_that_is_busy) {
+    shell_ok("cc -shared -fPIC \"$SOURCE/tests/cli/busy_collector.c\" -o busy.so");
+    pid_t pid = start("env LD_PRELOAD=./busy.so " WICKPROF "--heap-rate 1 -o out.pb.gz sh -c "
+                      "'acts leak; exec acts mark=up await=end'");
+    shell_ok("touch busy && wickprof dump -q -o p.pb.gz %d && touch end", marked_pid("up"));
+    cr_assert(access("busy", F_OK));
+    /* Only the collector knows the child that has ended. */
+    assert_sum(load_profile("p.pb.gz"), "alloc_objects", 100, 100, .function = "leak");
+    cr_assert_eq(finish(pid).status, 0);
+}
+
 Test(supervised, a_program_that_stops_itself_gives_the_shell_its_terminal_back) {
     need_program("tmux");
     shell_ok("tmux -S t new -d 'bash --norc' && tmux -S t send \"" WICKPROF

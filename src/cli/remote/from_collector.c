@@ -5,6 +5,7 @@
 #include <string.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "cli/common/processes.h"
 #include "cli/common/view_protocol.h"
 #include "cli/remote/own_collector.h"
@@ -130,6 +131,21 @@ static bool is_trusted(const struct ucred *peer, pid_t pid) {
     return peer->uid == geteuid() || peer->pid == pid || wp_process_descends_from(pid, peer->pid);
 }
 
+/* A busy collector is worth the wait, since it knows more than the process's memory does. */
+static bool await_greeting(const struct asking *asking, pid_t collector) {
+    enum { LEAST_WORK = 20 * WP_MILLISECOND };
+    clockid_t clock;
+    bool has_clock = collector && !clock_getcpuclockid(collector, &clock);
+    for (int waited = 0; waited < ANSWER_MS; waited += GREETING_MS) {
+        uint64_t used = has_clock ? wp_cpu_clock(clock) : 0;
+        if (poll(&(struct pollfd){asking->socket, POLLIN, 0}, 1, GREETING_MS))
+            return true;
+        if (!has_clock || wp_cpu_clock(clock) < used + LEAST_WORK)
+            break;
+    }
+    return false;
+}
+
 static bool greet(struct asking *asking) {
     char name[WP_SOCKET_NAME_LENGTH];
     struct ucred peer;
@@ -137,6 +153,7 @@ static bool greet(struct asking *asking) {
     asking->socket = wp_find_collector(asking->pid, name) ? wp_handover_connect(name, &peer) : -1;
     return asking->socket >= 0 && is_trusted(&peer, asking->pid) &&
            !wp_handover_send(asking->socket, &message, (int[]){-1, -1}) &&
+           await_greeting(asking, peer.pid) &&
            !receive(asking, &asking->answer, sizeof asking->answer, GREETING_MS) &&
            !memcmp(asking->answer.version, PACKAGE_VERSION, sizeof PACKAGE_VERSION);
 }

@@ -21,14 +21,13 @@ static bool find_sample(struct wp_store_reader *reader, const struct wp_counter_
 }
 
 struct wp_read_counter *wp_store_counters_find(struct wp_store_reader *reader, wp_handle handle) {
+    struct wp_read_counter *counters = reader->counters.items;
     /* They are mostly asked for in the order in which they came, and the map is slow when large. */
     uint32_t next = reader->last_counter_found;
-    uint32_t position =
-        next < reader->counters.count && reader->counters.items[next].handle == handle
-            ? next + 1
-            : wp_id_map_find(&reader->counter_positions, handle);
+    bool is_next = counters && next < reader->counters.count && counters[next].handle == handle;
+    uint32_t position = is_next ? next + 1 : wp_id_map_find(&reader->counter_positions, handle);
     reader->last_counter_found = position ?: next;
-    return position ? &reader->counters.items[position - 1] : NULL;
+    return position ? &counters[position - 1] : NULL;
 }
 
 struct wp_read_counter *wp_store_counters_find_or_overflow(struct wp_store_reader *reader,

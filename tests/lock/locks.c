@@ -59,7 +59,8 @@ Test(locks, the_waits_of_rust_show_under_both_manglings) {
         shell_ok("rustc -O %s $SOURCE/tests/programs/rust_waits.rs", flags[i]);
         struct recording run = RECORD("./rust_waits", .options = "heap_rate=1");
         assert_truth(&run, 0.1);
-        assert_none(run.profile, "mutex_duration", .without = "rust_waits::release*");
+        /* The other waits last 600 ms each. Threads do meet at stdout's and the barrier's locks. */
+        assert_sum(run.profile, "mutex_duration", 0, 150e6, .without = "rust_waits::release*");
     }
 }
 

@@ -50,6 +50,7 @@ enum { ONCE_IS_RUNNING = 1, ONCE_IS_DONE = 2 };
 static WP_NOINLINE int run_once(int (*real)(int *once, void (*function)(void)), int *once,
                                 void (*function)(void)) {
     if (!(__atomic_load_n(once, __ATOMIC_RELAXED) & ONCE_IS_RUNNING)) {
+        wp_wakers_start_afresh(once);
         int result = real(once, function);
         wp_wakers_wake(WP_WAIT_ONCE, once);
         return result;

@@ -98,6 +98,15 @@ struct wp_channel *wp_wakers_wake(enum wp_wait_kind kind, const void *address) {
     return channel;
 }
 
+void wp_wakers_start_afresh(const void *address) {
+    struct wp_channel *channel =
+        wp_lock_types() & WP_CHANNEL_TYPES ? wp_channel_find_owed(address) : NULL;
+    if (channel && !wp_balance_waiters(channel->balance)) {
+        wp_balance_settle(&channel->balance, wp_now());
+        channel->waits = 0;
+    }
+}
+
 static void remember(struct wp_thread *thread, uint64_t now, wp_handle origin) {
     struct wp_wake_memory *woken = &thread->woken;
     if (woken->address != thread->wait.object)
@@ -117,13 +126,13 @@ void wp_wakers_leave(struct wp_thread *thread, struct wp_channel *channel, uint6
         remember(thread, now, waker ? channel->origin : 0);
     if (!channel)
         return;
+    if (!waker) /* first, so that a late waker finds either the waiter or its wait */
+        channel->waits++;
     /* The waker also pays for the time that the waiter took to get going. */
     wp_balance_leave(&channel->balance, waker ? WP_MIN(woken_at, until) : until);
     uint64_t rest = until - WP_MIN(woken_at, until);
     if (waker)
         wp_store_count_over(wp_process->store, waker, 1, rest, rest);
-    else
-        channel->waits++;
 }
 
 #if defined(__GLIBC__) && __WORDSIZE == 64

@@ -13,6 +13,9 @@
  * Returns their channel, or NULL. */
 struct wp_channel *wp_wakers_wake(enum wp_wait_kind kind, const void *address);
 
+/* Drops the ended waits that nobody was charged with: they were for an earlier object there. */
+void wp_wakers_start_afresh(const void *address);
+
 /* For a waiter that has been woken, `kept_out` nanoseconds before `now`. */
 void wp_wakers_leave(struct wp_thread *thread, struct wp_channel *channel, uint64_t now,
                      uint64_t kept_out);

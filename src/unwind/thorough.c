@@ -263,13 +263,19 @@ static bool is_planted(struct wp_walk *walk) {
     return planted;
 }
 
+static bool is_loader(const struct wp_module *module) {
+    const char *slash = strrchr(module->path, '/');
+    return slash && !strncmp(slash, "/ld-", strlen("/ld-"));
+}
+
 /* The loader calls libraries' constructors from its first instructions, which have no table. */
 static bool is_start_of_process(struct wp_walk *walk, uintptr_t address) {
     enum { LONGEST_START = 80 };
     if (!wp_modules_pin())
         return false;
-    const ElfW(Phdr) *first =
-        wp_module_find(address, &walk->module) ? wp_module_header(&walk->module, PT_LOAD) : NULL;
+    const ElfW(Phdr) *first = wp_module_find(address, &walk->module) && is_loader(&walk->module)
+                                  ? wp_module_header(&walk->module, PT_LOAD)
+                                  : NULL;
     uintptr_t entry = 0;
     bool is_read =
         first && !first->p_offset &&

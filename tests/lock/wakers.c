@@ -47,6 +47,11 @@ Test(wakers, so_it_does_if_they_run_first_when_it_is_done) {
     check("handoffs overtaken");
 }
 
+Test(wakers, an_initializer_owes_nothing_for_an_earlier_one_in_its_place) {
+    assert_none(RECORD("handoffs abandoned", .way = RUN).profile, "mutex_duration",
+                .function = "initialize_again");
+}
+
 Test(wakers, a_slow_holder_of_a_futex_pays_for_the_whole_queue) {
     assert_none(check("handoffs futex"), "wake_duration", 0);
     struct recording alone =

@@ -129,6 +129,31 @@ SITE void initialize(void) {
     used(NULL);
 }
 
+static void do_nothing(void) {}
+
+static void *take_over(void *unused) {
+    arrived++;
+    pthread_once(&once, do_nothing);
+    return unused;
+}
+
+static void leave_half_way(void) {
+    start_victims(take_over);
+    hold();
+    pthread_exit(NULL);
+}
+
+static void *abandon(void *unused) {
+    pthread_once(&once, leave_half_way);
+    return unused;
+}
+
+SITE void initialize_again(void) {
+    once = (pthread_once_t)PTHREAD_ONCE_INIT;
+    pthread_once(&once, do_nothing);
+    used(NULL);
+}
+
 /* The usual lock of three states, as Rust has. */
 static void take_word(void) {
     int unlocked = 0;
@@ -257,6 +282,10 @@ int main(int argc, char **argv) {
         join_victims();
         truth("mutex_duration", "initialize", waited);
         truth("block_duration", "use_tables", waited);
+    } else if (!strcmp(argv[1], "abandoned")) {
+        join_thread(start_thread(abandon, NULL));
+        join_victims();
+        initialize_again();
     } else if (!strcmp(argv[1], "futex")) {
         keep_word();
         join_victims();

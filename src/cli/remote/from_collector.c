@@ -6,6 +6,7 @@
 #include <unistd.h>
 
 #include "base/clock.h"
+#include "base/log.h"
 #include "cli/common/processes.h"
 #include "cli/common/view_protocol.h"
 #include "cli/remote/own_collector.h"
@@ -142,6 +143,8 @@ static bool await_greeting(const struct asking *asking, pid_t collector) {
             return true;
         if (!has_clock || wp_cpu_clock(clock) < used + LEAST_WORK)
             break;
+        if (!waited)
+            wp_log(WP_LOG_INFO, "waiting for the collector, which is busy");
     }
     return false;
 }

@@ -14,6 +14,7 @@
 #include "pprof/vocabulary.h"
 #include "reader/collect/frames.h"
 #include "reader/collect/label_limit.h"
+#include "reader/collect/rest_moments.h"
 #include "reader/collect/wakes.h"
 
 struct extraction {
@@ -26,10 +27,9 @@ struct extraction {
     int columns[WP_TYPE_COUNT];    /* in the new profile, or -1 */
     int64_t *left;                 /* the totals's values, less the baseline and the shares taken */
     double *variances;             /* of those */
-    int64_t *taken;                /* by events; NULL if there are none */
     bool *edited;                  /* by location */
     struct wp_wake_verdict *wakes; /* by sample; may be NULL */
-    int64_t first_timestamp;       /* what has none came before it, as a rule */
+    struct wp_rest_moments rests;
 };
 
 /* Where a value of the totals goes in the new profile, or -1. */
@@ -141,8 +141,6 @@ static bool take_share(struct extraction *x, struct wp_share *share) {
         share->variances[i] = (float)WP_MIN(part, (double)FLT_MAX);
         *variance -= part;
         left[share->columns[i]] -= share->values[i];
-        if (x->taken)
-            x->taken[variance - x->variances] += share->values[i];
     }
     return load_share(x, share);
 }
@@ -155,10 +153,13 @@ static void add_events(struct extraction *x) {
         struct wp_share share = event->share;
         if (!take_share(x, &share))
             continue;
-        if (event->has_timestamp) {
-            set_label(x, WP_LABEL_TIMESTAMP, NULL, (int64_t)event->time);
-            x->first_timestamp = WP_MIN(x->first_timestamp, wp_bounded(event->time));
+        for (size_t j = 0; j < 2; j++) {
+            struct wp_taken_event taken = {share.sample, (uint32_t)share.columns[j],
+                                           wp_bounded(event->time), share.values[j]};
+            x->copy.to->failed |= is_wanted(x, &share, j) && !wp_vec_push(&x->rests.taken, taken);
         }
+        if (event->has_timestamp)
+            set_label(x, WP_LABEL_TIMESTAMP, NULL, (int64_t)event->time);
         if (event->span)
             set_hex_label(x, WP_LABEL_SPAN, &event->span, sizeof event->span);
         if (event->trace[0] | event->trace[1])
@@ -307,41 +308,6 @@ static void add_remains(struct extraction *x) {
         wp_profile_add_comment(x->copy.to, "ended_heaps_left_out=%" PRIu64, left_out);
 }
 
-static bool is_new_moment(const struct extraction *x, const struct wp_moment *moment, size_t type) {
-    return moment->column == type && moment->until > x->since->time;
-}
-
-static double timed_within(const struct extraction *x, uint32_t sample, size_t type,
-                           struct wp_time_range span) {
-    double sum = 0;
-    WP_EACH_MOMENT (moment, x->totals->all, sample)
-        sum += is_new_moment(x, moment, type) ? (double)wp_moment_part(moment, span) : 0;
-    return sum;
-}
-
-/* The moments of what is left of a sample, which events may have taken a part of. Moments are
- * coarser than timestamps, so they say when the rest came but never how much it is. */
-static void add_moments(struct extraction *x, uint32_t sample, size_t type, const int64_t *sum) {
-    double left = (double)x->left[(size_t)sample * WP_TYPE_COUNT + type];
-    double taken = x->taken ? (double)x->taken[(size_t)sample * WP_TYPE_COUNT + type] : 0;
-    struct wp_time_range span = WP_ALL_TIME, before_timestamps = {0, x->first_timestamp};
-    double share = 1, due = 0;
-    if (taken > 0) {
-        double all = timed_within(x, sample, type, span);
-        double early = timed_within(x, sample, type, before_timestamps);
-        span = early > 0 ? before_timestamps : span;
-        share = left / (left + taken) * (early > 0 ? all / early : 1);
-    }
-    WP_EACH_MOMENT (moment, x->totals->all, sample) {
-        if (!is_new_moment(x, moment, type))
-            continue;
-        due += (double)wp_moment_part(moment, span) * share;
-        int64_t part = wp_whole(due);
-        wp_moment_add(x->copy.to, sum, wp_moment_within(moment, span), part);
-        due -= (double)part;
-    }
-}
-
 static void add_samples(struct extraction *x) {
     for (uint32_t sample = 0; sample < x->totals->all->samples.count; sample++) {
         const int64_t *left = x->left + (size_t)sample * WP_TYPE_COUNT;
@@ -357,7 +323,8 @@ static void add_samples(struct extraction *x) {
             }
             add_value(x, &values[column], left[type],
                       x->variances[(size_t)sample * WP_TYPE_COUNT + type]);
-            add_moments(x, sample, type, &values[column]);
+            struct wp_rest rest = {sample, (uint32_t)type, x->since->time, left[type]};
+            wp_rest_moments_add(&x->rests, x->totals->all, rest, x->copy.to, &values[column]);
         }
     }
 }
@@ -552,14 +519,11 @@ struct wp_profile *wp_delta_make(struct wp_totals *totals, struct wp_cursor *cur
         .choice = choice,
         .left = calloc(totals->all->values.count + 1, sizeof *x.left),
         .variances = calloc(totals->all->values.count + 1, sizeof *x.variances),
-        .taken =
-            totals->events.count ? calloc(totals->all->values.count + 1, sizeof *x.taken) : NULL,
-        .first_timestamp = INT64_MAX,
         .edited = editor->callback ? calloc(totals->all->locations.count, sizeof(bool)) : NULL,
     };
     struct wp_profile *profile = wp_profile_new();
-    bool ok = profile && x.left && x.variances && (x.taken || !totals->events.count) &&
-              (x.edited || !editor->callback) && wp_copy_begin(&x.copy, totals->all, profile);
+    bool ok = profile && x.left && x.variances && (x.edited || !editor->callback) &&
+              wp_copy_begin(&x.copy, totals->all, profile);
     if (ok)
         fill(&x, types & totals->types_ever, types, now);
     ok = ok && !profile->failed && (!cursor || mark(totals, now, cursor));
@@ -570,7 +534,7 @@ struct wp_profile *wp_delta_make(struct wp_totals *totals, struct wp_cursor *cur
     free(x.left);
     free(x.variances);
     free(x.wakes);
-    free(x.taken);
+    wp_rest_moments_free(&x.rests);
     free(x.edited);
     if (!ok)
         wp_profile_free(profile);

@@ -150,6 +150,17 @@ Test(contents, a_time_range_counts_samples_that_lost_their_timestamps_once) {
     assert_cut_in_the_nap("heap_rate=1 timestamps=4");
 }
 
+Test(contents, one_stack_keeps_its_times_when_some_of_them_have_timestamps) {
+    shell_ok("%s sh -c 'acts stacks=1; exec acts leak nap=1000 leak'",
+             PROFILED(.options = "heap_rate=1 timestamps=70"));
+    long middle = load_profile("out.pb.gz")->duration_nanos - 600000000;
+    shell_ok("wickprof convert out.pb.gz --until %ldns -o early.pb.gz && wickprof convert "
+             "out.pb.gz --from %ldns -o late.pb.gz",
+             middle, middle);
+    assert_sum(load_profile("early.pb.gz"), "alloc_objects", 100, 100, .function = "leak");
+    assert_sum(load_profile("late.pb.gz"), "alloc_objects", 100, 100, .function = "leak");
+}
+
 Test(contents, go_tool_pprof_reads_every_type) {
     need_program("go");
     EACH_WAY(way) {

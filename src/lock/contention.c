@@ -224,6 +224,13 @@ static wp_handle blame_caller(enum wp_wait_kind kind, void *lock, struct wp_debt
     return counter;
 }
 
+/* A thread that took the lock while others waited already owes only what they have waited since. */
+static uint64_t most_owed(const void *lock, uint32_t waiters, uint64_t now) {
+    const struct wp_thread *thread = wp_tls.thread;
+    return thread && thread->late_hold.lock == lock ? (now - thread->late_hold.since) * waiters
+                                                    : UINT64_MAX;
+}
+
 int wp_release_contended(void *lock, enum wp_wait_kind kind, int (*unlock)(void *lock)) {
     uint32_t types = wp_lock_types();
     if ((types & WICK_MUTEX_DURATION) && has_lock_word(kind))
@@ -233,7 +240,13 @@ int wp_release_contended(void *lock, enum wp_wait_kind kind, int (*unlock)(void 
         return unlock ? unlock(lock) : 0;
     struct wp_debt debt;
     uint32_t waiters = wp_ledger_weight(account);
-    uint32_t ticket = wp_ledger_release(account, now_if(types, WICK_MUTEX_DURATION), &debt);
+    uint64_t now = now_if(types, WICK_MUTEX_DURATION);
+    uint32_t ticket = wp_ledger_release(account, now, &debt);
+    if (kind == WP_WAIT_RWLOCK && now) {
+        uint64_t most = most_owed(lock, waiters, now);
+        debt.time -=
+            wp_ledger_pass_back(wp_process->store, account, debt.time - WP_MIN(most, debt.time));
+    }
     int result = unlock ? unlock(lock) : 0;
     wp_handle counter = result ? 0 : blame_caller(kind, lock, debt, waiters);
     wp_ledger_blame(wp_process->store, account, ticket, counter, debt);
@@ -243,16 +256,17 @@ int wp_release_contended(void *lock, enum wp_wait_kind kind, int (*unlock)(void 
 int wp_release_among_readers(void *lock, uint32_t readers, int (*unlock)(void *lock)) {
     struct wp_lock_account *account =
         wp_lock_types() & WICK_MUTEX_DURATION ? wp_ledger_find((uintptr_t)lock) : NULL;
-    struct wp_thread *thread = wp_tls.thread;
-    if (!account || !thread)
+    if (!account || !wp_tls.thread)
         return unlock(lock);
-    uint64_t now = wp_now(), most = UINT64_MAX;
+    uint64_t now = wp_now();
     uint32_t waiters = wp_ledger_weight(account);
-    if (thread->late_hold.lock == lock)
-        most = (now - thread->late_hold.since) * waiters;
-    struct wp_debt debt = {0, wp_ledger_take_share(account, now, most, readers, SAMPLED_PART)};
+    struct wp_reader_share share =
+        wp_ledger_take_share(account, now, most_owed(lock, waiters, now), readers, SAMPLED_PART);
     int result = unlock(lock);
-    if (debt.time)
-        blame_caller(WP_WAIT_RWLOCK, lock, debt, waiters);
+    wp_handle counter =
+        share.time ? blame_caller(WP_WAIT_RWLOCK, lock, (struct wp_debt){0, share.time}, waiters)
+                   : 0;
+    if (share.is_liable)
+        wp_ledger_name_liable(wp_process->store, account, counter);
     return result;
 }

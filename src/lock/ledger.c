@@ -29,6 +29,10 @@ struct wp_lock_account {
     _Atomic uint32_t releases;
     _Atomic uint32_t leased;         /* how many of the slots are taken */
     _Atomic uint64_t leases[LEASES]; /* a weight and its end, packed as above */
+    /* The latest liable reader: its counter or 0 while it unwinds, what it left to the others, and
+     * what they have passed back. */
+    _Atomic wp_handle liable;
+    _Atomic uint64_t left_to_others, passed_back;
 };
 
 static struct wp_lock_account *accounts;
@@ -126,8 +130,9 @@ static uint64_t opening_for(uintptr_t lock) {
 /* Any waiter for the lock may do this, so one that loses its core halfway keeps nobody out. Only
  * what was read during the change is replaced, so it does no harm when it comes back. */
 static void finish_opening(struct wp_lock_account *account, uintptr_t lock, uint64_t now) {
-    _Atomic uint64_t *debts[] = {&account->owed.waits, &account->owed.time, &account->late.waits,
-                                 &account->late.time};
+    _Atomic uint64_t *debts[] = {&account->owed.waits,     &account->owed.time,
+                                 &account->late.waits,     &account->late.time,
+                                 &account->left_to_others, &account->passed_back};
     uint64_t old_debts[WP_COUNT(debts)], word = opening_for(lock);
     for (size_t i = 0; i < WP_COUNT(debts); i++)
         old_debts[i] = *debts[i];
@@ -232,16 +237,45 @@ struct wp_debt wp_ledger_write_off(struct wp_lock_account *account, uint64_t now
     return take(&account->owed);
 }
 
-uint64_t wp_ledger_take_share(struct wp_lock_account *account, uint64_t now, uint64_t most,
-                              uint32_t shares, uint64_t least) {
+struct wp_reader_share wp_ledger_take_share(struct wp_lock_account *account, uint64_t now,
+                                            uint64_t most, uint32_t shares, uint64_t least) {
     if (most / shares < least)
-        return 0;
+        return (struct wp_reader_share){0};
     expire_leases(account, now);
     advance(account, 0, now);
-    for (uint64_t owed = account->owed.time, share; (share = WP_MIN(owed, most) / shares) >= least;)
-        if (atomic_compare_exchange_weak(&account->owed.time, &owed, owed - share))
-            return share;
-    return 0;
+    for (uint64_t owed = account->owed.time, share;
+         (share = WP_MIN(owed, most) / shares) >= least;) {
+        if (!atomic_compare_exchange_weak(&account->owed.time, &owed, owed - share))
+            continue;
+        if (owed <= most) {
+            account->liable = 0;
+            account->left_to_others = owed - share;
+        }
+        return (struct wp_reader_share){share, owed <= most};
+    }
+    return (struct wp_reader_share){0};
+}
+
+static void pay_passed_back(struct wp_store *store, struct wp_lock_account *account) {
+    wp_handle liable = account->liable;
+    if (liable && account->passed_back)
+        wp_store_count(store, liable, 0, atomic_exchange(&account->passed_back, 0));
+}
+
+void wp_ledger_name_liable(struct wp_store *store, struct wp_lock_account *account,
+                           wp_handle counter) {
+    account->liable = counter;
+    pay_passed_back(store, account);
+}
+
+uint64_t wp_ledger_pass_back(struct wp_store *store, struct wp_lock_account *account,
+                             uint64_t time) {
+    if (!account->left_to_others)
+        return 0;
+    uint64_t left = atomic_exchange(&account->left_to_others, 0);
+    account->passed_back += WP_MIN(time, left);
+    pay_passed_back(store, account);
+    return WP_MIN(time, left);
 }
 
 struct wp_lock_account *wp_ledger_find(uintptr_t lock) {

@@ -54,10 +54,23 @@ uint32_t wp_ledger_releases(const struct wp_lock_account *account);
 /* Takes all that is owed, for when there will be no holder to blame. */
 struct wp_debt wp_ledger_write_off(struct wp_lock_account *account, uint64_t now);
 
+struct wp_reader_share {
+    uint64_t time;
+    bool is_liable; /* for the other shares too, should their readers have come too late */
+};
+
 /* Takes one of `shares` parts of the time that is owed, or of `most` if that is less. Takes nothing
  * if that would be under `least`. */
-uint64_t wp_ledger_take_share(struct wp_lock_account *account, uint64_t now, uint64_t most,
-                              uint32_t shares, uint64_t least);
+struct wp_reader_share wp_ledger_take_share(struct wp_lock_account *account, uint64_t now,
+                                            uint64_t most, uint32_t shares, uint64_t least);
+
+/* After the unlock of a reader that is liable. */
+void wp_ledger_name_liable(struct wp_store *store, struct wp_lock_account *account,
+                           wp_handle counter);
+
+/* For whoever unlocks last: passes up to `time` back to that reader, and returns how much. */
+uint64_t wp_ledger_pass_back(struct wp_store *store, struct wp_lock_account *account,
+                             uint64_t time);
 
 /* The lock's account if somebody waits or something is owed, else NULL. */
 struct wp_lock_account *wp_ledger_find(uintptr_t lock);

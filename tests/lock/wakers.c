@@ -39,6 +39,10 @@ Test(wakers, a_long_reader_is_blamed_and_brief_ones_are_not) {
     check("handoffs readers");
 }
 
+Test(wakers, nor_is_a_brief_one_that_is_the_last_to_leave) {
+    check("handoffs latecomer");
+}
+
 Test(wakers, whoever_initializes_holds_up_those_who_wait_for_it) {
     check("handoffs once");
 }

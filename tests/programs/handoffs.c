@@ -63,10 +63,15 @@ SITE void *be_cancelled(void *unused) {
 SITE void publish(bool keeps_them_out) {
     pthread_mutex_lock(&queue_lock);
     is_ready = true;
+    int64_t start = now();
     pthread_cond_broadcast(&filled);
-    if (keeps_them_out)
-        truth("mutex_duration", "publish", VICTIMS * hold());
+    int64_t held = keeps_them_out ? hold() : 0;
     pthread_mutex_unlock(&queue_lock);
+    if (keeps_them_out) {
+        join_victims(); /* the holder also pays for the time that they take to get going */
+        truth_between("mutex_duration", "publish", VICTIMS * held, VICTIMS * (now() - start), NULL,
+                      NULL);
+    }
     used(NULL);
 }
 
@@ -79,21 +84,38 @@ SITE void *look_up(void *unused) {
 }
 
 SITE void *update(void *unused) {
+    int64_t start = now();
+    arrived++;
     pthread_rwlock_wrlock(&table_lock);
+    waited = now() - start;
     is_ready = true;
     pthread_rwlock_unlock(&table_lock);
     return used(unused);
 }
 
-SITE void back_up(void) {
+/* It is the last to leave, though it came at the very end. */
+SITE void *look_up_late(void *unused) {
+    pthread_rwlock_rdlock(&table_lock);
+    word = 1;
+    AWAIT(word == 2);
+    pthread_rwlock_unlock(&table_lock);
+    return used(unused);
+}
+
+SITE void back_up(bool is_last_out) {
     pthread_rwlock_rdlock(&table_lock);
     start_victims(look_up);
     pthread_t writer = start_thread(update, NULL);
-    nap(HOLD / 10);
+    AWAIT(arrived > VICTIMS);
     int64_t held = hold();
+    if (!is_last_out) {
+        pthread_detach(start_thread(look_up_late, NULL));
+        AWAIT(word);
+    }
     pthread_rwlock_unlock(&table_lock);
-    truth_between("mutex_duration", "back_up", held, held + HOLD / 5, "lock", "table_lock");
+    word = 2;
     join_thread(writer);
+    truth_between("mutex_duration", "back_up", held, waited, "lock", "table_lock");
 }
 
 static void *use_tables(void *unused);
@@ -177,11 +199,12 @@ SITE void *want_word(void *unused) {
     return unused;
 }
 
-SITE void keep_word(void) {
+SITE int64_t keep_word(void) {
     take_word();
     start_victims(want_word);
-    hold();
+    int64_t held = hold();
     give_word();
+    return held;
 }
 
 SITE void *receive(void *unused) {
@@ -201,20 +224,35 @@ SITE void send_all(void) {
     }
 }
 
-SITE void take_turns(bool is_slow) {
+/* In the turnstile's page. */
+static _Atomic int64_t *slow_one_posted(void) {
+    return (_Atomic int64_t *)(turnstile + 1);
+}
+
+SITE void be_slow(void) {
+    for (int turn = 0; turn < 6; turn++) {
+        sem_wait(turnstile);
+        nap(HOLD / 4);
+        *slow_one_posted() = now();
+        sem_post(turnstile);
+        if (turn % 2) /* or else it mostly takes it back before the woken one can */
+            nap(5 * MS);
+    }
+}
+
+SITE void be_quick(void) {
+    int64_t kept_out = 0;
+    AWAIT(*slow_one_posted());
     for (int turn = 0; turn < 4; turn++) {
         int64_t start = now();
         sem_wait(turnstile);
         waited += now() - start;
-        nap(is_slow ? HOLD / 4 : MS);
+        kept_out += *slow_one_posted() > start ? *slow_one_posted() - start : 0;
+        nap(MS);
         sem_post(turnstile);
-        nap(5 * MS);
+        nap(10 * MS);
     }
-}
-
-SITE void be_slow(void) {
-    take_turns(true);
-    used(NULL);
+    truth_between("mutex_duration", "be_slow", kept_out, waited, NULL, NULL);
 }
 
 SITE void post(void) {
@@ -257,7 +295,6 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[1], "relock")) {
         start_victims(consume);
         publish(true);
-        join_victims();
     } else if (!strcmp(argv[1], "condition")) {
         join_thread(start_thread(give_up, NULL));
         start_victims(consume);
@@ -273,8 +310,8 @@ int main(int argc, char **argv) {
             pthread_cancel(victims[i]);
         join_victims();
         post();
-    } else if (!strcmp(argv[1], "readers")) {
-        back_up();
+    } else if (!strcmp(argv[1], "readers") || !strcmp(argv[1], "latecomer")) {
+        back_up(!strcmp(argv[1], "readers"));
         join_victims();
     } else if (!strcmp(argv[1], "once") || !strcmp(argv[1], "overtaken")) {
         is_overtaken = !strcmp(argv[1], "overtaken");
@@ -287,9 +324,9 @@ int main(int argc, char **argv) {
         join_victims();
         initialize_again();
     } else if (!strcmp(argv[1], "futex")) {
-        keep_word();
+        int64_t held = keep_word();
         join_victims();
-        truth("mutex_duration", "keep_word", waited);
+        truth_between("mutex_duration", "keep_word", VICTIMS * held, waited, NULL, NULL);
     } else if (!strcmp(argv[1], "channel")) {
         pthread_t receiver = start_thread(receive, NULL);
         send_all();
@@ -315,8 +352,7 @@ int main(int argc, char **argv) {
             be_slow();
             return 0;
         }
-        take_turns(false);
-        truth("mutex_duration", "be_slow", waited);
+        be_quick();
         CHECK(!wait_status(child));
     }
     return 0;

@@ -5,6 +5,7 @@
 #include <poll.h>
 #include <signal.h>
 #include <string.h>
+#include <sys/eventfd.h>
 #include <sys/ioctl.h>
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
@@ -188,14 +189,23 @@ int wp_relay_start(struct wp_relay *relay, int dump_signal, struct wp_error *err
 }
 
 pid_t wp_relay_fork(struct wp_relay *relay) {
+    enum { LONGEST_HOLD_MS = 1000 };
+    /* The program is held until there is a witness, or a signal to the group would come twice. */
+    int gate = eventfd(0, EFD_CLOEXEC);
+    if (gate < 0)
+        return -1;
     pthread_mutex_lock(&relay->lock);
     pid_t pid = fork();
     int code = errno;
+    if (!pid) /* not for ever, since we may have been killed */
+        poll(&(struct pollfd){gate, POLLIN, 0}, 1, LONGEST_HOLD_MS);
     if (pid > 0) {
         relay->program = pid;
         relay->stage = WP_RELAY_PASSING;
         wp_witness_start(&relay->witness);
+        eventfd_write(gate, 1);
     }
+    close(gate);
     if (pid)
         pthread_mutex_unlock(&relay->lock);
     errno = code;

@@ -121,7 +121,7 @@ static bool is_nearer_to_peak(const struct wp_store_reader *reader,
 }
 
 static void keep_if_largest(struct wp_store_reader *reader) {
-    uint64_t start = wp_now();
+    uint64_t start = wp_now(), used = wp_cpu_clock(CLOCK_THREAD_CPUTIME_ID);
     if (!wp_store_reader_unfold(reader))
         return;
     wp_store_reader_refresh(reader);
@@ -135,7 +135,7 @@ static void keep_if_largest(struct wp_store_reader *reader) {
     } else {
         free(account.shares.items);
     }
-    uint64_t cost = wp_now() - start;
+    uint64_t cost = wp_cpu_clock(CLOCK_THREAD_CPUTIME_ID) - used;
     reader->next_account = start + cost * (1 + RESTS_FOR_EACH_ACCOUNT);
     reader->next_renewal = start + WP_MAX(cost * RESTS_FOR_EACH_RENEWAL, (uint64_t)WP_SECOND);
 }

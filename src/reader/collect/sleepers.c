@@ -107,6 +107,18 @@ static int by_tid(const void *left, const void *right) {
     return ((const struct wp_seen_thread *)left)->tid - ((const struct wp_seen_thread *)right)->tid;
 }
 
+/* The kernel's times run from the fork, so they include those before the profile or an exec. What
+ * it had queued by then is not known, but for what does not fit into the time since. */
+static void discount_earlier_times(const struct round *round, struct wp_seen_thread *thread) {
+    const uint64_t *used = round->reader->snapshot.store->used_before;
+    struct wp_thread_times now, *before = &thread->debt.times;
+    wp_thread_times(round->reader->pid, thread->tid, &now);
+    before->ran = WP_MIN(used[WP_USED_USER] + used[WP_USED_KERNEL], now.ran);
+    uint64_t passed = round->now - round->before;
+    uint64_t room = passed - WP_MIN(now.ran - before->ran, passed);
+    before->queued = now.queued - WP_MIN(room, now.queued);
+}
+
 /* A new thread counts from the look before. That is too much for it, but makes up for those that
  * come and go unseen. */
 static void list_threads(struct round *round) {
@@ -132,6 +144,8 @@ static void list_threads(struct round *round) {
         read_name(reader, &fresh);
         if (!round->before)
             wp_thread_times(reader->pid, fresh.tid, &fresh.debt.times);
+        else if (fresh.tid == reader->pid && !reader->is_new_process)
+            discount_earlier_times(round, &fresh);
         reader->totals->all->failed |= !wp_vec_push(threads, fresh);
     }
     if (tasks)
@@ -202,6 +216,9 @@ static bool look_at(struct round *round, struct wp_seen_thread *thread) {
         return false;
     struct wp_sleep_call call;
     enum wp_sight sight = wp_thread_sight(reader->pid, thread->tid, &call);
+    /* That wait lasts until we look, so it stands for none of the sleeps before it. */
+    if (sight == WP_SEEN_ASLEEP && wp_sleeper_awaits_us_at_exit(reader, &round->aids, &call))
+        sight = WP_SEEN_AWAKE;
     if (sight == WP_SEEN_AWAKE && was_asleep && has_times) {
         uint64_t rest = wp_sleep_debt_take(&thread->debt);
         add_wall(round, thread->sample, rest, from, from + rest, false);

@@ -256,6 +256,17 @@ static void walk(struct wp_store_reader *reader, struct wp_sighting_aids *aids) 
         wp_foreign_walk(process, aids->stack);
 }
 
+bool wp_sleeper_awaits_us_at_exit(struct wp_store_reader *reader, struct wp_sighting_aids *aids,
+                                  const struct wp_sleep_call *call) {
+    struct wp_foreign *process = &reader->sleepers.process;
+    if (reader->snapshot.store->ending != WP_EXITING)
+        return false;
+    if (!process->modules.count && !aids->has_listed)
+        list_modules(reader, aids);
+    const struct wp_foreign_module *module = wp_foreign_module_at(process, call->pc);
+    return module && module == wp_foreign_module_at(process, process->own_code);
+}
+
 static bool is_in_c_library(struct wp_store_reader *reader, uint64_t pc) {
     const struct wp_foreign_module *module = wp_foreign_module_at(&reader->sleepers.process, pc);
     const char *name = module ? strrchr(module->path, '/') : NULL;

@@ -20,6 +20,9 @@ bool wp_sleeper_describe(struct wp_store_reader *reader, struct wp_sighting_aids
                          const struct wp_seen_thread *thread, const struct wp_sleep_call *call,
                          struct wp_seen_wait *wait, uint32_t *sample);
 
+bool wp_sleeper_awaits_us_at_exit(struct wp_store_reader *reader, struct wp_sighting_aids *aids,
+                                  const struct wp_sleep_call *call);
+
 /* NULL if there is no such slot. */
 const struct wp_wait_note *wp_sleeper_note(const struct wp_store_reader *reader, wp_ref slot);
 

@@ -115,7 +115,8 @@ struct wp_store_reader {
     WP_VEC(struct wp_read_counter) counters;
     WP_VEC(struct wp_read_module) modules;
     struct wp_id_map counter_positions, module_positions, lock_names;
-    uint32_t last_counter_found;        /* its position; only a guess at the next */
+    bool is_new_process;         /* it began during the profile, and this is its first store */
+    uint32_t last_counter_found; /* its position; only a guess at the next */
     struct wp_frame_cache *frame_cache; /* only during a refresh */
 };
 

@@ -26,6 +26,7 @@ void wp_usage_begin(struct wp_store_reader *reader) {
         is_new &= reader->totals->readers.items[i]->pid != reader->pid;
     for (size_t i = 0; !is_new && i < WP_USAGES; i++)
         seen_of(reader)[i] = (uint64_t)wp_bounded(store->used_before[i]);
+    reader->is_new_process = is_new;
     reader->totals->has_had_reader = true;
 }
 

@@ -39,7 +39,8 @@ Test(cpu, hz_sets_the_period_and_the_number_of_samples) {
 
 Test(cpu, sleeping_is_not_counted) {
     struct recording run = RECORD("acts nap=300 burn=100");
-    assert_sum(run.profile, "cpu", 0, 10e6, .function = "rest");
+    /* A sample, of a little over 10 ms, may fall on the way into the sleep or out of it. */
+    assert_sum(run.profile, "cpu", 0, 25e6, .function = "rest");
     assert_sum(run.profile, "cpu", 70e6, 130e6, .function = "hot_loop");
 }
 

@@ -151,9 +151,11 @@ SITE void branch(int64_t path) {
 }
 
 static void mark(const char *path) {
-    FILE *file = fopen("mark.part", "w");
+    char part[32];
+    snprintf(part, sizeof part, "mark.%d.part", getpid());
+    FILE *file = fopen(part, "w");
     CHECK(file && fprintf(file, "pid=%d\n", getpid()) > 0 && !fclose(file));
-    CHECK(!rename("mark.part", path));
+    CHECK(!rename(part, path));
 }
 
 static void free_leaked(void) {

@@ -5,19 +5,20 @@
 
 #include "support/program.h"
 
-#define REPEAT(name, statement)                                                                    \
+/* Enough turns that reading the thread's clock, which is a system call, takes next to no time. */
+#define REPEAT(name, turns, statement)                                                             \
     SITE void name(int argument) {                                                                 \
         for (int64_t end = thread_cpu() + 200 * MS; thread_cpu() < end;)                           \
-            for (int i = 0; i < 1000 + argument; i++)                                              \
+            for (int i = 0; i < (turns) + argument; i++)                                           \
                 statement;                                                                         \
     }
 
 static char text[4096];
 
-REPEAT(in_vdso, now())
-REPEAT(in_plt, used((void *)strlen(used(text))))
-REPEAT(in_printf, snprintf(used(text + 1), 100, "%g %s", i / 7.0, "text"))
-REPEAT(in_handler, spin(100))
+REPEAT(in_vdso, 5000, now())
+REPEAT(in_plt, 50000, used((void *)strlen(used(text))))
+REPEAT(in_printf, 1000, snprintf(used(text + 1), 100, "%g %s", i / 7.0, "text"))
+REPEAT(in_handler, 5000, spin(100))
 
 int main(void) {
     name_thread("awkward");

@@ -15,6 +15,7 @@ static pthread_barrier_t barrier;
 static uint32_t word, silent_word;
 static int64_t wait_time;
 static atomic_size_t started;
+static __thread int64_t start;
 
 #define REAL                                                                                       \
     (struct timespec[]) {                                                                          \
@@ -43,10 +44,17 @@ static int c11_sleeper(void *unused) {
 static thrd_t start_c11_sleeper(void) {
     thrd_t thread;
     CHECK(thrd_create(&thread, c11_sleeper, NULL) == thrd_success);
+    start = now();
     return thread;
 }
 
-#define SLEEPER start_thread(sleeper, NULL)
+static pthread_t start_sleeper(void) {
+    pthread_t thread = start_thread(sleeper, NULL);
+    start = now(); /* the new thread may have had our core */
+    return thread;
+}
+
+#define SLEEPER start_sleeper()
 
 #define WAITS(X)                                                                                   \
     X(in_cond_wait, "cond", UNDER(&mutex, !pthread_cond_wait(&cond, &mutex)))                      \
@@ -78,7 +86,7 @@ static thrd_t start_c11_sleeper(void) {
 #define DEFINE(name, kind, wait)                                                                   \
     SITE void *name(void *waited) {                                                                \
         started++;                                                                                 \
-        int64_t start = now();                                                                     \
+        start = now();                                                                             \
         CHECK(wait);                                                                               \
         *(int64_t *)waited = now() - start;                                                        \
         return NULL;                                                                               \
@@ -110,7 +118,9 @@ int main(int argc, char **argv) {
     syscall(SYS_futex, &word, FUTEX_WAKE_PRIVATE, 1);
     for (struct wait *wait = waits; wait < waits + COUNT(waits); wait++) {
         join_thread(wait->thread);
-        truth_between("block_duration", wait->name, wait->waited, wait->waited, "wait", wait->kind);
+        /* Its own timing includes the recording of the wait, during which it may lose its core. */
+        int64_t least = wait->waited < wait_time ? wait->waited : wait_time;
+        truth_between("block_duration", wait->name, least, wait->waited, "wait", wait->kind);
         truth_between("block_count", wait->name, 1, 1, "wait", wait->kind);
     }
 }

@@ -35,9 +35,21 @@ Test(threads, wall_counts_the_time_in_which_the_observer_could_not_look) {
     assert_sum(profile, "wall", 500e6, (double)profile->duration_nanos * 1.05, 0);
 }
 
+static int long_waits_for_locks(const struct wp_profile *profile) {
+    uint32_t key = wp_profile_find_string(profile, "waited");
+    uint32_t lock = wp_profile_find_string(profile, "lock");
+    int count = 0;
+    for (size_t i = 0; i < profile->samples.count; i++) {
+        const struct wp_label *waited = wp_sample_label(profile, i, key);
+        count += waited && waited->number > 200000000 && wp_sample_label(profile, i, lock);
+    }
+    return count;
+}
+
 /* Reads timed dumps until `count` threads are in `function`, since a thread is seen only at the
- * next look. */
-static struct wp_profile *look_at(enum way way, const char *acts, const char *function, int count) {
+ * next look. So is the length of its wait. */
+static struct wp_profile *look_at(enum way way, const char *acts, const char *function, int count,
+                                  int long_waits) {
     pid_t pid = start("%s acts %s nap=300 mark=up nap=600000",
                       PROFILED(.way = way, .options = "types=threads interval=50ms"), acts);
     wait_until("test -e up && rm -f out.pb.gz");
@@ -47,7 +59,8 @@ static struct wp_profile *look_at(enum way way, const char *acts, const char *fu
         wait_until("test -e out.pb.gz");
         profile = take_profile();
     } while ((SUM(profile, "threads", .function = function) < count ||
-              !SUM(profile, "threads", .function = "main")) &&
+              !SUM(profile, "threads", .function = "main") ||
+              long_waits_for_locks(profile) < long_waits) &&
              ++tries < 50);
     kill(pid, SIGTERM);
     cr_assert_eq(finish(pid).status, 128 + SIGTERM);
@@ -57,26 +70,19 @@ static struct wp_profile *look_at(enum way way, const char *acts, const char *fu
 
 Test(threads, a_deadlock_shows_both_threads_their_locks_and_how_long) {
     EACH_WAY(way) {
-        struct wp_profile *profile = look_at(way, "deadlock", "take_both", 2);
+        struct wp_profile *profile = look_at(way, "deadlock", "take_both", 2, 2);
         assert_sum(profile, "threads", 1, 1, .leaf = "take_both", .label = "lock=left_lock",
                    .and_label = "wait=mutex");
         assert_sum(profile, "threads", 1, 1, .leaf = "take_both", .label = "lock=right_lock",
                    .and_label = "state=sleeping");
         assert_sum(profile, "threads", 3, 3, 0);
-        uint32_t key = wp_profile_find_string(profile, "waited");
-        uint32_t lock = wp_profile_find_string(profile, "lock");
-        int long_waits = 0;
-        for (size_t i = 0; i < profile->samples.count; i++) {
-            const struct wp_label *waited = wp_sample_label(profile, i, key);
-            long_waits += waited && waited->number > 200000000 && wp_sample_label(profile, i, lock);
-        }
-        cr_assert_eq(long_waits, 2);
+        cr_assert_eq(long_waits_for_locks(profile), 2);
     }
 }
 
 Test(threads, a_thread_leak_is_counted_and_ended_threads_are_not) {
     EACH_WAY(way) {
-        struct wp_profile *profile = look_at(way, "locks=20 idlers=300", "idler", 300);
+        struct wp_profile *profile = look_at(way, "locks=20 idlers=300", "idler", 300, 0);
         assert_sum(profile, "threads", 300, 300, .function = "idler");
         assert_sum(profile, "threads", 1, 1, .function = "main");
         assert_sum(profile, "threads", 301, 301, 0);
@@ -84,7 +90,7 @@ Test(threads, a_thread_leak_is_counted_and_ended_threads_are_not) {
 }
 
 Test(threads, a_thread_that_jumped_out_of_a_wait_is_seen_where_it_is_now) {
-    struct wp_profile *profile = look_at(RUN, "abandon", "rest", 1);
+    struct wp_profile *profile = look_at(RUN, "abandon", "rest", 1, 0);
     assert_sum(profile, "threads", 1, 1, .function = "rest");
     assert_none(profile, "threads", .label = "wait=semaphore");
 }

@@ -1,12 +1,22 @@
 /* waits_for_signal sigwait|signalfd NUMBER: takes a signal with no handler, once `up` exists. */
 #include <sys/signalfd.h>
+#include <sys/syscall.h>
 
 #include "host.h"
 
 static sigset_t set;
 
+static bool main_thread_waits(void) {
+    char call[32] = "";
+    FILE *file = fopen("/proc/self/syscall", "r");
+    CHECK(file && fgets(call, sizeof call, file) && !fclose(file));
+    char *end;
+    long number = strtol(call, &end, 10);
+    return end > call && (number == SYS_rt_sigtimedwait || number == SYS_read);
+}
+
 static void *announce(void *unused) {
-    nap(50 * MS);
+    AWAIT(main_thread_waits());
     FILE *file = fopen("up", "w");
     CHECK(file && !fclose(file));
     return unused;

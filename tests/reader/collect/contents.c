@@ -60,9 +60,12 @@ Test(contents, samples_of_every_type_name_their_thread_process_and_program) {
         snprintf(tid, sizeof tid, "tid=%ld", number);
         for (size_t i = 0; i < WP_COUNT(types); i++) {
             const char *type = types[i].name;
-            double all = (double)sum_all(run.profile, type);
-            assert_sum(run.profile, type, all, all, .label = pid, .and_label = "program=acts");
-            assert_sum(run.profile, type, all, all, .label = "tid=*", .and_label = "thread=acts");
+            const char *gap = "[unsampled]"; /* which is no thread's */
+            double all = (double)SUM(run.profile, type, .without = gap);
+            assert_sum(run.profile, type, all, all, .without = gap, .label = pid,
+                       .and_label = "program=acts");
+            assert_sum(run.profile, type, all, all, .without = gap, .label = "tid=*",
+                       .and_label = "thread=acts");
         }
         assert_some(run.profile, "cpu", .function = "hot_loop", .label = tid);
         assert_none(run.profile, "block_count", .function = "kept_out", .label = tid);

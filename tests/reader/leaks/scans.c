@@ -119,7 +119,7 @@ Test(scans, only_a_request_pauses_and_a_profile_without_a_scan_has_no_column) {
                            .options =
                                "types=heap,leaks heap_rate=4096 interval=100ms symbols=names")),
               pid = await_ready();
-        wait_until("test -e out/*2.pb.gz");
+        wait_until("ls out/*2.pb.gz");
         assert_lacks(column_names(load_profiles("out/*.pb.gz")), LEAKED);
         struct outcome top = shell("wickprof top %d -t leaks", pid);
         cr_assert_eq(top.status, 1);

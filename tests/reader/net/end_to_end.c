@@ -33,6 +33,11 @@ static void end_service(pid_t service) {
     cr_assert_eq(outcome.status, 0, "%s%s", outcome.out, outcome.err);
 }
 
+/* A program does not wait for its collector to take it in, so the first answers may lack it. */
+static void await_first_step(int port) {
+    wait_until("test -e done1 && " GET "heap?debug=1 | grep -q first_step", port);
+}
+
 static void check_endpoints(enum way way) {
     need_program("curl");
     need_program("python3");
@@ -40,7 +45,8 @@ static void check_endpoints(enum way way) {
     int port = reserve_port();
     snprintf(address, sizeof address, "%d", port);
     pid_t service = start_service(way, "http", address);
-    wait_until("test -e done1 && " GET "allocs -o allocs.gz", port);
+    await_first_step(port);
+    shell_ok(GET "allocs -o allocs.gz", port);
     cr_assert_eq(SUM(load_profile("allocs.gz"), "alloc_space", .function = "first_step"), BLOCK);
     assert_contains(shell_ok(GET "cmdline", port).out, "./service");
     shell_ok(GET "peak -o peak.gz && " GET "resident -o resident.gz", port, port);
@@ -247,8 +253,7 @@ Test(end_to_end, a_silent_debuginfod_server_holds_up_no_scrape_and_no_exit) {
                       "DEBUGINFOD_CACHE_PATH=cache "
                       "wickprof run -q --http %d -- ./service",
                       port);
-    wait_until("test -e done1");
-    assert_contains(shell_ok(GET "heap?debug=1", port).out, "first_step");
+    await_first_step(port);
     shell_ok("touch go1 go2");
     assert_contains(finish(run).err, "stopped waiting for debuginfod");
     cr_assert_eq(SUM(load_profile("wickprof.pb.gz"), "alloc_space", .function = "first_step"),

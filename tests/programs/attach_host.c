@@ -176,7 +176,11 @@ static void copying(void) {
 
 /* Its signal stack is the least that the kernel takes, and what lies below must stay as it is. */
 SITE void cramping(void) {
+#ifdef __aarch64__
+    enum { SIZE = 5120 };
+#else
     enum { SIZE = 2048 };
+#endif
     static char room[32 << 10];
     static bool has_begun;
     if (!has_begun)

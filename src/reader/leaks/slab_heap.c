@@ -6,7 +6,7 @@
 
 #include "reader/leaks/allocators.h"
 
-enum { LEAF_BITS = 18, LEAF_SLOTS = 1 << LEAF_BITS, SLOT = sizeof(uint64_t) };
+enum { ADDRESS_BITS = 48, SLOT = sizeof(uint64_t) };
 
 struct run {
     uint64_t start, size; /* the size is 0 for none */
@@ -32,6 +32,11 @@ struct allocator {
                    struct wp_spans *spans);
 };
 
+/* The two levels share the bits of a page's number. */
+static unsigned leaf_bits(const struct table *table) {
+    return (ADDRESS_BITS - table->allocator->page_shift + 1) / 2;
+}
+
 static bool read_record(struct wp_leak_scan *scan, uint64_t address, uint64_t *words,
                         size_t count) {
     if (address % SLOT || !wp_area_is_anonymous(wp_leak_scan_area(scan, address)))
@@ -51,17 +56,17 @@ static bool list_jemalloc_classes(struct table *table) {
 
 /* An entry has the class on top, the record's address below it, and last a bit for a slab. */
 static struct run decode_jemalloc(struct table *table, uint64_t entry) {
-    enum { ADDRESS = 1, SIZE = 2, PAGE = 4096 };
+    enum { ADDRESS = 1, SIZE = 2 };
+    uint64_t page = UINT64_C(1) << table->allocator->page_shift;
     uint64_t words[3], record = entry << 16 >> 16 & ~UINT64_C(63);
     if (!read_record(table->scan, record, words, WP_COUNT(words)))
         return (struct run){0};
-    struct run run = {words[ADDRESS] / PAGE * PAGE, words[SIZE] / PAGE * PAGE, 0, record};
+    struct run run = {words[ADDRESS] / page * page, words[SIZE] / page * page, 0, record};
     if (entry & 1) {
         /* A slab is the fewest pages that its blocks fill exactly. Other builds have other classes.
          */
         run.stride = table->class_sizes[entry >> 48 & 255];
-        if (!run.stride ||
-            run.size != run.stride / WP_MIN(run.stride & -run.stride, (uint64_t)PAGE) * PAGE)
+        if (!run.stride || run.size != run.stride / WP_MIN(run.stride & -run.stride, page) * page)
             run.stride = UINT64_MAX;
     }
     return run;
@@ -135,14 +140,18 @@ static struct run decode_tcmalloc(struct table *table, uint64_t entry) {
                         is_free ? 0 : table->class_sizes[words[BITS] >> 16 & 255], entry};
 }
 
+/* jemalloc's page is chosen when it is built, and is often larger than the kernel's on AArch64. */
 static const struct allocator allocators[] = {
     {"/libjemalloc", 12, list_jemalloc_classes, decode_jemalloc, ignore_jemalloc},
+    {"/libjemalloc", 14, list_jemalloc_classes, decode_jemalloc, ignore_jemalloc},
+    {"/libjemalloc", 16, list_jemalloc_classes, decode_jemalloc, ignore_jemalloc},
     {"/libtcmalloc", 13, list_tcmalloc_classes, decode_tcmalloc, NULL},
 };
 
 static struct run run_at(struct table *table, uint64_t leaf, uint64_t address) {
     uint64_t entry, page = address >> table->allocator->page_shift;
-    if (!read_record(table->scan, leaf + page % LEAF_SLOTS * SLOT, &entry, 1) || !entry)
+    if (!read_record(table->scan, leaf + page % (1u << leaf_bits(table)) * SLOT, &entry, 1) ||
+        !entry)
         return (struct run){0};
     return table->allocator->decode(table, entry);
 }
@@ -170,7 +179,7 @@ static bool find_root(struct table *table) {
          at += SLOT) {
         uint64_t leaf = wp_leak_scan_word(scan, at);
         struct run run = leaf ? run_at(table, leaf, sample) : (struct run){0};
-        table->root = at - (sample >> table->allocator->page_shift >> LEAF_BITS) * SLOT;
+        table->root = at - (sample >> table->allocator->page_shift >> leaf_bits(table)) * SLOT;
         if (sample - run.start < run.size && table->root >= in.start)
             return true;
     }
@@ -192,7 +201,7 @@ static bool agrees_with_samples(const struct wp_leak_scan *scan, struct run run)
 /* Adds the runs that begin from *address up to `end`. False if one of them cannot be right. */
 static bool add_runs(struct table *table, struct wp_spans *spans, uint64_t *address, uint64_t end) {
     struct wp_leak_scan *scan = table->scan;
-    uint64_t page = UINT64_C(1) << table->allocator->page_shift, reach = page << LEAF_BITS;
+    uint64_t page = UINT64_C(1) << table->allocator->page_shift, reach = page << leaf_bits(table);
     for (*address += -*address % page; *address < end && !scan->problem;) {
         uint64_t leaf = wp_leak_scan_word(scan, table->root + *address / reach * SLOT);
         struct run run = leaf ? run_at(table, leaf, *address) : (struct run){0};

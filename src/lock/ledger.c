@@ -206,6 +206,11 @@ void wp_ledger_leave(struct wp_store *store, struct wp_lock_account *account, ui
     /* The weight goes last: it keeps the account this lock's. */
     advance(account, 0, now);
     add(&account->owed, (struct wp_debt){waits, 0});
+    if (acquired && account->left_to_others) { /* the last reader took itself for one of several */
+        struct wp_debt rest = take(&account->owed);
+        rest.time -= wp_ledger_pass_back(store, account, rest.time);
+        add(&account->owed, rest);
+    }
     if (acquired && account->holder)
         pass_to_last_holder(store, account, take(&account->owed));
     advance(account, -(int32_t)weight, now);

@@ -13,18 +13,24 @@ static struct wp_figure time_of(int64_t nanoseconds) {
     return wp_amount((double)nanoseconds, WP_NANOSECONDS);
 }
 
+/* Goes on to another line rather than cut a figure. */
+static void put_lead(struct wp_page *page, enum wp_style style, const char *lead, size_t length) {
+    bool fits = page->column + strlen(lead) + length <= page->screen.width;
+    if (!fits)
+        wp_page_line(page, 1);
+    wp_page_put(page, style, "%s", fits ? lead : "      ");
+}
+
 static void put_part(struct wp_page *page, const char *lead, int64_t time, int64_t most,
                      const char *what) {
-    wp_page_put(page, WP_PLAIN, "%s", lead);
+    put_lead(page, WP_PLAIN, lead, strlen(time_of(time).text) + 1 + strlen(what));
     wp_page_put(page, time == most ? WP_BOLD : WP_PLAIN, "%s %s", time_of(time).text, what);
 }
 
 static void put_count(struct wp_page *page, int64_t count, struct wp_unit unit, const char *what) {
     struct wp_figure figure = wp_amount((double)count, unit);
-    bool fits = page->column + strlen(figure.text) + strlen(what) + 3 <= page->screen.width;
-    if (!fits)
-        wp_page_line(page, 1);
-    wp_page_put(page, WP_DIM, "%s%s %s", fits ? "; " : "      ", figure.text, what);
+    put_lead(page, WP_DIM, "; ", strlen(figure.text) + 1 + strlen(what));
+    wp_page_put(page, WP_DIM, "%s %s", figure.text, what);
 }
 
 /* A profile that is cut has no gauges, but the axis still knows the size. */
@@ -60,11 +66,13 @@ void wp_put_elapsed(struct wp_page *page, const struct wp_profile *profile) {
         put_part(page, ", ", used.unsplit, most, "in other programs");
     if (used.knows_core_wait)
         put_part(page, ", ", used.core_wait, most, "waiting for a core");
-    if (used.overlaps)
-        wp_page_put(page, WP_DIM, ", over all threads");
-    else
+    if (used.overlaps) {
+        put_lead(page, WP_DIM, ", ", strlen("over all threads"));
+        wp_page_put(page, WP_DIM, "over all threads");
+    } else {
         put_part(page, ", ", used.asleep, most,
                  used.knows_core_wait ? "asleep" : "asleep or waiting for a core");
+    }
     if (used.kernel > most / 10 && used.minor_faults > used.kernel / 10 / FAULT_NANOSECONDS)
         put_count(page, used.minor_faults, WP_COUNTS, "page faults");
     if (used.major_faults >= LEAST_MAJOR_FAULTS)

@@ -37,7 +37,8 @@ Test(accounts, an_exit_at_the_peak_is_accounted_for_in_both_ways) {
         struct recording run = RECORD("resident stacks small", .way = way, .options = FINE);
         check_total(&run);
         assert_truth(&run, 0.25);
-        assert_sum(run.profile, RESIDENT, 16 * MIB, 18 * MIB, .leaf = "[thread stacks]");
+        /* The parts are scaled to the kernel's total, which lags a little in older kernels. */
+        assert_sum(run.profile, RESIDENT, 15 * MIB, 18 * MIB, .leaf = "[thread stacks]");
         assert_some(run.profile, RESIDENT, .leaf = "[file libc.so.6]");
         assert_sum(run.profile, RESIDENT, 0.1 * MIB, 4 * MIB, .leaf = "[wickprof]");
     }

@@ -252,6 +252,24 @@ Test(report, fits_any_screen_with_every_section) {
     wp_profile_free(p);
 }
 
+Test(report, the_split_of_time_wraps_and_loses_no_figure) {
+    struct wp_profile *p = server_profile();
+    wp_profile_add_comment(p, "used_user_nanos=123000000");
+    wp_profile_add_comment(p, "used_kernel_nanos=456000000");
+    wp_profile_add_comment(p, "used_core_wait_nanos=789000000");
+    static struct wp_options options;
+    wp_options_init(&options);
+    for (size_t width = 60; width < 90; width++) {
+        struct wp_buffer out = {0};
+        struct wp_screen screen = {.width = width, .height = 60};
+        cr_assert_eq(wp_report_write(p, &options, &screen, &out, NULL), 0);
+        assert_contains(out.data, "789 ms waiting for a core");
+        assert_contains(out.data, "3.63 s asleep");
+        wp_buffer_free(&out);
+    }
+    wp_profile_free(p);
+}
+
 Test(report, colour_is_for_terminals_that_want_it) {
     need_program("script");
     save(server_profile(), "wickprof.pb.gz");

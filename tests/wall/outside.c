@@ -21,6 +21,14 @@ Test(outside, a_sleep_has_its_whole_stack_and_no_old_calls) {
     }
 }
 
+Test(outside, a_sleep_that_is_cut_at_alloca_gets_no_false_advice) {
+    /* Its main uses alloca, and is called through a pointer. */
+    shell_ok("wickprof run -q -t wall -o p.pb.gz -- acts nap=500");
+    const char *report = shell_ok("wickprof report --label state=sleeping p.pb.gz").out;
+    assert_contains(report, "alloca");
+    assert_lacks(report, "-fasynchronous");
+}
+
 Test(outside, it_needs_no_thread_in_the_program) {
     pid_t pid = start("%s acts mark=up await=end", PROFILED(.way = PRELOAD));
     cr_assert_eq(count_lines(shell_ok("ls /proc/%d/task", marked_pid("up")).out), 1);

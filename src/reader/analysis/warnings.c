@@ -188,6 +188,18 @@ static void mark_truncated(const struct wp_profile *profile, bool *marked) {
     }
 }
 
+static bool are_all_asleep(const struct wp_profile *profile, const bool *marked) {
+    uint32_t key = wp_profile_find_string(profile, WP_LABEL_STATE);
+    uint32_t sleeping = wp_profile_find_string(profile, WP_SLEEPING_TEXT);
+    for (size_t sample = 0; sample < profile->samples.count; sample++) {
+        const struct wp_label *state =
+            marked[sample] ? wp_sample_label(profile, sample, key) : NULL;
+        if (marked[sample] && (!state || state->text != sleeping))
+            return false;
+    }
+    return true;
+}
+
 /* The recorder's counts are of all types, before any filter. So they only say whether it is worth
  * a look, and the figure comes from the samples that are shown. */
 static void warn_of_truncated(struct wp_buffer *out, const struct wp_profile *profile,
@@ -216,6 +228,11 @@ static void warn_of_truncated(struct wp_buffer *out, const struct wp_profile *pr
     else if (file && (!*file || !fnmatch("perf-*.map", file, 0)))
         wp_warn(out, "they end in generated code, which must keep frame pointers, as Java's does "
                      "with -XX:+PreserveFramePointer.");
+    else if (are_all_asleep(profile, marked))
+        wp_warn(out,
+                "they are sleeps, whose stacks end at a function that uses alloca or has no "
+                "unwind tables%s%s.",
+                file ? ", as in " : "", file ?: "");
     else
         wp_warn(out,
                 "they end in code with no unwind tables%s%s. C and C++ get those from "

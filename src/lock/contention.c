@@ -186,6 +186,11 @@ static int acquire(const struct wp_acquisition *acquisition, struct wp_thread *t
     return result == ETIMEDOUT ? record(acquisition, 1, NULL) : result;
 }
 
+static void note_late_hold(const void *lock) {
+    if (wp_tls.thread && (wp_lock_types() & WICK_MUTEX_DURATION))
+        wp_tls.thread->late_hold = (struct wp_late_hold){lock, wp_now()};
+}
+
 int wp_acquire_contended(const struct wp_acquisition *acquisition) {
     uint32_t types = wp_lock_types();
     uint64_t now = types & WP_TIMED_TYPES ? wp_now() : 0;
@@ -205,13 +210,13 @@ int wp_acquire_contended(const struct wp_acquisition *acquisition) {
     wp_wait_withdraw(thread, now);
     if (acquisition->kind == WP_WAIT_RWLOCK ||
         ((types & WICK_MUTEX_DURATION) && wp_channel_find(acquisition->lock)))
-        wp_note_late_hold(acquisition->lock);
+        note_late_hold(acquisition->lock);
     return result;
 }
 
-void wp_note_late_hold(const void *lock) {
-    if (wp_tls.thread && (wp_lock_types() & WICK_MUTEX_DURATION))
-        wp_tls.thread->late_hold = (struct wp_late_hold){lock, wp_now()};
+void wp_note_late_reading(const void *lock) {
+    if ((wp_lock_types() & WICK_MUTEX_DURATION) && wp_ledger_find((uintptr_t)lock))
+        note_late_hold(lock);
 }
 
 static wp_handle blame_caller(enum wp_wait_kind kind, void *lock, struct wp_debt debt,

@@ -30,8 +30,9 @@ int wp_release_contended(void *lock, enum wp_wait_kind kind, int (*unlock)(void 
  * lock, and the last to leave for the rest. */
 int wp_release_among_readers(void *lock, uint32_t readers, int (*unlock)(void *lock));
 
-/* For a thread that has just taken a lock for which others may be waiting. */
-void wp_note_late_hold(const void *lock);
+/* The caller has just taken a read lock. If others wait for that lock already, it owes them only
+ * the time from now. */
+void wp_note_late_reading(const void *lock);
 
 /* Not 0 while an rwlock may have waiters or debt. They have no lock word to say so. */
 extern WP_HIDDEN _Atomic uint32_t wp_unmarked_waits;

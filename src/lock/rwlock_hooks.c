@@ -45,7 +45,7 @@ enum { WRITES_rd = false, WRITES_wr = true };
             return WP_REAL(name) arguments;                                                        \
         int result = only_looks ? EBUSY : pthread_rwlock_try##mode##lock(lock);                    \
         if (!WRITES_##mode && WP_UNLIKELY(has_waiters()))                                          \
-            wp_note_late_hold(lock);                                                               \
+            wp_note_late_reading(lock);                                                            \
         if (WP_LIKELY(result != EBUSY))                                                            \
             return result;                                                                         \
         return wp_acquire_contended(&(struct wp_acquisition){                                      \

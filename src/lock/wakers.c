@@ -141,7 +141,7 @@ void wp_wakers_leave(struct wp_thread *thread, struct wp_channel *channel, uint6
 struct semaphore {
     _Atomic uint32_t value, waiters;
     int is_shared, padding;
-    _Atomic uint64_t settled_at; /* this and the next are ours */
+    uint64_t unused;
     wp_balance balance;
 };
 _Static_assert(sizeof(struct semaphore) == sizeof(sem_t), "the balance is inside it");
@@ -151,53 +151,35 @@ wp_balance *wp_wakers_shared_balance(sem_t *semaphore) {
     return inside->is_shared ? &inside->balance : NULL;
 }
 
-#define LONGEST_SHARED_WAIT (86400 * WP_SECOND) /* anything more is not ours */
-
-/* A waiter must not touch the semaphore once it has it, and one that is woken may not get it. So
- * those that glibc no longer counts are taken out here, as of the latest post. */
-static uint64_t without_the_gone(const struct semaphore *inside, uint64_t balance, uint64_t now) {
-    uint64_t settled_at = inside->settled_at;
-    uint32_t known = wp_balance_waiters(balance), there = WP_MIN(known, (uint32_t)inside->waiters);
-    bool is_ours = now - settled_at + LONGEST_SHARED_WAIT < 2 * LONGEST_SHARED_WAIT;
-    return there && is_ours ? balance - (known - there) * wp_balance_entry(settled_at) : 0;
-}
-
 void wp_wakers_join_shared(sem_t *semaphore, uint64_t now) {
     struct semaphore *inside = (struct semaphore *)semaphore;
-    uint64_t seen = inside->balance, others;
-    do {
-        if (!(others = without_the_gone(inside, seen, now)))
-            inside->settled_at = now;
-    } while (
-        !atomic_compare_exchange_weak(&inside->balance, &seen, others + wp_balance_entry(now)));
+    if (inside->waiters && wp_balance_waiters(inside->balance) <= inside->waiters)
+        inside->balance += wp_balance_entry(now);
+    else
+        inside->balance = wp_balance_entry(now);
 }
 
+/* The waker takes the waiter out, since that must not touch the semaphore once it has it. glibc's
+ * count cannot say who is left: it keeps those that were killed. */
 void wp_wakers_wake_shared(sem_t *semaphore) {
+    const uint64_t longest = 86400 * WP_SECOND; /* anything more is not ours */
     struct semaphore *inside = (struct semaphore *)semaphore;
     struct wp_subject subject = {.wait = WP_WAIT_SEMAPHORE, .lock = (uintptr_t)semaphore};
     if (!(wp_lock_types() & WP_CHANNEL_TYPES) || wp_tls.inside)
         return;
     if (wp_tls.thread)
         note_if_lock(wp_tls.thread, subject);
-    struct wp_thread *thread = inside->waiters ? wp_thread_self() : NULL;
+    uint32_t waiters = wp_balance_waiters(inside->balance);
+    struct wp_thread *thread = waiters && waiters <= inside->waiters ? wp_thread_self() : NULL;
     if (!thread)
         return;
-    uint64_t now = wp_now(), seen = inside->balance, balance;
-    uint32_t waiters;
-    do {
-        balance = without_the_gone(inside, seen, now);
-        if (!(waiters = wp_balance_waiters(balance)))
-            return;
-    } while (
-        !atomic_compare_exchange_weak(&inside->balance, &seen, waiters * wp_balance_entry(now)));
-    inside->settled_at = now;
-    uint64_t owed = (uint64_t)WP_MAX(wp_balance_owed(balance, now), (int64_t)0);
+    uint64_t now = wp_now(), owed = wp_balance_settle(&inside->balance, now);
+    wp_balance_leave(&inside->balance, now);
     const struct wp_store *store = wp_process_store();
     if (store && !store->is_from_start) /* an earlier recording may have left a waiter in it */
         owed = WP_MIN(owed, waiters * (now - WP_MIN(wp_lock_settings.since, now)));
     uint64_t weight = WP_MAX(WORTH_A_STACK / WP_MAX(owed, (uint64_t)WP_BALANCE_UNIT), UINT64_C(1));
-    if (owed / waiters < LONGEST_SHARED_WAIT &&
-        !wp_random_below(wp_thread_random(), (uint32_t)weight))
+    if (owed / waiters < longest && !wp_random_below(wp_thread_random(), (uint32_t)weight))
         charge(thread, subject, weight, owed * weight, owed / waiters);
 }
 

@@ -25,7 +25,7 @@ void wp_wakers_leave(struct wp_thread *thread, struct wp_channel *channel, uint6
 void wp_wakers_forget(const sem_t *semaphore);
 
 /* Other processes cannot see our table. So a semaphore that they share has a balance of its own, in
- * words that the C library does not use. NULL for any other. */
+ * a word that the C library does not use. NULL for any other. */
 wp_balance *wp_wakers_shared_balance(sem_t *semaphore);
 void wp_wakers_join_shared(sem_t *semaphore, uint64_t now);
 void wp_wakers_wake_shared(sem_t *semaphore);

@@ -77,7 +77,10 @@ SITE void publish(bool keeps_them_out) {
 
 SITE void *look_up(void *unused) {
     for (arrived++; !is_ready; nap(2 * MS)) {
+        static pthread_rwlock_t entry_lock = PTHREAD_RWLOCK_INITIALIZER;
         pthread_rwlock_rdlock(&table_lock);
+        pthread_rwlock_rdlock(&entry_lock);
+        pthread_rwlock_unlock(&entry_lock);
         pthread_rwlock_unlock(&table_lock);
     }
     return unused;
@@ -225,32 +228,33 @@ SITE void send_all(void) {
 }
 
 /* In the turnstile's page. */
-static _Atomic int64_t *slow_one_posted(void) {
-    return (_Atomic int64_t *)(turnstile + 1);
-}
+static struct turns {
+    _Atomic int64_t slow_one_posted;
+    atomic_int slow_ones, quick_ones;
+} * turns;
 
 SITE void be_slow(void) {
-    for (int turn = 0; turn < 6; turn++) {
+    for (int turn = 0; turn < 4; turn++) {
         sem_wait(turnstile);
+        turns->slow_ones++;
         nap(HOLD / 4);
-        *slow_one_posted() = now();
+        turns->slow_one_posted = now();
         sem_post(turnstile);
-        if (turn % 2) /* or else it mostly takes it back before the woken one can */
-            nap(5 * MS);
+        AWAIT(turns->quick_ones > turn);
     }
 }
 
 SITE void be_quick(void) {
     int64_t kept_out = 0;
-    AWAIT(*slow_one_posted());
     for (int turn = 0; turn < 4; turn++) {
+        AWAIT(turns->slow_ones > turn);
         int64_t start = now();
         sem_wait(turnstile);
         waited += now() - start;
-        kept_out += *slow_one_posted() > start ? *slow_one_posted() - start : 0;
+        kept_out += turns->slow_one_posted > start ? turns->slow_one_posted - start : 0;
+        turns->quick_ones++;
         nap(MS);
         sem_post(turnstile);
-        nap(10 * MS);
     }
     truth_between("mutex_duration", "be_slow", kept_out, waited, NULL, NULL);
 }
@@ -347,6 +351,7 @@ int main(int argc, char **argv) {
         join_thread(worker);
     } else {
         make_turnstile(true, 1);
+        turns = (struct turns *)(turnstile + 1);
         pid_t child = fork();
         if (!child) {
             be_slow();

@@ -264,8 +264,10 @@ static bool is_planted(struct wp_walk *walk) {
 }
 
 static bool is_loader(const struct wp_module *module) {
-    const char *slash = strrchr(module->path, '/');
-    return slash && !strncmp(slash, "/ld-", strlen("/ld-"));
+    const char *name = module->path;
+    for (const char *slash; (slash = strchr(name, '/'));)
+        name = slash + 1;
+    return !strncmp(name, "ld-", strlen("ld-"));
 }
 
 /* The loader calls libraries' constructors from its first instructions, which have no table. */

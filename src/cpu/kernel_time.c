@@ -40,7 +40,10 @@ static uint64_t corrected(struct wp_thread *thread, int64_t weight, int64_t peri
         WP_MAX(thread->cpu.counted_until, clock - weight - PERIODS_REMEMBERED * period);
     /* On average, half a period is yet to be counted by perf's next sample. */
     int64_t excess = clock - thread->cpu.counted_until - period / 2 - weight;
-    return (uint64_t)WP_MAX(WP_MIN(weight + excess / SLOWNESS, MOST_GROWTH * weight), (int64_t)0);
+    /* Ticks also find it taking perf's samples, which at a high rate have counted that time. */
+    int64_t most =
+        WP_MIN(MOST_GROWTH * weight, weight + excess + WP_MAX(SLOWNESS * period, weight));
+    return (uint64_t)WP_MAX(WP_MIN(weight + excess / SLOWNESS, most), (int64_t)0);
 }
 
 uint64_t wp_kernel_time_probe(struct wp_thread *thread, struct wp_cpu_rates rates) {

@@ -201,6 +201,16 @@ Test(attach, it_follows_a_child_from_program_to_program) {
     end_host(host);
 }
 
+Test(attach, also_through_an_exec_that_no_hook_sees) {
+    pid_t host = start_host("attach_host slipping");
+    pid_t command = start_attach("-t heap --heap-rate 1 -o out.pb.gz", host);
+    shell_ok("touch slip");
+    await_samples(command, HAS("alloc_space", "leaking"));
+    end_attach(command);
+    kill(host, SIGTERM);
+    cr_assert_eq(finish(host).status, 0);
+}
+
 Test(attach, dump_asks_it_meanwhile) {
     if (shell("unshare -rn true").status)
         cr_skip_test("namespaces are not permitted");

@@ -308,6 +308,16 @@ static void spawning(void) {
     nap(5 * MS);
 }
 
+/* When a file says so, it becomes another program, with no call that has a hook. */
+static void slipping(void) {
+    if (!unlink("slip")) {
+        CHECK(dup2(open("child", O_WRONLY | O_CREAT, 0600), STDOUT_FILENO) >= 0);
+        CHECK(syscall(SYS_execve, "/proc/self/exe", (char *[]){"attach_host", "leaking", NULL},
+                      environ) >= 0);
+    }
+    nap(5 * MS);
+}
+
 /* Keeps links that name the modules whose malloc and __register_frame it would call. */
 static void telling(void) {
     Dl_info module;
@@ -352,7 +362,8 @@ static void *habit_named(const char *name) {
                   HABIT(computing),   HABIT(sleeping), HABIT(writing), HABIT(waking),
                   HABIT(dozing),      HABIT(holding),  HABIT(leaking), HABIT(threading),
                   HABIT(branching),   HABIT(telling),  HABIT(copying), HABIT(cramping),
-                  HABIT(remembering), HABIT(spawning), HABIT(nesting), HABIT(hiding)};
+                  HABIT(remembering), HABIT(spawning), HABIT(nesting), HABIT(hiding),
+                  HABIT(slipping)};
     size_t i = 0;
     while (strcmp(name, habits[i].name) != 0)
         CHECK(++i < COUNT(habits));

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -96,6 +97,40 @@ static bool is_recording(struct wp_visits *visits, pid_t pid) {
     return member && member->store.header->ending != WP_EXECUTING;
 }
 
+/* An exec that began before the hooks were there, or that is a bare system call, leaves a store
+ * that seems to be in use. */
+static void suspect(struct wp_visits *visits, pid_t pid) {
+    (void)wp_vec_push(&visits->suspects, ((struct wp_suspect){pid, wp_now() + SETTLING}));
+}
+
+static bool has_lost_library(pid_t pid) {
+    char path[32];
+    struct wp_buffer map = {0};
+    snprintf(path, sizeof path, "/proc/%d/maps", (int)pid);
+    bool has_lost =
+        !wp_file_read(path, SIZE_MAX, &map, NULL) && map.size && !strstr(map.data, "libwickprof");
+    wp_buffer_free(&map);
+    return has_lost;
+}
+
+static void examine_suspects(struct wp_visits *visits) {
+    for (size_t i = visits->suspects.count; i--;) {
+        struct wp_suspect one = visits->suspects.items[i];
+        if (wp_now() < one.due)
+            continue;
+        visits->suspects.items[i] = visits->suspects.items[--visits->suspects.count];
+        if (is_recording(visits, one.pid) && has_lost_library(one.pid))
+            ((struct wp_store *)wp_process_tree_member(visits->tree, one.pid)->store.header)
+                ->ending = WP_EXECUTING;
+    }
+}
+
+static pid_t caller_of(int connection) {
+    struct ucred peer = {0};
+    getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    return peer.pid;
+}
+
 static void greet(struct wp_visits *visits, struct wp_visit *visit, int connection) {
     struct wp_stub_greeting greeting = {.library = WP_VISIT_LIBRARY_PATH, .entry = WP_VISIT_ENTRY};
     struct wp_visit_request *request = &visits->request;
@@ -113,14 +148,13 @@ static void greet(struct wp_visits *visits, struct wp_visit *visit, int connecti
 
 /* A caller is a thread that we have had started, or one that waits for our end. */
 static void admit(struct wp_visits *visits, int connection) {
-    struct ucred peer = {0};
-    getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
-    struct wp_visit *visit = visit_to(visits, peer.pid);
+    pid_t pid = caller_of(connection);
+    struct wp_visit *visit = visit_to(visits, pid);
     if (visit && visit->stage == WP_VISIT_CALLED)
         return greet(visits, visit, connection);
-    while (!wp_process_tree_member(visits->tree, peer.pid) && wp_process_tree_serve(visits->tree)) {
+    while (!wp_process_tree_member(visits->tree, pid) && wp_process_tree_serve(visits->tree)) {
     }
-    if (!wp_process_tree_member(visits->tree, peer.pid) ||
+    if (!wp_process_tree_member(visits->tree, pid) ||
         !wp_vec_push(&visits->held, ((struct pollfd){connection, POLLIN, 0})))
         close(connection);
 }
@@ -139,6 +173,7 @@ static void drop_ended(struct wp_visits *visits, int patience_ms) {
     poll(visits->held.items, visits->held.count, patience_ms);
     for (size_t i = visits->held.count; i--;)
         if (visits->held.items[i].revents) {
+            suspect(visits, caller_of(visits->held.items[i].fd));
             close(visits->held.items[i].fd);
             visits->held.items[i] = visits->held.items[--visits->held.count];
         }
@@ -220,6 +255,8 @@ static bool conclude(struct wp_visits *visits, struct wp_visit *visit, int resul
                      struct wp_error *error) {
     if (!visits->outcome && result > 0)
         visits->pause = wp_injection_pause(visit->injection);
+    if (visit->stage == WP_VISIT_STARTING)
+        suspect(visits, visit->pid);
     release(visit);
     if (result > 0)
         wp_process_tree_serve(visits->tree);
@@ -298,6 +335,7 @@ static bool is_due(const struct wp_visit *visit) {
 uint64_t wp_visits_step(struct wp_visits *visits) {
     answer_doors(visits);
     drop_ended(visits, 0);
+    examine_suspects(visits);
     if (visits->outcome > 0 && wp_now() >= visits->next_search)
         search(visits);
     size_t busy = 0;

@@ -26,6 +26,12 @@ struct wp_visit {
     bool is_second_try;
 };
 
+/* A process that may have become another program with no word from our hooks. */
+struct wp_suspect {
+    pid_t pid;
+    uint64_t due;
+};
+
 struct wp_visits {
     struct wp_process_tree *tree;
     struct wp_stub_door door;
@@ -35,6 +41,7 @@ struct wp_visits {
     WP_VEC(struct wp_visit) waiting;
     WP_VEC(struct pollfd) held; /* a connection for each process that records */
     wp_pids strangers;          /* processes that are not of the tree, in rising order */
+    WP_VEC(struct wp_suspect) suspects;
     uint64_t next_search;
 
     /* Of the tree's root: 1 once it records, or the refusal. */

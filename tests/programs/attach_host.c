@@ -308,12 +308,14 @@ static void spawning(void) {
     nap(5 * MS);
 }
 
-/* When a file says so, it becomes another program, with no call that has a hook. */
+/* Looked up before any attach, so it leads to no hook. */
+static __typeof__(execve) *bare_execve;
+
+/* When a file says so, it becomes another program. */
 static void slipping(void) {
     if (!unlink("slip")) {
         CHECK(dup2(open("child", O_WRONLY | O_CREAT, 0600), STDOUT_FILENO) >= 0);
-        CHECK(syscall(SYS_execve, "/proc/self/exe", (char *[]){"attach_host", "leaking", NULL},
-                      environ) >= 0);
+        CHECK(!bare_execve("/proc/self/exe", (char *[]){"attach_host", "leaking", NULL}, environ));
     }
     nap(5 * MS);
 }
@@ -374,6 +376,7 @@ int main(int argc, char **argv) {
     pthread_t threads[16];
     CHECK(argc > 1 && argc <= (int)COUNT(threads));
     handle(SIGTERM, SA_RESTART);
+    bare_execve = (__typeof__(execve) *)dlsym(RTLD_DEFAULT, "execve");
     prctl(PR_SET_PTRACER, PR_SET_PTRACER_ANY);
     const char *forbidden = getenv("FORBID");
     if (forbidden)

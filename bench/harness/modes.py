@@ -67,6 +67,7 @@ def make_mode(context: Context, name: str) -> Mode:
     others = [
         Mode("bare", None, writes=False),
         Mode("forward", env={"LD_PRELOAD": context.program("forward.so")}, writes=False),
+        Mode("least", env={"LD_PRELOAD": context.program("least.so")}, writes=False),
         Mode("gperftools", env={"LD_PRELOAD": "libprofiler.so.0", "CPUPROFILE": f"{out}/cpu"}),
         Mode("jemalloc", "jemalloc-off", env=jemalloc | profiling),
         Mode("jemalloc-off", None, env=jemalloc, writes=False),

@@ -8,6 +8,7 @@
 #include "cpu/timers.h"
 #include "host/sample.h"
 #include "host/signals/dispositions.h"
+#include "host/thread_name.h"
 
 #define SHORTEST_PERIOD (WP_MILLISECOND / 4)
 
@@ -142,7 +143,7 @@ static wp_handle sample(struct wp_store *store, struct wp_thread *thread,
             return 0;
         }
         char name[16];
-        wp_sample_thread_name(name);
+        wp_thread_name_ask(name);
         wp_handle counter = wp_sample_finish(sampling, thread, key, 0, name);
         if (counter)
             return counter;

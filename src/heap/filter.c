@@ -4,7 +4,7 @@
 #include "store/live.h"
 
 enum {
-    FIRST_BITS = 14, /* stays in the first-level cache */
+    FIRST_BITS = 14,
     SPARSE_UNTIL_BITS = 20,
     LAST_BITS = 26,
     SATURATED = 255,

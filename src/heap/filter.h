@@ -4,7 +4,7 @@
 
 #include <stdbool.h>
 
-#include "base/hash.h"
+#include "base/compiler.h"
 #include "store/layout.h"
 
 /* The counters' address plus the shift that turns a hash into an index: one word, so that it
@@ -13,8 +13,10 @@ typedef uintptr_t wp_filter;
 
 extern WP_HIDDEN _Atomic wp_filter wp_current_filter;
 
+/* The multiplier is small so that neighbouring blocks get neighbouring counters. A real hash would
+ * spread a few hot pages over the whole filter, and push the host out of the first-level cache. */
 WP_INLINE _Atomic uint8_t *wp_filter_counter(wp_filter filter, uintptr_t address) {
-    const uint32_t multiplier = WP_HASH_MULTIPLIER >> 32; /* fits in the instruction */
+    const uint32_t multiplier = 1237;
     return (_Atomic uint8_t *)(filter + ((uint32_t)address * multiplier >> (filter & 31)));
 }
 

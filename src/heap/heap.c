@@ -1,6 +1,7 @@
 #include "heap/heap.h"
 
 #include "base/clock.h"
+#include "base/hash.h"
 #include "base/random.h"
 #include "base/sample_types.h"
 #include "heap/poisson.h"

@@ -1,6 +1,7 @@
 /* The API through which the host tells of blocks that it hands out itself. Hook-safe. */
 #include <wickprof.h>
 
+#include "base/hash.h"
 #include "base/sample_types.h"
 #include "heap/heap.h"
 #include "heap/sampling.h"

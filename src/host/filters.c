@@ -8,6 +8,7 @@
 #include "base/syscall.h"
 #include "hook/hook.h"
 #include "host/process.h"
+#include "host/thread_name.h"
 #include "host/variables.h"
 #include "unwind/memory.h"
 
@@ -90,6 +91,11 @@ void wp_filtering_end(struct wp_filtering filtering, long result) {
 /* It is variadic, but on Linux's ABIs that passes integers just as this does. */
 WP_HOOK(WP_HOOKS_ALWAYS, int, prctl, (int option, long b, long c, long d, long e),
         (option, b, c, d, e)) {
+    if (option == PR_SET_NAME) {
+        int result = WP_REAL(prctl)(option, b, c, d, e);
+        wp_thread_names_forget();
+        return result;
+    }
     if (option != PR_SET_SECCOMP)
         return WP_REAL(prctl)(option, b, c, d, e);
     struct wp_filtering filtering = wp_filtering_begin(SYS_prctl, option, b, c);

@@ -7,6 +7,7 @@
 #include "host/process.h"
 #include "host/signals/dispositions.h"
 #include "host/signals/masks.h"
+#include "host/thread_name.h"
 
 struct kernel_sigaction {
     void (*handler)(int);
@@ -88,6 +89,7 @@ long wp_raw_call(wp_syscall_function *real, long number, const long arguments[6]
         struct wp_filtering filtering = wp_filtering_begin(number, a, b, c);
         result = real(number, a, b, c, d, e, 0);
         wp_filtering_end(filtering, result);
+        wp_thread_names_forget();
         return result;
     }
     case SYS_mlockall:

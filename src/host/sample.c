@@ -1,16 +1,11 @@
 #include "host/sample.h"
 
 #include <string.h>
-#include <sys/prctl.h>
 
 #include "base/clock.h"
 #include "host/command.h"
 #include "host/labels.h"
-
-void wp_sample_thread_name(char name[16]) {
-    memset(name, 0, 16);
-    wp_syscall(SYS_prctl, PR_GET_NAME, name);
-}
+#include "host/thread_name.h"
 
 void wp_sample_begin(struct wp_sampling *sampling, struct wp_store *store) {
     wp_command_copy_title(store);
@@ -70,9 +65,9 @@ static WP_NOINLINE wp_handle sample_with(struct wp_store *store, struct wp_threa
     struct wp_walk *walk = &sampling->walk;
     struct wp_counter_key key = {
         .group = subject->group, .wait = subject->wait, .state = subject->state};
-    char name[16];
+    const char *name = NULL;
     if (!subject->instead) {
-        wp_sample_thread_name(name);
+        name = wp_thread_name_recall(thread);
         wp_regs_here(&walk->start);
         walk->memory = wp_memory_of_stack(&thread->stack, walk->start.value[WP_REG_SP]);
     }
@@ -82,8 +77,7 @@ static WP_NOINLINE wp_handle sample_with(struct wp_store *store, struct wp_threa
         key.stack = stack_of(sampling, subject);
         bool is_near = wp_handle_generation(subject->relayed) == sampling->writing.generation;
         key.relayed = is_near ? wp_handle_ref(subject->relayed) : 0;
-    } while (!(counter = wp_sample_finish(sampling, thread, key, subject->lock,
-                                          subject->instead ? NULL : name)));
+    } while (!(counter = wp_sample_finish(sampling, thread, key, subject->lock, name)));
     return counter;
 }
 

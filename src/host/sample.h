@@ -31,9 +31,6 @@ wp_ref wp_sample_marker(struct wp_sampling *sampling, enum wp_marker_frame marke
 wp_handle wp_sample_finish(struct wp_sampling *sampling, const struct wp_thread *thread,
                            struct wp_counter_key key, uintptr_t lock, const char name[16]);
 
-/* The calling thread's name. */
-void wp_sample_thread_name(char name[16]);
-
 /* Adds to a counter what came over the last `length` nanoseconds. The event is remembered too, if
  * timestamps are kept or the thread is in a span. */
 void wp_sample_add_over(struct wp_store *store, const struct wp_thread *thread, wp_handle counter,

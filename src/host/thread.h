@@ -100,6 +100,13 @@ struct wp_thread_label {
     uint32_t size;            /* of the value, with its NUL */
 };
 
+/* See thread_name.h. */
+struct wp_known_name {
+    char text[16];
+    uint64_t tick; /* these two as they were when it was asked for */
+    uint32_t renamings;
+};
+
 /* The working space of one sample. */
 struct wp_sampling {
     struct wp_writing writing;
@@ -137,6 +144,7 @@ struct wp_thread {
     struct wp_wait_slot wait;
     struct wp_wake_memory woken;
     struct wp_late_hold late_hold;
+    struct wp_known_name name;
 
     char label_values[WP_THREAD_LABELS][WP_LABEL_VALUE_SIZE];
     /* Two, because a sample signal may interrupt a hook. */

@@ -93,3 +93,15 @@ Test(heap, the_profilers_own_memory_is_not_in_the_profile) {
         assert_none(run.profile, "alloc_space", .without = "main");
     }
 }
+
+Test(heap, a_sample_has_its_threads_present_name) {
+    EACH_WAY(way) {
+        struct wp_profile *profile =
+            RECORD("renames", .way = way, .options = "heap_rate=1").profile;
+        const char *const labels[] = {"thread=self", "thread=prctl", "thread=syscall",
+                                      "thread=other"};
+        for (size_t i = 0; i < WP_COUNT(labels); i++)
+            assert_sum(profile, "alloc_objects", 200, 200, .leaf = "allocate", .label = labels[i]);
+        assert_sum(profile, "alloc_objects", 1, 1, .leaf = "allocate", .label = "thread=file");
+    }
+}

@@ -11,11 +11,14 @@
 #include "reader/resident/sizes.h"
 
 #define LONGEST_READ WP_SECOND
+#define YOUTH WP_SECOND
+#define MOST_RESTS_SAVED (2 * WP_SECOND)
 
 enum {
     STEP_PERCENT = 10,
     FINE_STEP_PERCENT = 2,
     RESTS_FOR_EACH_ACCOUNT = 4,
+    RESTS_FOR_EACH_MINOR_ACCOUNT = 100,
     RESTS_FOR_EACH_RENEWAL = 5000,
     LEAST_STEP = 1 << 20
 };
@@ -120,7 +123,14 @@ static bool is_nearer_to_peak(const struct wp_store_reader *reader,
            grown(bytes_in_use(account), STEP_PERCENT) > bytes_in_use(kept);
 }
 
-static void keep_if_largest(struct wp_store_reader *reader) {
+/* A build has thousands of these, so they share one pace until they exit. */
+static bool is_minor(const struct wp_store_reader *reader) {
+    return reader->size < reader->totals->largest_account &&
+           wp_clock(CLOCK_REALTIME) - reader->start_time < YOUTH;
+}
+
+static void keep_if_largest(struct wp_store_reader *reader, bool shares_pace) {
+    struct wp_totals *totals = reader->totals;
     uint64_t start = wp_now(), used = wp_cpu_clock(CLOCK_THREAD_CPUTIME_ID);
     if (!wp_store_reader_unfold(reader))
         return;
@@ -132,12 +142,16 @@ static void keep_if_largest(struct wp_store_reader *reader) {
         free(reader->largest.shares.items);
         reader->largest = account;
         reader->largest_account = WP_MAX(reader->largest_account, account.total);
+        totals->largest_account = WP_MAX(totals->largest_account, account.total);
     } else {
         free(account.shares.items);
     }
     uint64_t cost = wp_cpu_clock(CLOCK_THREAD_CPUTIME_ID) - used;
     reader->next_account = start + cost * (1 + RESTS_FOR_EACH_ACCOUNT);
     reader->next_renewal = start + WP_MAX(cost * RESTS_FOR_EACH_RENEWAL, (uint64_t)WP_SECOND);
+    if (shares_pace)
+        totals->next_minor_account = WP_MAX(totals->next_minor_account + MOST_RESTS_SAVED, start) -
+                                     MOST_RESTS_SAVED + cost * RESTS_FOR_EACH_MINOR_ACCOUNT;
 }
 
 void wp_resident_watch(struct wp_store_reader *reader, bool is_last) {
@@ -159,8 +173,10 @@ void wp_resident_watch(struct wp_store_reader *reader, bool is_last) {
     /* While it stays at its peak, the latest account says the most. */
     bool is_stale = !is_last && kept && grown(size, FINE_STEP_PERCENT) >= kept &&
                     reader->seen_at >= reader->next_renewal;
-    if (has_grown || is_stale)
-        keep_if_largest(reader);
+    bool shares_pace = !is_last && is_minor(reader);
+    if ((has_grown || is_stale) &&
+        (!shares_pace || reader->seen_at >= reader->totals->next_minor_account))
+        keep_if_largest(reader, shares_pace);
 }
 
 static void mark_as_last(const struct wp_store_reader *reader, struct wp_page_account *account) {

@@ -6,6 +6,7 @@
 #include <dlfcn.h>
 #include <pthread.h>
 #include <signal.h>
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 #include <unistd.h>
@@ -19,35 +20,62 @@ enum { HEAP_RATE = 512 << 10, FILTER_BITS = 14, FILTER_MULTIPLIER = 1237, PERIOD
 static __thread size_t countdown __attribute__((tls_model("initial-exec")));
 static volatile uint8_t filter[1 << FILTER_BITS];
 
-static inline void count_down(size_t size) {
-    if (SAMPLING && __builtin_expect(__builtin_sub_overflow(countdown, size, &countdown), 0))
-        *(volatile size_t *)&countdown = HEAP_RATE;
+static inline bool is_due(size_t size) {
+    return SAMPLING && __builtin_expect(__builtin_sub_overflow(countdown, size, &countdown), 0);
 }
 
-static inline void ask_filter(const void *block) {
-    if (SAMPLING && filter[(uint32_t)(uintptr_t)block * FILTER_MULTIPLIER >> (32 - FILTER_BITS)])
-        __builtin_trap();
+static inline volatile uint8_t *mark_of(const void *block) {
+    return &filter[(uint32_t)(uintptr_t)block * FILTER_MULTIPLIER >> (32 - FILTER_BITS)];
 }
 
-#define FORWARD(type, name, parameters, arguments, work)                                           \
+static void *sample(void *block) {
+    countdown = HEAP_RATE;
+    *mark_of(block) = 1;
+    return block;
+}
+
+static inline void forget(const void *block) {
+    if (SAMPLING && __builtin_expect(*mark_of(block), 0))
+        *mark_of(block) = 0;
+}
+
+/* Declares next_NAME, and begins the definition of NAME. */
+#define INTERPOSE(type, name, parameters, arguments)                                               \
     static type find_##name parameters;                                                            \
     static __typeof__(find_##name) *next_##name = find_##name;                                     \
     static type find_##name parameters {                                                           \
         next_##name = (__typeof__(next_##name))dlsym(RTLD_NEXT, #name);                            \
         return next_##name arguments;                                                              \
     }                                                                                              \
-    type name parameters {                                                                         \
-        work;                                                                                      \
-        return next_##name arguments;                                                              \
+    type name parameters
+
+/* The sample has a function of its own, or every call would need a frame. */
+#define INTERPOSE_ALLOCATION(name, parameters, arguments, due)                                     \
+    static void *sample_##name parameters;                                                         \
+    INTERPOSE(void *, name, parameters, arguments) {                                               \
+        return (due) ? sample_##name arguments : next_##name arguments;                            \
+    }                                                                                              \
+    static __attribute__((noinline)) void *sample_##name parameters {                              \
+        return sample(next_##name arguments);                                                      \
     }
 
-FORWARD(void *, malloc, (size_t size), (size), count_down(size))
-FORWARD(void *, calloc, (size_t count, size_t size), (count, size), count_down(count *size))
-FORWARD(void *, realloc, (void *block, size_t size), (block, size),
-        (count_down(size), ask_filter(block)))
-FORWARD(void, free, (void *block), (block), ask_filter(block))
-FORWARD(int, pthread_mutex_lock, (pthread_mutex_t * mutex), (mutex), )
-FORWARD(int, pthread_mutex_unlock, (pthread_mutex_t * mutex), (mutex), )
+INTERPOSE_ALLOCATION(malloc, (size_t size), (size), is_due(size))
+INTERPOSE_ALLOCATION(calloc, (size_t count, size_t size), (count, size), is_due((count) * (size)))
+INTERPOSE_ALLOCATION(realloc, (void *block, size_t size), (block, size),
+                     (forget(block), is_due(size)))
+
+INTERPOSE(void, free, (void *block), (block)) {
+    forget(block);
+    next_free(block);
+}
+
+INTERPOSE(int, pthread_mutex_lock, (pthread_mutex_t * mutex), (mutex)) {
+    return next_pthread_mutex_lock(mutex);
+}
+
+INTERPOSE(int, pthread_mutex_unlock, (pthread_mutex_t * mutex), (mutex)) {
+    return next_pthread_mutex_unlock(mutex);
+}
 
 static void ignore(int signal) {
     (void)signal;

@@ -15,7 +15,7 @@
 #define SAMPLING 0
 #endif
 
-enum { HEAP_RATE = 512 << 10, FILTER_BITS = 14, FILTER_MULTIPLIER = 1237, PERIOD_NS = 10000000 };
+enum { HEAP_RATE = 512 << 10, FILTER_BITS = 14, FILTER_MULTIPLIER = 9001, PERIOD_NS = 10000000 };
 
 static __thread size_t countdown __attribute__((tls_model("initial-exec")));
 static volatile uint8_t filter[1 << FILTER_BITS];

@@ -14,9 +14,10 @@ typedef uintptr_t wp_filter;
 extern WP_HIDDEN _Atomic wp_filter wp_current_filter;
 
 /* The multiplier is small so that neighbouring blocks get neighbouring counters. A real hash would
- * spread a few hot pages over the whole filter, and push the host out of the first-level cache. */
+ * spread a few hot pages over the whole filter, and push the host out of the first-level cache. A
+ * smaller one would give a hot block the counter of a large neighbour, which is always sampled. */
 WP_INLINE _Atomic uint8_t *wp_filter_counter(wp_filter filter, uintptr_t address) {
-    const uint32_t multiplier = 1237;
+    const uint32_t multiplier = 9001;
     return (_Atomic uint8_t *)(filter + ((uint32_t)address * multiplier >> (filter & 31)));
 }
 

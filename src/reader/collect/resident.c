@@ -12,13 +12,13 @@
 
 #define LONGEST_READ WP_SECOND
 #define YOUTH WP_SECOND
-#define MOST_RESTS_SAVED (2 * WP_SECOND)
+#define MOST_RESTS_SAVED (10 * WP_SECOND)
 
 enum {
     STEP_PERCENT = 10,
     FINE_STEP_PERCENT = 2,
     RESTS_FOR_EACH_ACCOUNT = 4,
-    RESTS_FOR_EACH_MINOR_ACCOUNT = 100,
+    RESTS_FOR_EACH_MINOR_ACCOUNT = 500,
     RESTS_FOR_EACH_RENEWAL = 5000,
     LEAST_STEP = 1 << 20
 };
@@ -123,13 +123,15 @@ static bool is_nearer_to_peak(const struct wp_store_reader *reader,
            grown(bytes_in_use(account), STEP_PERCENT) > bytes_in_use(kept);
 }
 
-/* A build has thousands of these, so they share one pace until they exit. */
-static bool is_minor(const struct wp_store_reader *reader) {
-    return reader->size < reader->totals->largest_account &&
-           wp_clock(CLOCK_REALTIME) - reader->start_time < YOUTH;
+/* A server that creeps up, or a build's thousands of processes, would cause accounts that add
+ * little. All such share one slow pace. */
+static bool would_be_minor(const struct wp_store_reader *reader) {
+    return reader->size <= grown(reader->largest_account, STEP_PERCENT) ||
+           (reader->size < reader->totals->largest_account &&
+            wp_clock(CLOCK_REALTIME) - reader->start_time < YOUTH);
 }
 
-static void keep_if_largest(struct wp_store_reader *reader, bool shares_pace) {
+static void keep_if_largest(struct wp_store_reader *reader, bool is_minor) {
     struct wp_totals *totals = reader->totals;
     uint64_t start = wp_now(), used = wp_cpu_clock(CLOCK_THREAD_CPUTIME_ID);
     if (!wp_store_reader_unfold(reader))
@@ -149,7 +151,7 @@ static void keep_if_largest(struct wp_store_reader *reader, bool shares_pace) {
     uint64_t cost = wp_cpu_clock(CLOCK_THREAD_CPUTIME_ID) - used;
     reader->next_account = start + cost * (1 + RESTS_FOR_EACH_ACCOUNT);
     reader->next_renewal = start + WP_MAX(cost * RESTS_FOR_EACH_RENEWAL, (uint64_t)WP_SECOND);
-    if (shares_pace)
+    if (is_minor)
         totals->next_minor_account = WP_MAX(totals->next_minor_account + MOST_RESTS_SAVED, start) -
                                      MOST_RESTS_SAVED + cost * RESTS_FOR_EACH_MINOR_ACCOUNT;
 }
@@ -173,10 +175,10 @@ void wp_resident_watch(struct wp_store_reader *reader, bool is_last) {
     /* While it stays at its peak, the latest account says the most. */
     bool is_stale = !is_last && kept && grown(size, FINE_STEP_PERCENT) >= kept &&
                     reader->seen_at >= reader->next_renewal;
-    bool shares_pace = !is_last && is_minor(reader);
+    bool is_minor = !is_last && !is_stale && would_be_minor(reader);
     if ((has_grown || is_stale) &&
-        (!shares_pace || reader->seen_at >= reader->totals->next_minor_account))
-        keep_if_largest(reader, shares_pace);
+        (!is_minor || reader->seen_at >= reader->totals->next_minor_account))
+        keep_if_largest(reader, is_minor);
 }
 
 static void mark_as_last(const struct wp_store_reader *reader, struct wp_page_account *account) {

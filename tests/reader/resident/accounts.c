@@ -80,6 +80,14 @@ Test(accounts, a_child_that_has_grown_is_accounted_for_at_its_exit) {
     assert_sum(run.profile, RESIDENT, 24 * MIB, 33 * MIB, .function = "small_blocks");
 }
 
+/* They are too many to be followed as they grow, and are smaller than the first. */
+Test(accounts, each_of_many_brief_processes_is_accounted_for_at_its_exit) {
+    shell_ok("wickprof run -q -o p.pb.gz --heap-rate 4096 -- sh -c"
+             " 'resident small small; for i in $(seq 30); do resident small; done'");
+    struct wp_profile *profile = load_profile("p.pb.gz");
+    assert_sum(profile, RESIDENT, 32 * 24 * MIB, 32 * 33 * MIB, .function = "small_blocks");
+}
+
 Test(accounts, a_tree_counts_shared_pages_once) {
     struct wp_profile *profile = dump_of("", "share");
     cr_assert_eq(count_label_values(profile, RESIDENT, "pid"), 4);

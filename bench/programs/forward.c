@@ -15,6 +15,7 @@
 #define SAMPLING 0
 #endif
 
+/* As in wickprof's defaults, and src/heap/filter.h. */
 enum { HEAP_RATE = 512 << 10, FILTER_BITS = 14, FILTER_MULTIPLIER = 9001, PERIOD_NS = 10000000 };
 
 static __thread size_t countdown __attribute__((tls_model("initial-exec")));

@@ -8,9 +8,6 @@
 #ifndef MADV_WIPEONFORK
 #define MADV_WIPEONFORK 18
 #endif
-#ifndef MADV_POPULATE_WRITE
-#define MADV_POPULATE_WRITE 23
-#endif
 #ifdef SYS_mmap2
 #define SYS_MAP SYS_mmap2
 #else
@@ -96,10 +93,6 @@ void *wp_pages_unforked(void *address, size_t size) {
     if (pages)
         wp_syscall(SYS_madvise, pages, size, MADV_WIPEONFORK);
     return pages;
-}
-
-void wp_pages_populate(void *address, size_t size) {
-    wp_syscall(SYS_madvise, address, size, MADV_POPULATE_WRITE);
 }
 
 static void unlist(void *address) {

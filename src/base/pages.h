@@ -20,9 +20,6 @@ void *wp_pages_private(void *address, size_t size);
  * a child that knows of the fork calls this again with the address. */
 void *wp_pages_unforked(void *address, size_t size);
 
-/* Brings pages in with one call, where the kernel can, rather than with a fault or two each. */
-void wp_pages_populate(void *address, size_t size);
-
 void wp_pages_free(void *address, size_t size);
 
 /* Puts the pages in the place of others of the same size, in one step. */

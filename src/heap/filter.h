@@ -13,9 +13,9 @@ typedef uintptr_t wp_filter;
 
 extern WP_HIDDEN _Atomic wp_filter wp_current_filter;
 
-/* The multiplier is small so that neighbouring blocks get neighbouring counters. A real hash would
- * spread a few hot pages over the whole filter, and push the host out of the first-level cache. A
- * smaller one would give a hot block the counter of a large neighbour, which is always sampled. */
+/* A real hash would spread a few hot pages over the whole filter, and push the host out of the
+ * first-level cache. This multiplier gives each 29 bytes the next counter of the smallest filter.
+ * That is just under glibc's least chunk, so a hot block shares none with a large neighbour. */
 WP_INLINE _Atomic uint8_t *wp_filter_counter(wp_filter filter, uintptr_t address) {
     const uint32_t multiplier = 9001;
     return (_Atomic uint8_t *)(filter + ((uint32_t)address * multiplier >> (filter & 31)));

@@ -1,5 +1,7 @@
 #include "host/raw_calls.h"
 
+#include <sys/prctl.h>
+
 #include "host/credentials.h"
 #include "host/exec.h"
 #include "host/filters.h"
@@ -89,7 +91,8 @@ long wp_raw_call(wp_syscall_function *real, long number, const long arguments[6]
         struct wp_filtering filtering = wp_filtering_begin(number, a, b, c);
         result = real(number, a, b, c, d, e, 0);
         wp_filtering_end(filtering, result);
-        wp_thread_names_forget();
+        if (number == SYS_prctl && (int)a == PR_SET_NAME)
+            wp_thread_names_forget();
         return result;
     }
     case SYS_mlockall:

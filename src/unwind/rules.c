@@ -3,10 +3,7 @@
 #include "base/pages.h"
 #include "unwind/tables.h"
 
-#define CACHE_SIZE (sizeof *wp_site_cache << WP_SITE_CACHE_BITS)
-
 struct wp_cached_site *wp_site_cache;
-static _Atomic bool is_cache_untouched;
 static wp_module_namer *name_module;
 static _Atomic uintptr_t roots[WP_STACK_ROOTS];
 
@@ -14,10 +11,9 @@ extern const char __ehdr_start[] WP_HIDDEN; /* our own ELF header, by the linker
 
 bool wp_rules_reset(wp_module_namer *namer) {
     name_module = namer;
-    void *cache = wp_pages_unforked(wp_site_cache, CACHE_SIZE);
+    void *cache = wp_pages_unforked(wp_site_cache, sizeof *wp_site_cache << WP_SITE_CACHE_BITS);
     if (cache)
         wp_site_cache = cache;
-    is_cache_untouched = cache;
     return cache;
 }
 
@@ -72,9 +68,6 @@ struct wp_unwind_site wp_site_decode(struct wp_walk *walk, uintptr_t address, bo
     struct wp_unwind_site site = {{.kind = WP_RULE_OTHER}, (wp_frame)address << 1 >> 1};
     if (!trusted && !wp_modules_pin())
         return (struct wp_unwind_site){site.rule, WP_MARK_UNKNOWN};
-    /* A few stacks reach most of its pages, and a short process pays dearly for so many faults. */
-    if (is_cache_untouched && atomic_exchange(&is_cache_untouched, false))
-        wp_pages_populate(wp_site_cache, CACHE_SIZE);
     if (wp_module_find(address, &walk->module)) {
         if (wp_module_entry(&walk->module, address, &walk->fde) &&
             wp_cfi_run(&walk->fde, address, &walk->machine))

@@ -103,14 +103,34 @@ static void suspect(struct wp_visits *visits, pid_t pid) {
     (void)wp_vec_push(&visits->suspects, ((struct wp_suspect){pid, wp_now() + SETTLING}));
 }
 
-static bool has_lost_library(pid_t pid) {
+static pid_t caller_of(int connection) {
+    struct ucred peer = {0};
+    getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
+    return peer.pid;
+}
+
+static bool is_connected(const struct wp_visits *visits, pid_t pid) {
+    for (size_t i = 0; i < visits->held.count; i++)
+        if (caller_of(visits->held.items[i].fd) == pid)
+            return true;
+    return false;
+}
+
+static bool has_lost_library(const struct wp_visits *visits, pid_t pid) {
     char path[32];
     struct wp_buffer map = {0};
     snprintf(path, sizeof path, "/proc/%d/maps", (int)pid);
-    bool has_lost =
-        !wp_file_read(path, SIZE_MAX, &map, NULL) && map.size && !strstr(map.data, "libwickprof");
+    int result = wp_file_read(path, SIZE_MAX, &map, NULL);
+    bool has_lost = result == -EACCES ? !is_connected(visits, pid)
+                                      : !result && map.size && !strstr(map.data, "libwickprof");
     wp_buffer_free(&map);
     return has_lost;
+}
+
+/* What our hook would have written. */
+static void note_exec(const struct wp_member *member) {
+    struct wp_store *store = (struct wp_store *)member->store.header;
+    store->ending = WP_EXECUTING;
 }
 
 static void examine_suspects(struct wp_visits *visits) {
@@ -119,16 +139,9 @@ static void examine_suspects(struct wp_visits *visits) {
         if (wp_now() < one.due)
             continue;
         visits->suspects.items[i] = visits->suspects.items[--visits->suspects.count];
-        if (is_recording(visits, one.pid) && has_lost_library(one.pid))
-            ((struct wp_store *)wp_process_tree_member(visits->tree, one.pid)->store.header)
-                ->ending = WP_EXECUTING;
+        if (is_recording(visits, one.pid) && has_lost_library(visits, one.pid))
+            note_exec(wp_process_tree_member(visits->tree, one.pid));
     }
-}
-
-static pid_t caller_of(int connection) {
-    struct ucred peer = {0};
-    getsockopt(connection, SOL_SOCKET, SO_PEERCRED, &peer, &(socklen_t){sizeof peer});
-    return peer.pid;
 }
 
 static void greet(struct wp_visits *visits, struct wp_visit *visit, int connection) {

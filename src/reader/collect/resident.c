@@ -11,14 +11,13 @@
 #include "reader/resident/sizes.h"
 
 #define LONGEST_READ WP_SECOND
-#define YOUTH WP_SECOND
-#define MOST_RESTS_SAVED (10 * WP_SECOND)
+#define FIRST_FINE_WORK (20 * WP_MILLISECOND)
 
 enum {
     STEP_PERCENT = 10,
     FINE_STEP_PERCENT = 2,
     RESTS_FOR_EACH_ACCOUNT = 4,
-    RESTS_FOR_EACH_MINOR_ACCOUNT = 500,
+    RESTS_FOR_EACH_FINE_ACCOUNT = 500,
     RESTS_FOR_EACH_RENEWAL = 5000,
     LEAST_STEP = 1 << 20
 };
@@ -123,19 +122,11 @@ static bool is_nearer_to_peak(const struct wp_store_reader *reader,
            grown(bytes_in_use(account), STEP_PERCENT) > bytes_in_use(kept);
 }
 
-/* A server that creeps up, or a build's thousands of processes, would cause accounts that add
- * little. All such share one slow pace. */
-static bool would_be_minor(const struct wp_store_reader *reader) {
-    return reader->size <= grown(reader->largest_account, STEP_PERCENT) ||
-           (reader->size < reader->totals->largest_account &&
-            wp_clock(CLOCK_REALTIME) - reader->start_time < YOUTH);
-}
-
-static void keep_if_largest(struct wp_store_reader *reader, bool is_minor) {
-    struct wp_totals *totals = reader->totals;
+/* Returns the CPU time that it took. */
+static uint64_t keep_if_largest(struct wp_store_reader *reader) {
     uint64_t start = wp_now(), used = wp_cpu_clock(CLOCK_THREAD_CPUTIME_ID);
     if (!wp_store_reader_unfold(reader))
-        return;
+        return 0;
     wp_store_reader_refresh(reader);
     struct wp_page_account account = take(reader, NULL, false);
     wp_store_reader_fold(reader);
@@ -144,16 +135,19 @@ static void keep_if_largest(struct wp_store_reader *reader, bool is_minor) {
         free(reader->largest.shares.items);
         reader->largest = account;
         reader->largest_account = WP_MAX(reader->largest_account, account.total);
-        totals->largest_account = WP_MAX(totals->largest_account, account.total);
     } else {
         free(account.shares.items);
     }
     uint64_t cost = wp_cpu_clock(CLOCK_THREAD_CPUTIME_ID) - used;
     reader->next_account = start + cost * (1 + RESTS_FOR_EACH_ACCOUNT);
     reader->next_renewal = start + WP_MAX(cost * RESTS_FOR_EACH_RENEWAL, (uint64_t)WP_SECOND);
-    if (is_minor)
-        totals->next_minor_account = WP_MAX(totals->next_minor_account + MOST_RESTS_SAVED, start) -
-                                     MOST_RESTS_SAVED + cost * RESTS_FOR_EACH_MINOR_ACCOUNT;
+    return cost;
+}
+
+/* A server that grows in fits and starts pauses again and again. */
+static bool can_afford_fine_step(const struct wp_store_reader *reader) {
+    uint64_t now = wp_clock(CLOCK_REALTIME), age = now - WP_MIN(reader->start_time, now);
+    return reader->fine_work <= FIRST_FINE_WORK + age / RESTS_FOR_EACH_FINE_ACCOUNT;
 }
 
 void wp_resident_watch(struct wp_store_reader *reader, bool is_last) {
@@ -168,17 +162,17 @@ void wp_resident_watch(struct wp_store_reader *reader, bool is_last) {
     reader->seen_at = wp_now();
     reader->largest_size =
         WP_MAX(reader->largest_size, is_last ? wp_resident_peak(reader->pid) : size);
-    uint64_t step = grown(kept, has_paused || is_last ? FINE_STEP_PERCENT : STEP_PERCENT);
+    bool is_fine = is_last || (has_paused && can_afford_fine_step(reader));
+    uint64_t step = grown(kept, is_fine ? FINE_STEP_PERCENT : STEP_PERCENT);
     bool has_grown =
         size > step &&
         (is_last || (size > kept + LEAST_STEP && reader->seen_at >= reader->next_account));
     /* While it stays at its peak, the latest account says the most. */
     bool is_stale = !is_last && kept && grown(size, FINE_STEP_PERCENT) >= kept &&
                     reader->seen_at >= reader->next_renewal;
-    bool is_minor = !is_last && !is_stale && would_be_minor(reader);
-    if ((has_grown || is_stale) &&
-        (!is_minor || reader->seen_at >= reader->totals->next_minor_account))
-        keep_if_largest(reader, is_minor);
+    uint64_t cost = has_grown || is_stale ? keep_if_largest(reader) : 0;
+    if (has_grown && size <= grown(kept, STEP_PERCENT))
+        reader->fine_work += cost;
 }
 
 static void mark_as_last(const struct wp_store_reader *reader, struct wp_page_account *account) {

@@ -109,6 +109,7 @@ struct wp_store_reader {
     struct wp_leaks leaks;                        /* see store_leaks.h */
     bool has_leaks, had_last_scan;
     uint64_t seen_at, next_account, next_renewal;
+    uint64_t fine_work; /* the CPU time of accounts for less than a full step of growth */
 
     struct wp_read_segment segments[WP_SEGMENTS];
     uint64_t finished[WP_GROUPS][2]; /* what has been added of the segments that are finished */

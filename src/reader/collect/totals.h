@@ -138,7 +138,6 @@ struct wp_totals {
     bool has_left; /* the processes run on, but their time is no longer ours to count */
     bool has_watched;
     uint64_t size_at_checkpoint, kills_for_memory;
-    uint64_t largest_account, next_minor_account; /* among all processes: see resident.c */
     WP_VEC(struct wp_remains) remains;
     uint64_t remains_made, remains_delivered;
     char missing_cause[sizeof(struct wp_error)];

@@ -80,7 +80,6 @@ Test(accounts, a_child_that_has_grown_is_accounted_for_at_its_exit) {
     assert_sum(run.profile, RESIDENT, 24 * MIB, 33 * MIB, .function = "small_blocks");
 }
 
-/* They are too many to be followed as they grow, and are smaller than the first. */
 Test(accounts, each_of_many_brief_processes_is_accounted_for_at_its_exit) {
     shell_ok("wickprof run -q -o p.pb.gz --heap-rate 4096 -- sh -c"
              " 'resident small small; for i in $(seq 30); do resident small; done'");

@@ -4,9 +4,9 @@
 
 enum {
     /* For each second that the thread runs: perf's clock then takes about 1% of that. */
-    THREAD_SLEEP_RATE = 3000,
+    THREAD_SWITCH_RATE = 3000,
     /* For each second that passes. A game or a control loop has fewer, and a pool shares them. */
-    PROCESS_SLEEP_RATE = 1000,
+    PROCESS_SWITCH_RATE = 1000,
     /* So that one unfair window is a small part of the thread's samples. */
     LEAST_FAIR_WINDOWS = 6,
     DOUBT_GROWTH = 4,
@@ -15,7 +15,7 @@ enum {
     TICKS_MISSED = 12,
 };
 
-static _Atomic uint64_t process_sleeps;
+static _Atomic uint64_t process_switches;
 
 static void distrust_ticks(struct wp_clock_choice *choice) {
     if (choice->prefers_ticks)
@@ -26,16 +26,16 @@ static void distrust_ticks(struct wp_clock_choice *choice) {
 }
 
 void wp_clock_choice_review(struct wp_clock_choice *choice, const struct wp_tick_verdict *window) {
-    uint64_t all_sleeps = (process_sleeps += window->sleeps) - choice->process_sleeps;
-    choice->process_sleeps += all_sleeps;
+    uint64_t all_switches = (process_switches += window->switches) - choice->process_switches;
+    choice->process_switches += all_switches;
     if (!window->has_fair_ticks) {
         distrust_ticks(choice);
         return;
     }
     /* Half the rate is enough to stay, so that it does not change back and forth. */
     uint64_t second = (choice->prefers_ticks ? 2 : 1) * WP_SECOND;
-    bool perf_is_dear = window->sleeps * second > THREAD_SLEEP_RATE * window->cpu_time &&
-                        all_sleeps * second > PROCESS_SLEEP_RATE * window->elapsed;
+    bool perf_is_dear = window->switches * second > THREAD_SWITCH_RATE * window->cpu_time &&
+                        all_switches * second > PROCESS_SWITCH_RATE * window->elapsed;
     choice->doubt -= choice->prefers_ticks && choice->doubt;
     /* It can have one to spare, for a pause between two bursts of work. */
     uint32_t needed = LEAST_FAIR_WINDOWS + choice->doubt, have = choice->fair_windows;

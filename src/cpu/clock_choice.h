@@ -1,6 +1,6 @@
 /* perf's clock makes each switch of threads a few microseconds slower, which can take a tenth of a
- * server's throughput. So a thread that sleeps very often does without it, but only for as long as
- * the kernel's ticks are fair to it. Signal-safe. */
+ * server's throughput. So a thread that is switched very often does without it, but only for as
+ * long as the kernel's ticks are fair to it. Signal-safe. */
 #pragma once
 
 #include "cpu/lockstep.h"

@@ -10,8 +10,9 @@ uint64_t wp_own_tick_time(void) {
 }
 
 struct wp_thread_usage wp_own_usage(void) {
+    struct wp_kernel_usage usage = wp_kernel_usage(RUSAGE_THREAD);
     return (struct wp_thread_usage){wp_cpu_clock(wp_thread_clock(0)), wp_own_tick_time(),
-                                    (uint64_t)wp_kernel_usage(RUSAGE_THREAD).sleeps};
+                                    (uint64_t)usage.sleeps, (uint64_t)usage.preemptions};
 }
 
 /* A number for the shortest loop in which the samples came at only a few of the ticks, and for
@@ -60,7 +61,7 @@ struct wp_tick_verdict wp_lockstep_note(struct wp_tick_pattern *pattern, uint64_
     bool holds = loop && loop == pattern->loop;
     struct wp_tick_verdict verdict = {
         .in_lockstep = holds ? (2 - pattern->held) * WP_TICK_WINDOW : 0,
-        .sleeps = sleeps,
+        .switches = sleeps + (rests ? used.preemptions - pattern->preemptions : 0),
         .cpu_time = cpu_time,
         .elapsed = elapsed,
         .is_known = true,
@@ -72,5 +73,6 @@ struct wp_tick_verdict wp_lockstep_note(struct wp_tick_pattern *pattern, uint64_
     pattern->cpu_time = used.cpu_time;
     pattern->tick_time = used.tick_time;
     pattern->sleeps = used.sleeps;
+    pattern->preemptions = used.preemptions;
     return verdict;
 }

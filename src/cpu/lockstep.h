@@ -8,13 +8,15 @@
 struct wp_thread_usage {
     uint64_t cpu_time;
     uint64_t tick_time; /* a tick for each that found it running */
-    uint64_t sleeps;
+    uint64_t sleeps, preemptions;
 };
 
 /* What a window of samples shows. The others give zeros. */
 struct wp_tick_verdict {
     uint32_t in_lockstep; /* how many more of the thread's samples are known to be */
-    uint64_t sleeps, cpu_time, elapsed;
+    /* Preemptions count only if it also rests, for else a loop could not be noticed. */
+    uint64_t switches;
+    uint64_t cpu_time, elapsed;
     bool is_known;
     /* It has no loop, and about as many found it running as its CPU time would have it. */
     bool has_fair_ticks;

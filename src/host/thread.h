@@ -68,7 +68,7 @@ struct wp_tick_pattern {
     uint64_t origin;
     uint32_t ticks[WP_TICK_WINDOW], count;
     bool held;
-    uint64_t loop, ended, cpu_time, tick_time, sleeps; /* of the window before */
+    uint64_t loop, ended, cpu_time, tick_time, sleeps, preemptions; /* of the window before */
 };
 
 /* See cpu/clock_choice.h. */
@@ -76,7 +76,7 @@ struct wp_clock_choice {
     bool prefers_ticks;
     uint32_t fair_windows; /* since the last unfair one */
     uint32_t doubt;        /* how many more of those it needs, since the ticks have failed it */
-    uint64_t process_sleeps, tick_time; /* when it last looked */
+    uint64_t process_switches, tick_time; /* when it last looked */
 };
 
 /* How a thread is sampled. Times are on its own clocks. */

@@ -9,8 +9,8 @@
 
 enum { NEVER = 10000 };
 
-static struct wp_tick_verdict window(uint64_t sleeps, uint64_t elapsed_ms) {
-    return (struct wp_tick_verdict){.sleeps = sleeps,
+static struct wp_tick_verdict window(uint64_t switches, uint64_t elapsed_ms) {
+    return (struct wp_tick_verdict){.switches = switches,
                                     .cpu_time = 250 * WP_MILLISECOND,
                                     .elapsed = elapsed_ms * WP_MILLISECOND,
                                     .is_known = true,

@@ -58,7 +58,7 @@ static bool is_fair_under_perf(uint64_t round, uint64_t work, uint64_t found) {
     struct wp_tick_pattern pattern = {0};
     struct wp_tick_verdict verdict = {0};
     for (uint64_t ran = PERF_PERIOD, windows = 0; windows < 2; ran += PERF_PERIOD) {
-        used = (struct wp_thread_usage){ran, ran * found / work, ran / 100};
+        used = (struct wp_thread_usage){ran, ran * found / work, ran / 100, 0};
         verdict = wp_lockstep_note(&pattern, ran / work * round + ran % work, TICK, usage);
         windows += verdict.is_known;
     }
@@ -72,4 +72,21 @@ Test(lockstep, a_paced_loop_is_seen_before_it_is_given_to_the_ticks) {
     cr_assert_not(is_fair_under_perf(40000, 9000, 8000));
     cr_assert_not(is_fair_under_perf(4000, 600, 0));
     cr_assert_not(is_fair_under_perf(4000, 2700, 4000));
+}
+
+/* Of a thread that has a third of a core, and is preempted 100 times for each sample. */
+static uint64_t switches_in_second_window(uint64_t sleeps_for_each_sample) {
+    struct wp_tick_pattern pattern = {0};
+    struct wp_tick_verdict verdict = {0};
+    for (uint64_t sample = 1; sample <= 2 * WP_TICK_WINDOW; sample++) {
+        used = (struct wp_thread_usage){sample * PERIOD, sample * PERIOD,
+                                        sample * sleeps_for_each_sample, sample * 100};
+        verdict = wp_lockstep_note(&pattern, 3 * sample * PERIOD, TICK, usage);
+    }
+    return verdict.switches;
+}
+
+Test(lockstep, preemptions_count_as_switches_only_for_a_thread_that_rests) {
+    cr_assert_eq(switches_in_second_window(2), WP_TICK_WINDOW * 102);
+    cr_assert_eq(switches_in_second_window(0), 0);
 }

@@ -64,3 +64,10 @@ void wp_memory_map_free(struct wp_memory_map *map) {
     free(map->areas.items);
     wp_buffer_free(&map->text);
 }
+
+const struct wp_area *wp_area_named(const struct wp_memory_map *map, const char *part) {
+    for (size_t i = 0; i < map->areas.count; i++)
+        if (strstr(map->areas.items[i].name, part))
+            return &map->areas.items[i];
+    return NULL;
+}

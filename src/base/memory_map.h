@@ -23,6 +23,9 @@ struct wp_memory_map {
 int wp_memory_map_read(pid_t pid, struct wp_memory_map *map);
 void wp_memory_map_free(struct wp_memory_map *map);
 
+/* The first area with `part` in its name, or NULL. */
+const struct wp_area *wp_area_named(const struct wp_memory_map *map, const char *part);
+
 /* The path of a file that tells of a process's memory, such as "maps". Those of its first thread
  * are empty once that has ended, and then it is another thread's. */
 void wp_process_memory_file(pid_t pid, const char *name, char path[static 64]);

@@ -2,7 +2,6 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,6 +9,7 @@
 
 #include "base/clock.h"
 #include "base/file.h"
+#include "base/memory_map.h"
 #include "cli/common/processes.h"
 #include "cli/common/programs.h"
 #include "cli/run/preload.h"
@@ -117,13 +117,11 @@ static bool is_connected(const struct wp_visits *visits, pid_t pid) {
 }
 
 static bool has_lost_library(const struct wp_visits *visits, pid_t pid) {
-    char path[32];
-    struct wp_buffer map = {0};
-    snprintf(path, sizeof path, "/proc/%d/maps", (int)pid);
-    int result = wp_file_read(path, SIZE_MAX, &map, NULL);
+    struct wp_memory_map map;
+    int result = wp_memory_map_read(pid, &map);
     bool has_lost = result == -EACCES ? !is_connected(visits, pid)
-                                      : !result && map.size && !strstr(map.data, "libwickprof");
-    wp_buffer_free(&map);
+                                      : !result && !wp_area_named(&map, "libwickprof");
+    wp_memory_map_free(&map);
     return has_lost;
 }
 

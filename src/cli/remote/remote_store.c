@@ -34,17 +34,10 @@ static int fail_to_open(pid_t pid, int code, struct wp_error *error) {
     return wp_fail(error, code, "cannot read process %d: %s", (int)pid, strerror(code));
 }
 
-static const struct wp_area *area_named(const struct wp_memory_map *map, const char *part) {
-    for (size_t i = 0; i < map->areas.count; i++)
-        if (strstr(map->areas.items[i].name, part))
-            return &map->areas.items[i];
-    return NULL;
-}
-
 static int find_store(struct wp_remote_store *remote, struct wp_error *error) {
     struct wp_memory_map map;
     int result = wp_memory_map_read(remote->pid, &map);
-    const struct wp_area *store = area_named(&map, "/memfd:" WP_STORE_NAME);
+    const struct wp_area *store = wp_area_named(&map, "/memfd:" WP_STORE_NAME);
     if (result) {
         result = fail_to_open(remote->pid, -result, error);
     } else if (store) {
@@ -55,7 +48,7 @@ static int find_store(struct wp_remote_store *remote, struct wp_error *error) {
                              "process %d is a collector, and none of its programs has the library "
                              "just now, as during an exec; try again",
                              (int)remote->pid);
-    } else if (area_named(&map, "libwickprof.so")) {
+    } else if (wp_area_named(&map, "libwickprof.so")) {
         result =
             wp_fail(error, ENODATA,
                     "process %d has libwickprof.so but has not started recording, or its limit "

@@ -82,11 +82,22 @@ Test(cpu, the_perf_clock_is_the_default_and_keeps_step_with_no_loop) {
     assert_truth(&run, 0.4);
 }
 
-/* Up to two windows of 96 ms go to one function, a fifth of its time. Chance adds 3%. */
+/* The ticks find it in one function, which gets up to two windows of 96 ms, a fifth of its time.
+ * Chance adds 3%. */
 Test(cpu, the_perf_clock_returns_to_a_thread_that_begins_to_keep_step) {
     need_perf_clock();
     struct recording run = RECORD("cpu_loops turning", .options = "hz=1000");
     assert_truth(&run, 0.4);
+}
+
+/* One late wake-up lets a tick find it, which brings its samples back. */
+Test(cpu, the_perf_clock_may_stay_away_between_ticks_but_the_time_is_counted) {
+    need_perf_clock();
+    struct wp_profile *profile = RECORD("cpu_loops hiding", .options = "hz=1000").profile;
+    int64_t counted = SUM(profile, "cpu", .function = "first") +
+                      SUM(profile, "cpu", .function = "second") +
+                      SUM(profile, "cpu", .leaf = "[unsampled]");
+    cr_assert(counted > 300e6 && counted < 600e6, "%s", heaviest(profile, "cpu"));
 }
 
 Test(cpu, the_perf_clock_leaves_kernel_time_with_the_code_that_caused_it) {

@@ -19,25 +19,40 @@ UNTIL(first, 0)
 UNTIL(second, 1)
 
 /* Every tick of a kernel that ticks 250 times a second, or 100, finds it at one place. */
-static void paced(int64_t work) {
-    for (int64_t start = now(), round = 0; round < 50 || spent[0] + spent[1] < work; round++) {
+static void paced(int64_t start, int64_t each, int64_t work) {
+    for (int64_t round = 0; round < 50 || spent[0] + spent[1] < work; round++) {
         int64_t began = start + round * 20 * MS;
-        struct timespec next = to_timespec(began + 20 * MS);
-        first(began + 2 * MS);
-        second(began + 4 * MS);
+        struct timespec next = to_timespec(began);
         CHECK(!clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, NULL));
+        first(began + each);
+        second(began + 2 * each);
     }
     truth("cpu", "first", spent[0]);
     truth("cpu", "second", spent[1]);
 }
 
-/* It sleeps so often that it is given the timer, unless the machine is too busy to wake it. */
-static void serve_and_then_pace(void) {
+/* The coarse clock moves on a tick. A move that we were not there to see does not count. */
+static int64_t time_of_a_tick(void) {
+    for (;;) {
+        struct timespec before, after;
+        int64_t start = now();
+        clock_gettime(CLOCK_MONOTONIC_COARSE, &before);
+        spin(1000);
+        clock_gettime(CLOCK_MONOTONIC_COARSE, &after);
+        if (before.tv_nsec != after.tv_nsec && now() - start < MS / 10)
+            return start;
+    }
+}
+
+/* It sleeps so often that it is given the timer, unless the machine is too busy to wake it. Then
+ * each round of its loop begins `after_tick`. */
+static void serve_and_then_pace(int64_t after_tick, int64_t each, int64_t work) {
+    int64_t start = time_of_a_tick() + after_tick;
     while (thread_cpu() < 800 * MS) {
         burn(MS / 10);
         nap(MS / 10 + rand() % (MS / 10));
     }
-    paced(1000 * MS);
+    paced(start + ((now() - start) / (20 * MS) + 1) * 20 * MS, each, work);
 }
 
 SITE void fault(void) {
@@ -94,9 +109,11 @@ static void *work_deafly(void *unused) {
 int main(int argc, char **argv) {
     CHECK(argc == 2);
     if (!strcmp(argv[1], "paced"))
-        paced(200 * MS);
+        paced(now(), 2 * MS, 200 * MS);
     else if (!strcmp(argv[1], "turning"))
-        serve_and_then_pace();
+        serve_and_then_pace(-MS, 2 * MS, 1000 * MS);
+    else if (!strcmp(argv[1], "hiding"))
+        serve_and_then_pace(MS / 2, MS, 400 * MS);
     else if (!strcmp(argv[1], "faults"))
         faults();
     else if (!strcmp(argv[1], "notified"))

@@ -120,6 +120,7 @@ static void *work_once_started(void *unused) {
 Test(api_control, a_thread_older_than_the_start_is_recorded) {
     pthread_t thread = start_thread(work_once_started, NULL);
     AWAIT(phase == 1);
+    assert_ok(wick_set("hz", "400"));
     start_exactly(WICK_DEFAULT);
     phase = 2;
     join_thread(thread);

@@ -178,6 +178,7 @@ Test(api_labels, scopes_may_be_left_in_any_order_or_never) {
 
 Test(api_labels, samples_carry_their_span_and_trace) {
     const uint8_t trace[16] = {0xab, [15] = 0xcd}, span[8] = {1, 2, 3, 4, 5, 6, 7, 0xff};
+    assert_ok(wick_set("hz", "400"));
     assert_ok(wick_start(WICK_CPU));
     assert_ok(wick_span_set(trace, span));
     hot_loop(200);

@@ -110,7 +110,8 @@ Test(run, the_cpu_time_of_brief_commands_adds_up_to_rusage) {
 #define UNPROFILED_CHILD "env -u LD_PRELOAD acts burn=300"
 
 Test(run, a_program_that_takes_no_preload_shows_as_unsampled) {
-    struct wp_profile *profile = RECORD("sh -c '" UNPROFILED_CHILD "; acts burn=200'").profile;
+    struct wp_profile *profile =
+        RECORD("sh -c '" UNPROFILED_CHILD "; acts burn=200'", .options = "hz=400").profile;
     assert_sum(profile, "cpu", 270e6, 400e6, .leaf = "[unsampled]");
     assert_sum(profile, "cpu", 170e6, 230e6, .function = "hot_loop");
 }

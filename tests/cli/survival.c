@@ -9,7 +9,7 @@
 
 TestSuite(survival, .init = enter_with_programs, .fini = leave_scratch);
 
-#define EXACT PROFILED(.options = "heap_rate=1")
+#define EXACT PROFILED(.options = "heap_rate=1 hz=400")
 
 static void assert_whole(const struct wp_profile *profile, const char *label) {
     assert_sum(profile, "cpu", 70e6, 130e6, .function = "hot_loop");
@@ -110,7 +110,7 @@ static void dump(pid_t pid, const char *flags) {
 Test(survival, dump_needs_no_signal_and_reads_a_stopped_deadlocked_process) {
     EACH_WAY(way) {
         pid_t pid = start("%s acts leak burn=100 contend deadlock mark=up await=end",
-                          PROFILED(.way = way, .options = "heap_rate=1 signal=none"));
+                          PROFILED(.way = way, .options = "heap_rate=1 hz=400 signal=none"));
         kill(host_pid(), SIGSTOP);
         dump(host_pid(), "");
         assert_whole(load_profile("taken.pb.gz"), NULL);

@@ -12,9 +12,9 @@
 TestSuite(cpu, .init = enter_with_programs, .fini = leave_scratch);
 
 Test(cpu, threads_at_1_2_4_are_within_5_percent) {
-    struct recording run = RECORD("cpu_threads 1000", .way = RUN);
+    struct recording run = RECORD("cpu_threads 1500", .way = RUN);
     assert_truth(&run, 0.05);
-    struct recording preload = RECORD("cpu_threads 300", .way = last_way(), .options = "hz=250");
+    struct recording preload = RECORD("cpu_threads 600", .way = last_way(), .options = "hz=1000");
     assert_truth(&preload, 0.05);
 }
 
@@ -82,8 +82,7 @@ Test(cpu, the_perf_clock_is_the_default_and_keeps_step_with_no_loop) {
     assert_truth(&run, 0.4);
 }
 
-/* The ticks find it in one function, which gets up to two windows of 96 ms, a fifth of its time.
- * Chance adds 3%. */
+/* The return takes up to three windows of 96 ms. The program measures only after six. */
 Test(cpu, the_perf_clock_returns_to_a_thread_that_begins_to_keep_step) {
     need_perf_clock();
     struct recording run = RECORD("cpu_loops turning", .options = "hz=1000");

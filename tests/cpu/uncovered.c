@@ -7,7 +7,7 @@
 TestSuite(uncovered, .init = enter_with_programs, .fini = leave_scratch);
 
 Test(uncovered, a_timers_notification_is_sampled) {
-    struct recording run = RECORD("cpu_loops notified", .way = PRELOAD);
+    struct recording run = RECORD("cpu_loops notified", .way = PRELOAD, .options = "hz=400");
     assert_truth(&run, 0.1);
 }
 

@@ -6,7 +6,7 @@
 
 #include "support/program.h"
 
-static int64_t spent[2];
+static int64_t spent[3];
 
 #define UNTIL(name, slot)                                                                          \
     SITE void name(int64_t end) {                                                                  \
@@ -17,15 +17,21 @@ static int64_t spent[2];
     }
 UNTIL(first, 0)
 UNTIL(second, 1)
+UNTIL(settle, 2)
 
-/* Every tick of a kernel that ticks 250 times a second, or 100, finds it at one place. */
-static void paced(int64_t start, int64_t each, int64_t work) {
-    for (int64_t round = 0; round < 50 || spent[0] + spent[1] < work; round++) {
-        int64_t began = start + round * 20 * MS;
-        struct timespec next = to_timespec(began);
-        CHECK(!clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &next, NULL));
-        first(began + each);
-        second(began + 2 * each);
+/* Every tick of a kernel that ticks 250 times a second, or 100, finds these at one place. */
+static int64_t await_round(int64_t origin) {
+    const int64_t length = 20 * MS, start = origin + ((now() - origin) / length + 1) * length;
+    struct timespec until = to_timespec(start);
+    CHECK(!clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &until, NULL));
+    return start;
+}
+
+static void paced(int64_t origin, int64_t each, int64_t work) {
+    while (spent[0] + spent[1] < work) {
+        int64_t start = await_round(origin);
+        first(start + each);
+        second(start + 2 * each);
     }
     truth("cpu", "first", spent[0]);
     truth("cpu", "second", spent[1]);
@@ -44,15 +50,27 @@ static int64_t time_of_a_tick(void) {
     }
 }
 
-/* It sleeps so often that it is given the timer, unless the machine is too busy to wake it. Then
- * each round of its loop begins `after_tick`. */
-static void serve_and_then_pace(int64_t after_tick, int64_t each, int64_t work) {
-    int64_t start = time_of_a_tick() + after_tick;
+/* It sleeps so often that it is given the timer, unless the machine is too busy to wake it. */
+static void serve(void) {
     while (thread_cpu() < 800 * MS) {
         burn(MS / 10);
         nap(MS / 10 + rand() % (MS / 10));
     }
-    paced(start + ((now() - start) / (20 * MS) + 1) * 20 * MS, each, work);
+}
+
+/* A tick falls in the middle of `first`. */
+static void turn_into_step(void) {
+    int64_t origin = time_of_a_tick() - MS;
+    serve();
+    while (spent[2] < 600 * MS)
+        settle(await_round(origin) + 4 * MS);
+    paced(origin, 2 * MS, 400 * MS);
+}
+
+static void hide_between_ticks(void) {
+    int64_t origin = time_of_a_tick() + MS / 2;
+    serve();
+    paced(origin, MS, 400 * MS);
 }
 
 SITE void fault(void) {
@@ -111,9 +129,9 @@ int main(int argc, char **argv) {
     if (!strcmp(argv[1], "paced"))
         paced(now(), 2 * MS, 200 * MS);
     else if (!strcmp(argv[1], "turning"))
-        serve_and_then_pace(-MS, 2 * MS, 1000 * MS);
+        turn_into_step();
     else if (!strcmp(argv[1], "hiding"))
-        serve_and_then_pace(MS / 2, MS, 400 * MS);
+        hide_between_ticks();
     else if (!strcmp(argv[1], "faults"))
         faults();
     else if (!strcmp(argv[1], "notified"))

@@ -45,7 +45,8 @@ int main(int argc, char **argv) {
     free(kept = malloc(1)); /* so that some calls are bound already, and some are not */
     kept = NULL;
     void *library = dlopen(argv[argc - 1], RTLD_NOW);
-    CHECK(library && !CALL(wick_set)("heap_rate", "1") && !CALL(wick_start)(WICK_DEFAULT));
+    CHECK(library && !CALL(wick_set)("heap_rate", "1") && !CALL(wick_set)("hz", "400"));
+    CHECK(!CALL(wick_start)(WICK_DEFAULT));
     allocate();
     allocate_in_c_library();
     hold_lock();

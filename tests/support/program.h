@@ -107,11 +107,12 @@ __attribute__((always_inline)) static inline void spin(int64_t turns) {
         __asm__ volatile("");
 }
 
-/* Uses this much CPU time in the calling function itself, and returns how much it really was. */
+/* Uses this much CPU time in the calling function itself, and returns how much it really was. It
+ * reads its clock seldom while much is left, since time in the kernel is sampled by chance. */
 __attribute__((always_inline)) static inline int64_t burn(int64_t nanos) {
     int64_t start = thread_cpu(), spent;
     while ((spent = thread_cpu() - start) < nanos)
-        spin(200000);
+        spin(200000 + (nanos - spent) / 16);
     return spent;
 }
 

@@ -14,7 +14,7 @@ TestSuite(regions, .init = enter_scratch, .fini = leave_scratch);
 
 Test(examples, labels_follow_coroutines) {
     shell_ok("c++ -std=c++20 -O2 -Wall -Wextra -Werror -I$STAGE/include "
-             "$SOURCE/examples/tasks.cc" STAGED_LIBS " && wickprof run -t cpu -- ./a.out");
+             "$SOURCE/examples/tasks.cc" STAGED_LIBS " && wickprof run -t cpu --hz 400 -- ./a.out");
     struct wp_profile *profile = load_profile("wickprof.pb.gz");
     assert_sum(profile, "cpu", 340e6, 460e6, .label = "route=/search");
     assert_sum(profile, "cpu", 50e6, 150e6, .label = "route=/ping");

@@ -40,12 +40,9 @@ static void paced(int64_t origin, int64_t each, int64_t work) {
 /* The coarse clock moves on a tick. A move that we were not there to see does not count. */
 static int64_t time_of_a_tick(void) {
     for (;;) {
-        struct timespec before, after;
-        int64_t start = now();
-        clock_gettime(CLOCK_MONOTONIC_COARSE, &before);
+        int64_t start = now(), tick = read_clock(CLOCK_MONOTONIC_COARSE);
         spin(1000);
-        clock_gettime(CLOCK_MONOTONIC_COARSE, &after);
-        if (before.tv_nsec != after.tv_nsec && now() - start < MS / 10)
+        if (read_clock(CLOCK_MONOTONIC_COARSE) != tick && now() - start < MS / 10)
             return start;
     }
 }

@@ -32,8 +32,7 @@ int main(void) {
     }
     /* No hook sees this one, so it takes a tick. */
     CHECK(dprintf(open("/proc/thread-self/comm", O_WRONLY), "file") > 0);
-    struct timespec before, after;
-    clock_gettime(CLOCK_MONOTONIC_COARSE, &before);
-    AWAIT(!clock_gettime(CLOCK_MONOTONIC_COARSE, &after) && after.tv_nsec != before.tv_nsec);
+    int64_t tick = read_clock(CLOCK_MONOTONIC_COARSE);
+    AWAIT(read_clock(CLOCK_MONOTONIC_COARSE) != tick);
     allocate();
 }

@@ -8,6 +8,7 @@
 
 #include "base/clock.h"
 #include "base/pages.h"
+#include "base/random.h"
 #include "host/process.h"
 #include "host/signals/dispositions.h"
 
@@ -77,11 +78,13 @@ bool wp_perf_clock_suits_new_thread(void) {
     /* Most children exec or end before their first sample. */
     if (is_new_child && atomic_exchange(&is_new_child, false))
         return is_forced;
-    const uint64_t cost = WP_SECOND / NEW_THREADS_A_SECOND, now = wp_clock(CLOCK_MONOTONIC_COARSE);
-    uint64_t until = WP_MAX((uint64_t)paid_until, now) + cost;
-    if (until > now + NEW_THREADS_AT_ONCE * cost)
+    /* The answer must not depend on when the next tick is due. If it did, ticks would find the
+     * threads that are left to them too often or too seldom. Hence the fine clock, and chance. */
+    const uint64_t cost = WP_SECOND / NEW_THREADS_A_SECOND, now = wp_now();
+    uint64_t until = WP_MAX((uint64_t)paid_until, now);
+    if (until >= now + NEW_THREADS_AT_ONCE * cost)
         return is_forced;
-    paid_until = until;
+    paid_until = until + wp_random(wp_thread_random()) % (2 * cost);
     return true;
 }
 

@@ -29,6 +29,12 @@ Test(cpu, threads_shorter_than_a_period_are_accounted_for) {
     assert_truth(&run, 5 / sqrt(1500 * 0.002 * 100));
 }
 
+/* They start too fast for all to get perf's clock. Each has an even chance of a sample. */
+Test(cpu, threads_shorter_than_a_period_count_the_same_on_either_clock) {
+    struct recording run = RECORD("cpu_short_threads 2000", .options = "hz=250");
+    assert_truth(&run, 5 / sqrt(2000));
+}
+
 Test(cpu, hz_sets_the_period_and_the_number_of_samples) {
     struct recording run = RECORD("acts burn=600", .options = "hz=50");
     cr_assert_eq(run.profile->period, 20000000);

@@ -210,6 +210,8 @@ static void take(const siginfo_t *info, const ucontext_t *context) {
     if (counter)
         wp_sample_add_over(store, thread, counter, 1, time, time);
     store->cpu_counted += time;
+    if (!timed)
+        thread->cpu.perf_sample_end = wp_now();
     bool settles = !is_probe && !thread->cpu.is_settled && !thread->cpu.choice.prefers_ticks &&
                    (!timed || wp_perf_clock_is_available(thread->signal));
     bool changes =

@@ -5,6 +5,9 @@
 #include "cpu/timers.h"
 #include "host/process.h"
 
+/* From the end of one handler to the start of the next, if its signal is waiting. */
+#define SIGNAL_TURNAROUND (WP_MILLISECOND / 50)
+
 static uint64_t stride_of(struct wp_cpu_rates rates) {
     return WP_MAX((rates.period + rates.tick / 2) / rates.tick, (uint64_t)1) * rates.tick;
 }
@@ -40,7 +43,7 @@ static uint64_t corrected(struct wp_thread *thread, int64_t weight, int64_t peri
         WP_MAX(thread->cpu.counted_until, clock - weight - PERIODS_REMEMBERED * period);
     /* On average, half a period is yet to be counted by perf's next sample. */
     int64_t excess = clock - thread->cpu.counted_until - period / 2 - weight;
-    /* Ticks also find it taking perf's samples, which at a high rate have counted that time. */
+    /* A thread's samples never run far ahead of its clock, whatever the ticks find. */
     int64_t most =
         WP_MIN(MOST_GROWTH * weight, weight + excess + WP_MAX(SLOWNESS * period, weight));
     return (uint64_t)WP_MAX(WP_MIN(weight + excess / SLOWNESS, most), (int64_t)0);
@@ -48,6 +51,8 @@ static uint64_t corrected(struct wp_thread *thread, int64_t weight, int64_t peri
 
 uint64_t wp_kernel_time_probe(struct wp_thread *thread, struct wp_cpu_rates rates) {
     struct wp_cpu_state *cpu = &thread->cpu;
+    /* Then the tick found it taking perf's sample, whose period includes that work. */
+    bool follows_sample = wp_now() - cpu->perf_sample_end < SIGNAL_TURNAROUND;
     uint64_t now = wp_cpu_clock(wp_ticking_clock(thread->tid, WP_ALL_TICKS)),
              stride = stride_of(rates);
     int64_t system_time =
@@ -63,7 +68,7 @@ uint64_t wp_kernel_time_probe(struct wp_thread *thread, struct wp_cpu_rates rate
         cpu->next_probe = WP_MAX(cpu->next_probe, now + rates.tick);
     }
     await_probe(cpu, (uint32_t)thread->timer, now, rates);
-    if (!probes || grown < (int64_t)rates.tick / 2)
+    if (!probes || follows_sample || grown < (int64_t)rates.tick / 2)
         return 0;
     return corrected(thread, (int64_t)WP_MIN(probes * stride, (uint64_t)grown + stride),
                      (int64_t)rates.period);

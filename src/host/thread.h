@@ -86,6 +86,7 @@ struct wp_cpu_state {
     bool is_settled;       /* its first sample is behind it, and it has the clock that it keeps */
     int64_t counted_until; /* its samples stand for this much */
     uint64_t perf_period, perf_from;
+    uint64_t perf_sample_end; /* on the wall clock */
     uint64_t next_probe;
     int64_t system_time;
     struct wp_tick_pattern pattern;

@@ -81,13 +81,14 @@ SITE void fault(void) {
     spent[0] += thread_cpu() - start;
 }
 
-/* The kernel's work and the program's take turns, many times in each tick. */
+/* The kernel's work and the program's take turns, many times in each tick. The turns vary, since
+ * even ones would keep step with perf's clock. */
 static void faults(void) {
-    while (spent[0] < 500 * MS)
+    while (spent[0] < 1500 * MS)
         if (spent[0] <= spent[1])
             fault();
         else
-            second(now() + MS / 2);
+            second(now() + rand() % MS);
     truth("cpu", "fault", spent[0]);
     truth("cpu", "second", spent[1]);
 }

@@ -4,6 +4,7 @@
 #include <criterion/criterion.h>
 #include <signal.h>
 #include <string.h>
+#include <unistd.h>
 
 #include "reader/net/receiver.h"
 #include "support/profiles.h"
@@ -57,10 +58,18 @@ static void check_run(const char *driver, const char *program) {
     assert_sum(profile, "cpu", 0, SUM(profile, "cpu", .function = "hot") / 5.0, .function = "nap");
 }
 
+static double stolen_time(void) {
+    const char *ticks = shell_ok("awk '/^cpu / { print \"steal=\" $9 }' /proc/stat").out;
+    return (double)figure(ticks, "steal") * SECOND / (double)sysconf(_SC_CLK_TCK);
+}
+
+/* perf also counts what a hypervisor takes from the program, whose own clock does not. */
 Test(drivers, perf_profiles_a_static_program) {
+    double before = stolen_time();
     check_run("perf", perf_program());
-    assert_sum(load_profile("out.pb.gz"), "cpu", 3.6 * SECOND, 4.4 * SECOND, .function = "main",
-               .label = "thread=busy");
+    double stolen = stolen_time() - before;
+    assert_sum(load_profile("out.pb.gz"), "cpu", 3.6 * SECOND, 4.4 * SECOND + stolen,
+               .function = "main", .label = "thread=busy");
 }
 
 Test(drivers, perf_needs_no_root) {

@@ -14,12 +14,12 @@ TestSuite(cpu, .init = enter_with_programs, .fini = leave_scratch);
 Test(cpu, threads_at_1_2_4_are_within_5_percent) {
     struct recording run = RECORD("cpu_threads 1500", .way = RUN);
     assert_truth(&run, 0.05);
-    struct recording preload = RECORD("cpu_threads 600", .way = last_way(), .options = "hz=1000");
+    struct recording preload = RECORD("cpu_threads 1000", .way = last_way(), .options = "hz=1000");
     assert_truth(&preload, 0.05);
 }
 
 Test(cpu, a_rate_above_the_kernel_tick_keeps_the_total) {
-    struct recording run = RECORD("cpu_threads 300", .options = "hz=4000");
+    struct recording run = RECORD("cpu_threads 300", .options = "clock=timer hz=4000");
     assert_truth(&run, 0.05);
 }
 
@@ -64,10 +64,10 @@ Test(cpu, the_perf_clock_samples_faster_than_the_tick) {
     need_perf_clock();
     EACH_WAY(way) {
         struct recording run =
-            RECORD("cpu_threads 150", .way = way, .options = "clock=perf hz=2000");
+            RECORD("cpu_threads 500", .way = way, .options = "clock=perf hz=2000");
         assert_truth(&run, 0.1);
         const char *comments = comments_of(run.profile);
-        cr_assert(figure(comments, "cpu_samples") > 1500, "%s", comments);
+        cr_assert(figure(comments, "cpu_samples") > 5000, "%s", comments);
     }
 }
 
@@ -112,6 +112,6 @@ Test(cpu, the_perf_clock_leaves_kernel_time_with_the_code_that_caused_it) {
 }
 
 Test(cpu, the_timer_alone_is_right_too) {
-    struct recording run = RECORD("cpu_threads 300", .options = "clock=timer");
+    struct recording run = RECORD("cpu_threads 600", .options = "clock=timer");
     assert_truth(&run, 0.05);
 }

@@ -81,14 +81,13 @@ SITE void fault(void) {
     spent[0] += thread_cpu() - start;
 }
 
-/* The kernel's work and the program's take turns, many times in each tick. The turns vary, since
- * even ones would keep step with perf's clock. */
+/* The kernel's work and the program's take turns, many times in each tick. The turns vary and
+ * none makes up for another, so the loop cannot keep step with perf's clock. */
 static void faults(void) {
-    while (spent[0] < 1500 * MS)
-        if (spent[0] <= spent[1])
-            fault();
-        else
-            second(now() + rand() % MS);
+    for (int64_t turns = 1; spent[0] < 1500 * MS; turns++) {
+        fault();
+        second(now() + rand() % (2 * spent[0] / turns + 1));
+    }
     truth("cpu", "fault", spent[0]);
     truth("cpu", "second", spent[1]);
 }
@@ -97,7 +96,7 @@ static atomic_bool is_done;
 
 SITE void on_timer(union sigval unused) {
     (void)unused;
-    truth("cpu", "on_timer", burn(300 * MS));
+    truth("cpu", "on_timer", burn(600 * MS));
     is_done = true;
 }
 

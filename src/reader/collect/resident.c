@@ -134,7 +134,9 @@ static uint64_t keep_if_largest(struct wp_store_reader *reader) {
     if (is_nearer_to_peak(reader, &account) && is_recorded(reader)) {
         free(reader->largest.shares.items);
         reader->largest = account;
-        reader->largest_account = WP_MAX(reader->largest_account, account.total);
+        /* Blocks that came during the account look free in it, so that growth calls for another. */
+        uint64_t covered = WP_MIN(account.total, reader->size);
+        reader->largest_account = WP_MAX(reader->largest_account, covered);
     } else {
         free(account.shares.items);
     }

@@ -67,7 +67,7 @@ static double stolen_time(void) {
 Test(drivers, perf_profiles_a_static_program) {
     double before = stolen_time();
     check_run("perf", perf_program());
-    double stolen = stolen_time() - before;
+    double stolen = WP_MIN(stolen_time() - before, 2 * SECOND); /* so that double counting fails */
     assert_sum(load_profile("out.pb.gz"), "cpu", 3.6 * SECOND, 4.4 * SECOND + stolen,
                .function = "main", .label = "thread=busy");
 }

@@ -44,10 +44,10 @@ Test(cpu, hz_sets_the_period_and_the_number_of_samples) {
 }
 
 Test(cpu, sleeping_is_not_counted) {
-    struct recording run = RECORD("acts nap=300 burn=100");
+    struct recording run = RECORD("acts nap=300 burn=300");
     /* A sample, of a little over 10 ms, may fall on the way into the sleep or out of it. */
     assert_sum(run.profile, "cpu", 0, 25e6, .function = "rest");
-    assert_sum(run.profile, "cpu", 70e6, 130e6, .function = "hot_loop");
+    assert_sum(run.profile, "cpu", 250e6, 350e6, .function = "hot_loop");
 }
 
 static void need_perf_clock(void) {
@@ -64,10 +64,10 @@ Test(cpu, the_perf_clock_samples_faster_than_the_tick) {
     need_perf_clock();
     EACH_WAY(way) {
         struct recording run =
-            RECORD("cpu_threads 500", .way = way, .options = "clock=perf hz=2000");
+            RECORD("cpu_threads 500", .way = way, .options = "clock=perf hz=4000");
         assert_truth(&run, 0.1);
         const char *comments = comments_of(run.profile);
-        cr_assert(figure(comments, "cpu_samples") > 5000, "%s", comments);
+        cr_assert(figure(comments, "cpu_samples") > 10000, "%s", comments);
     }
 }
 

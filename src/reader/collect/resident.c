@@ -134,9 +134,8 @@ static uint64_t keep_if_largest(struct wp_store_reader *reader) {
     if (is_nearer_to_peak(reader, &account) && is_recorded(reader)) {
         free(reader->largest.shares.items);
         reader->largest = account;
-        /* Blocks that came during the account look free in it, so that growth calls for another. */
-        uint64_t covered = WP_MIN(account.total, reader->size);
-        reader->largest_account = WP_MAX(reader->largest_account, covered);
+        reader->largest_account = WP_MAX(reader->largest_account, account.total);
+        reader->grew_during_account = account.total > grown(reader->size, FINE_STEP_PERCENT);
     } else {
         free(account.shares.items);
     }
@@ -169,9 +168,11 @@ void wp_resident_watch(struct wp_store_reader *reader, bool is_last) {
     bool has_grown =
         size > step &&
         (is_last || (size > kept + LEAST_STEP && reader->seen_at >= reader->next_account));
-    /* While it stays at its peak, the latest account says the most. */
-    bool is_stale = !is_last && kept && grown(size, FINE_STEP_PERCENT) >= kept &&
-                    reader->seen_at >= reader->next_renewal;
+    /* While it stays at its peak, the latest account says the most. Blocks that came during an
+     * account look free in it, so that one is renewed early. */
+    bool is_due = reader->grew_during_account ? is_last || reader->seen_at >= reader->next_account
+                                              : !is_last && reader->seen_at >= reader->next_renewal;
+    bool is_stale = is_due && kept && grown(size, FINE_STEP_PERCENT) >= kept;
     uint64_t cost = has_grown || is_stale ? keep_if_largest(reader) : 0;
     if (has_grown && size <= grown(kept, STEP_PERCENT))
         reader->fine_work += cost;

@@ -106,7 +106,8 @@ struct wp_store_reader {
     struct wp_cpu_account cpu;
     struct wp_page_account largest;               /* see resident.h */
     uint64_t size, largest_size, largest_account; /* resident bytes */
-    struct wp_leaks leaks;                        /* see store_leaks.h */
+    bool grew_during_account;
+    struct wp_leaks leaks; /* see store_leaks.h */
     bool has_leaks, had_last_scan;
     uint64_t seen_at, next_account, next_renewal;
     uint64_t fine_work; /* the CPU time of accounts for less than a full step of growth */

@@ -28,7 +28,8 @@ struct wp_growth wp_watch_sizes(struct wp_totals *totals) {
         uint64_t before = reader->size;
         wp_watch_beats(reader);
         wp_resident_watch(reader, false);
-        uint64_t above = reader->largest_account + reader->largest_account / 50;
+        uint64_t kept = reader->largest_account;
+        uint64_t above = reader->grew_during_account ? kept - kept / 50 : kept + kept / 50;
         struct wp_store *store = (struct wp_store *)reader->snapshot.store;
         store->account_above = WP_MAX((uint64_t)store->account_above, above);
         bool is_watched = (store->types_ever & WICK_RESIDENT_SPACE) && !store->ending;

@@ -1,12 +1,13 @@
 /* cpu_short_threads [COUNT]: one thread after another, each of which uses 2 ms. */
 #include "support/program.h"
 
-static int64_t spent, ticks;
+static int64_t spent, ticks, lived;
 
 /* On a crowded core a thread gets its turn just after a tick, and may be gone before the next. No
- * timer can see it then, so it counts the ticks that it was running at. */
+ * timer can see it then, so it counts the ticks that it was running at. A sampler also finds it
+ * while a hypervisor has its core, so the most that it can be given is the time that it lived. */
 SITE void *short_thread(void *unused) {
-    int64_t start = thread_cpu();
+    int64_t born = now(), start = thread_cpu();
     for (int64_t before = now(), tick = read_clock(CLOCK_MONOTONIC_COARSE);
          thread_cpu() - start < 2 * MS;) {
         spin(50000);
@@ -15,6 +16,7 @@ SITE void *short_thread(void *unused) {
         before = after, tick = latest;
     }
     spent += thread_cpu() - start;
+    lived += now() - born;
     return unused;
 }
 
@@ -24,5 +26,5 @@ int main(int argc, char **argv) {
     struct timespec tick;
     CHECK(!clock_getres(CLOCK_MONOTONIC_COARSE, &tick));
     int64_t seen = ticks * tick.tv_nsec;
-    truth_between("cpu", "short_thread", seen < spent ? seen : spent, spent, NULL, NULL);
+    truth_between("cpu", "short_thread", seen < spent ? seen : spent, lived, NULL, NULL);
 }
